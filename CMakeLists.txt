@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(brood VERSION 0.1.0 DESCRIPTION "Node.js's way of using every core, in C++" LANGUAGES CXX)
+
+option(BROOD_DEVELOP "Build the command, the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(BROOD_TESTS "Build the tests too" ON)
+option(BROOD_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(BROOD_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(src)
+if(BROOD_DEVELOP)
+  add_subdirectory(cli)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+  if(BROOD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+  endif()
+endif()

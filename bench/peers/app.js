@@ -1,0 +1,13 @@
+'use strict';
+// The app that every supervisor runs.
+let served = 0;
+
+require('node:http')
+  .createServer((request, response) => {
+    if (request.url === '/pid') return response.end(String(process.pid));
+    if (request.url === '/served') return response.end(`${process.pid} ${served}`);
+    if (request.url === '/block') Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
+    served++;
+    return response.end('hello\n');
+  })
+  .listen(Number(process.env.PORT));

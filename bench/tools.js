@@ -1,0 +1,68 @@
+'use strict';
+const assert = require('node:assert/strict');
+const { execFile, execFileSync, spawn } = require('node:child_process');
+const { once } = require('node:events');
+const fs = require('node:fs');
+const http = require('node:http');
+const net = require('node:net');
+const path = require('node:path');
+const timers = require('node:timers/promises');
+const { promisify } = require('node:util');
+
+const built = (name) => path.join(__dirname, '../build/release', name);
+const peer = (name) => path.join(__dirname, 'peers', name);
+
+/** The installed Node and the newest, by their names: "Node 20". */
+const nodes = Object.fromEntries(
+  [process.execPath, process.env.BROOD_NEWEST_NODE ?? process.execPath].map((binary) => [
+    `Node ${execFileSync(binary, ['-p', 'parseInt(process.versions.node)'], { encoding: 'utf8' }).trim()}`,
+    binary,
+  ]),
+);
+
+const run = async (command, args, options) => (await promisify(execFile)(command, args, options)).stdout;
+
+async function freePort() {
+  const server = net.createServer().listen(0);
+  await once(server, 'listening');
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+function get(port, path) {
+  return new Promise((resolve, reject) => {
+    http.get({ host: '127.0.0.1', port, path, agent: false }, async (response) => resolve((await response.toArray()).join(''))).on('error', reject);
+  });
+}
+
+/** Starts a server on $PORT, waits until `workers` different processes have answered, and calls `use`. */
+async function withServer([command, ...args], { workers, env }, use) {
+  const port = await freePort();
+  const server = spawn(command, args, { env: { ...process.env, ...env, PORT: port, WORKERS: workers }, stdio: 'ignore' });
+  const closed = once(server, 'close');
+  try {
+    const pids = new Set();
+    for (let tries = 0; pids.size < workers; tries++) {
+      assert.ok(tries < 500 && server.exitCode === null, `${command} did not come up`);
+      const answers = await Promise.allSettled(Array.from({ length: 8 }, () => get(port, '/pid')));
+      for (const { value } of answers) if (value) pids.add(Number(value));
+      await timers.setTimeout(20);
+    }
+    return await use({ port, pid: server.pid, pids: [...pids] });
+  } finally {
+    server.kill();
+    await closed;
+  }
+}
+
+/** Loads a server for some seconds, and fails if any request did. */
+async function wrk(url, seconds, args) {
+  const report = await run('wrk', ['--threads', '1', '--duration', `${seconds}s`, '--timeout', '30s', ...args, url]);
+  assert.doesNotMatch(report, /Socket errors|Non-2xx/);
+  return { rate: Number(report.match(/Requests\/sec:\s*([\d.]+)/)[1]), requests: Number(report.match(/(\d+) requests in/)[1]) };
+}
+
+const residentMegabytes = (pid) => (Number(fs.readFileSync(`/proc/${pid}/status`, 'utf8').match(/VmRSS:\s*(\d+)/)[1]) * 1024) / 1e6;
+
+module.exports = { built, get, nodes, peer, residentMegabytes, run, withServer, wrk };

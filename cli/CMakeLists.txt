@@ -1,0 +1,9 @@
+find_package(CLI11 REQUIRED)
+
+brood_sources(sources .)
+add_executable(brood ${sources})
+brood_configure(brood)
+target_compile_definitions(brood PRIVATE BROOD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(brood PRIVATE brood_supervisor CLI11::CLI11)
+target_link_options(brood PRIVATE LINKER:--gc-sections)
+set_target_properties(brood PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD ON)

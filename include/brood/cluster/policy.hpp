@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+namespace brood::cluster {
+
+/// How connections reach the workers.
+enum class Policy : std::uint8_t {
+  /// Each worker slot has its own socket, and the kernel spreads connections over them. The primary hands
+  /// those of a slot that is empty or blocked to a free worker.
+  reuseport,
+  /// The primary accepts every connection and hands it to the next worker, as Node does.
+  round_robin,
+  /// All workers accept from one socket. Node's `none`: fast, but uneven.
+  shared,
+};
+
+}  // namespace brood::cluster

@@ -1,0 +1,54 @@
+#include "cluster/listen_query.hpp"
+
+#include <fmt/core.h>
+
+#include <brood/value/convert.hpp>
+#include <brood/value/json.hpp>
+
+namespace brood::detail {
+namespace {
+
+constexpr int ipv6_only_flag = 1;
+constexpr int reuse_address_flag = 4;
+
+template <class T>
+T field_or(const Value& message, std::string_view name, T fallback) {
+  return message[name].as<std::optional<T>>().value_or(std::move(fallback));
+}
+
+}  // namespace
+
+ListenQuery ListenQuery::from_message(const Value& message) {
+  const auto address = field_or<std::string>(message, "address", "");
+  const int flags = field_or(message, "flags", 0);
+  const int backlog = field_or(message, "backlog", 0);
+  ListenQuery query{.binding = {.datagram = message["addressType"].is<std::string>(),
+                                .ipv6_only = (flags & ipv6_only_flag) != 0,
+                                .reuse_address = (flags & reuse_address_flag) != 0,
+                                .readable_all = message["readableAll"] == true,
+                                .writable_all = message["writableAll"] == true,
+                                .backlog = backlog > 0 ? backlog : default_backlog},
+                    .index = field_or(message, "index", 0)};
+  if (const int fd = field_or(message, "fd", -1); fd >= 0) {
+    query.fd = fd;
+  } else if (message["addressType"] == -1) {
+    // Node resolves an abstract name against its cwd, as if it were a relative path.
+    query.binding.address.path = address.substr(address.find('\0') == std::string::npos ? 0 : address.find('\0'));
+  } else {
+    // dgram passes on whatever its caller gave, which may be a string.
+    const Value& port = message["port"];
+    query.binding.address.host = address;
+    const Value number = port.is<std::string>() ? from_json(port.get<std::string>()) : port;
+    query.binding.address.port = number.is_nullish() ? 0 : number.as<std::uint16_t>();
+  }
+  return query;
+}
+
+std::string ListenQuery::key() const {
+  if (fd) return fmt::format("fd {}", *fd);
+  const bool any_port = binding.address.path.empty() && binding.address.port == 0;
+  return fmt::format("{} {}#{}", binding.datagram ? "udp" : "stream", binding.address.to_string(),
+                     any_port ? index : 0);
+}
+
+}  // namespace brood::detail

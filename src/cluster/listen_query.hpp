@@ -1,0 +1,22 @@
+#pragma once
+
+#include <brood/value/value.hpp>
+
+#include "io/socket.hpp"
+
+namespace brood::detail {
+
+/// A worker's `queryServer`: its request to listen somewhere.
+struct ListenQuery {
+  Binding binding;
+  /// For `listen({fd})`: one of the primary's descriptors.
+  std::optional<int> fd{};
+  /// How many listens on this same address the worker has open. With port 0, equal ones share a port.
+  int index = 0;
+
+  static ListenQuery from_message(const Value& message);
+  /// Equal for the queries that share a socket.
+  [[nodiscard]] std::string key() const;
+};
+
+}  // namespace brood::detail

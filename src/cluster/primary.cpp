@@ -1,0 +1,119 @@
+#include "cluster/primary.hpp"
+
+#include <brood/core/join.hpp>
+#include <brood/core/loop.hpp>
+
+#include "process/launch_plan.hpp"
+
+namespace brood::detail {
+namespace {
+
+/// An address whose workers have all died queues connections for this long, for their replacements to serve.
+constexpr Duration orphaned_address_lifetime = std::chrono::seconds(10);
+
+Object sockname_of(const Address& address) {
+  return {{"address", address.host}, {"family", address.is_ipv6() ? "IPv6" : "IPv4"}, {"port", address.port}};
+}
+
+}  // namespace
+
+cluster::Policy policy_from_environment() {
+  const auto name = Env::current().get("NODE_CLUSTER_SCHED_POLICY");
+  if (name == "rr") return cluster::Policy::round_robin;
+  return name == "none" ? cluster::Policy::shared : cluster::Policy::reuseport;
+}
+
+std::shared_ptr<WorkerLink> Primary::fork(const WorkerCommand& command, int slot) {
+  const int id = ++last_id_;
+  Env env = command.env;
+  env.set(worker_id_variable, std::to_string(id)).set("NODE_APP_INSTANCE", std::to_string(slot));
+  ProcessOptions options{.cwd = command.cwd,
+                         .env = env,
+                         .kill_tree = true,
+                         .serialization = command.serialization,
+                         .stdio = command.stdio};
+  options.stdio[3] = Stdio::ipc;  // At any other number, Node leaks it to its own children.
+  auto worker = std::make_shared<WorkerLink>(id, slot, spawn(command.program, command.args, options));
+
+  workers_[id] = worker;
+  worker->events.request.on([this, id](const Value& request) { on_request(workers_.at(id), request); });
+  worker->process.events().disconnect.on([this, id] { on_disconnect(*workers_.at(id)); });
+  worker->process.events().exit.on([this, id] { next_tick([gone = std::move(workers_.extract(id).mapped())] {}); });
+  return worker;
+}
+
+void Primary::on_request(const std::shared_ptr<WorkerLink>& worker, const Value& request) {
+  const Value& act = request["act"];
+  if (act == "online") {
+    worker->events.online.emit();
+  } else if (act == "queryServer") {
+    answer_query(worker, request);
+  } else if (act == "listening") {
+    report_listening(*worker, request);
+  } else if (act == "close") {
+    on_close(*worker, request["key"]);
+  } else if (act == "exitedAfterDisconnect") {
+    worker->exited_after_disconnect = true;
+    worker->reply(request, {});
+  }
+}
+
+void Primary::answer_query(const std::shared_ptr<WorkerLink>& worker, const Value& request) {
+  std::optional<Error> failure;
+  try {
+    const auto query = ListenQuery::from_message(request);
+    const auto key = query.key();
+    if (!addresses_.contains(key))
+      addresses_.emplace(key, SharedAddress{std::make_shared<Endpoint>(query, policy), request["data"]});
+    auto& [endpoint, data, expiry] = addresses_.at(key);
+    // A worker crashes if it is given one key for two listeners.
+    if (endpoint->contains(*worker))
+      throw Error(std::errc::address_in_use, "listen on", query.binding.address.to_string());
+    if (data.is_nullish()) data = request["data"];
+    const auto handle = endpoint->join(worker);
+    expiry.cancel();
+    Object answer{{"errno", 0}, {"key", key}, {"data", data}};
+    if (!handle && endpoint->address().path.empty()) answer["sockname"] = sockname_of(endpoint->address());
+    worker->reply(request, std::move(answer), handle);
+    return;
+  } catch (const Error& error) {
+    failure = error;
+  }
+  // A TLS worker crashes without `data`, even in a refusal.
+  worker->reply(request, {{"errno", -static_cast<int>(failure->code())}, {"data", request["data"]}});
+  worker->events.listen_failed.emit(*failure);
+}
+
+void Primary::report_listening(WorkerLink& worker, const Value& request) {
+  std::optional<ListenQuery> query;
+  try {
+    query = ListenQuery::from_message(request);
+  } catch (const Error&) {
+    return;  // Its query was refused for the same fault.
+  }
+  worker.events.listening.emit(
+      {query->binding.address, query->binding.datagram, request["data"]["ticketKeys"].is<std::string>()});
+}
+
+void Primary::on_close(const WorkerLink& worker, const Value& key) {
+  const auto address = key.is<std::string>() ? addresses_.find(key.get<std::string>()) : addresses_.end();
+  if (address == addresses_.end()) return;
+  if (address->second.endpoint->leave(worker) && address->second.endpoint->empty()) addresses_.erase(address);
+}
+
+void Primary::on_disconnect(const WorkerLink& worker) {
+  for (auto& [key, address] : addresses_) {
+    if (!address.endpoint->leave(worker) || !address.endpoint->empty()) continue;
+    address.expiry = set_timeout([this, expired = key] { addresses_.erase(expired); }, orphaned_address_lifetime);
+    address.expiry.unref();
+  }
+}
+
+Task<> Primary::seal() {
+  std::vector<std::shared_ptr<Endpoint>> endpoints;
+  std::vector<Task<>> seals;
+  for (const auto& [key, address] : addresses_) seals.push_back(endpoints.emplace_back(address.endpoint)->seal());
+  co_await all(std::move(seals));
+}
+
+}  // namespace brood::detail

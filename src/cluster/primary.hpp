@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+
+#include "cluster/endpoint.hpp"
+
+namespace brood::detail {
+
+/// What to run as a worker.
+struct WorkerCommand {
+  std::string program;
+  std::vector<std::string> args{};
+  std::string cwd{};
+  Env env{};
+  Serialization serialization = Serialization::json;
+  /// stdin, stdout and stderr.
+  Stdio stdio = {Stdio::ignore, Stdio::inherit, Stdio::inherit};
+};
+
+/// The primary's side of Node's cluster protocol: starts workers, and binds the addresses that they ask for.
+class Primary {
+ public:
+  explicit Primary(cluster::Policy chosen) noexcept : policy(chosen) {}
+
+  /// The worker leads its own process group, so that Ctrl-C reaches only the primary, and dies with the primary.
+  std::shared_ptr<WorkerLink> fork(const WorkerCommand& command, int slot);
+
+  /// Lets no new client in, and finishes when those already queued have reached a worker.
+  Task<> seal();
+
+  /// For addresses that no worker has asked for yet.
+  cluster::Policy policy;
+
+ private:
+  struct SharedAddress {
+    std::shared_ptr<Endpoint> endpoint;
+    /// The first worker's TLS ticket keys, which all must use.
+    Value data;
+    Timer expiry{};
+  };
+
+  void on_request(const std::shared_ptr<WorkerLink>& worker, const Value& request);
+  void answer_query(const std::shared_ptr<WorkerLink>& worker, const Value& request);
+  static void report_listening(WorkerLink& worker, const Value& request);
+  void on_close(const WorkerLink& worker, const Value& key);
+  void on_disconnect(const WorkerLink& worker);
+
+  std::map<std::string, SharedAddress> addresses_;
+  std::map<int, std::shared_ptr<WorkerLink>> workers_;
+  int last_id_ = 0;
+};
+
+/// The policy that NODE_CLUSTER_SCHED_POLICY names, or else the default.
+cluster::Policy policy_from_environment();
+
+}  // namespace brood::detail

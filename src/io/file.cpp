@@ -1,0 +1,107 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include <brood/core/error.hpp>
+#include <brood/io/file.hpp>
+
+#include "core/blocking_call.hpp"
+#include "core/signal_block.hpp"
+
+namespace brood {
+namespace {
+
+Fd open_path(const std::string& path, FileMode mode) {
+  if (path.find('\0') != std::string::npos)
+    throw Error(std::errc::invalid_argument, "open", path.c_str(), "the path holds a NUL");
+  const int flags =
+      mode == FileMode::read ? O_RDONLY : O_WRONLY | O_CREAT | (mode == FileMode::append ? O_APPEND : O_TRUNC);
+  Fd fd(open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0666));
+  if (!fd) throw last_error("open", path);
+  return fd;
+}
+
+void write_whole(const std::string& path, std::string_view contents, FileMode mode) {
+  Fd fd = open_path(path, mode);
+  const detail::SignalBlock no_sigpipe(SIGPIPE);  // The path may name a pipe.
+  while (!contents.empty()) {
+    const auto count = write(fd.get(), contents.data(), contents.size());
+    if (count >= 0) {
+      contents.remove_prefix(static_cast<std::size_t>(count));
+    } else if (const int error = errno; error != EINTR) {
+      if (error == EPIPE) no_sigpipe.discard_pending();
+      throw Error(static_cast<std::errc>(error), "write", path);
+    }
+  }
+  // Network file systems report a full disk only here.
+  if (close(fd.release()) != 0 && errno != EINTR) throw last_error("write", path);
+}
+
+// The non-blocking flag belongs to everyone who shares a pipe or terminal, and would break their reads and
+// writes. Opening it afresh gives this process a flag of its own.
+Stream standard_stream(int number, int access) {
+  struct stat status{};
+  if (fstat(number, &status) == 0 && (S_ISFIFO(status.st_mode) || isatty(number) != 0)) {
+    Fd own(open(("/proc/self/fd/" + std::to_string(number)).c_str(), access | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
+    if (own) return Stream(std::move(own));
+  }
+  return Stream(Fd::copy_of(number));
+}
+
+}  // namespace
+
+std::string read_file_sync(const std::string& path) {
+  const Fd fd = open_path(path, FileMode::read);
+  struct stat status{};
+  fstat(fd.get(), &status);
+  // One byte more than its size, to see the end without growing. Files in /proc claim to be empty.
+  std::string contents(status.st_size > 0 ? static_cast<std::size_t>(status.st_size) + 1 : 4096, '\0');
+  for (std::size_t size = 0;;) {
+    if (size == contents.size()) contents.resize(size * 2);
+    const auto count = read(fd.get(), contents.data() + size, contents.size() - size);
+    if (count == 0) {
+      contents.resize(size);
+      return contents;
+    }
+    if (count < 0 && errno != EINTR) throw last_error("read", path);
+    if (count > 0) size += static_cast<std::size_t>(count);
+  }
+}
+
+void write_file_sync(const std::string& path, std::string_view contents) {
+  write_whole(path, contents, FileMode::write);
+}
+
+void append_file_sync(const std::string& path, std::string_view contents) {
+  write_whole(path, contents, FileMode::append);
+}
+
+Stream open_file_sync(const std::string& path, FileMode mode) { return Stream(open_path(path, mode)); }
+
+Task<std::string> read_file(std::string path) {
+  return detail::call_blocking([path = std::move(path)] { return read_file_sync(path); });
+}
+
+Task<> write_file(std::string path, std::string contents) {
+  return detail::run_blocking(
+      [path = std::move(path), contents = std::move(contents)] { write_file_sync(path, contents); });
+}
+
+Task<> append_file(std::string path, std::string contents) {
+  return detail::run_blocking(
+      [path = std::move(path), contents = std::move(contents)] { append_file_sync(path, contents); });
+}
+
+Task<Stream> open_file(std::string path, FileMode mode) {
+  return detail::call_blocking([path = std::move(path), mode] { return open_file_sync(path, mode); });
+}
+
+Stream standard_input() { return standard_stream(STDIN_FILENO, O_RDONLY); }
+
+Stream standard_output() { return standard_stream(STDOUT_FILENO, O_WRONLY); }
+
+Stream standard_error() { return standard_stream(STDERR_FILENO, O_WRONLY); }
+
+}  // namespace brood

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <string>
+
+#include <brood/core/condition.hpp>
+
+#include "io/device.hpp"
+
+namespace brood::detail {
+
+/// A file on disk, which epoll cannot watch: each read and write runs on the thread pool.
+class FileDevice final : public Device {
+ public:
+  explicit FileDevice(Fd fd) : fd_(std::make_shared<Fd>(std::move(fd))) {}
+
+  std::optional<std::size_t> read(std::span<char> buffer) override;
+  std::optional<std::size_t> write(std::string_view bytes, int attached) override;
+  Task<> readable() override;
+  Task<> writable() override { return reading_or_writing(); }
+  void end_writing() noexcept override { close(); }
+  Fd close() noexcept override;
+  void set_referenced(bool /*referenced*/) noexcept override {}
+  [[nodiscard]] int fd() const noexcept override { return fd_ ? fd_->get() : -1; }
+
+ private:
+  Task<> reading_or_writing();
+  Task<> read_block();
+  Task<> write_block(std::string block);
+
+  /// Shared with the pool's thread, so that the number is not reused under it.
+  std::shared_ptr<Fd> fd_;
+  std::optional<std::string> block_;
+  std::size_t block_offset_ = 0;
+  std::optional<std::size_t> written_;
+  std::exception_ptr error_;
+  Condition idle_;
+  Task<> operation_;
+};
+
+}  // namespace brood::detail

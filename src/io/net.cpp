@@ -1,0 +1,107 @@
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include <cerrno>
+
+#include <brood/core/error.hpp>
+#include <brood/io/dns.hpp>
+#include <brood/io/net.hpp>
+
+#include "io/acceptor.hpp"
+#include "io/polled_device.hpp"
+
+namespace brood {
+namespace {
+
+Task<Stream> connect_to(Address target) {
+  const detail::SocketAddress address(target);
+  const auto fail = [&](int error) { return Error(static_cast<std::errc>(error), "connect to", target.to_string()); };
+  Fd fd(socket(address.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!fd) throw fail(errno);
+  while (::connect(fd.get(), address.get(), address.size) != 0) {
+    if (errno == EINPROGRESS) {
+      detail::FdWatcher watcher(fd.get());
+      co_await watcher.writable();
+      if (const int error = detail::socket_option(fd.get(), SOL_SOCKET, SO_ERROR)) throw fail(error);
+      break;
+    }
+    // A Unix listener's queue is full, and there is no event for when it has room.
+    if (errno != EAGAIN || address.family() != AF_UNIX) throw fail(errno);
+    co_await sleep(std::chrono::milliseconds(1));
+  }
+  if (address.family() != AF_UNIX) detail::set_socket_option(fd.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+  co_return detail::socket_stream(std::move(fd));
+}
+
+}  // namespace
+
+Listener::Listener(Fd socket) {
+  if (detail::socket_option(socket.get(), SOL_SOCKET, SO_ACCEPTCONN) != 1 &&
+      ::listen(socket.get(), detail::default_backlog) != 0) {
+    throw last_error("listen on", "a descriptor");
+  }
+  acceptor_ = std::make_shared<detail::SocketAcceptor>(std::move(socket));
+}
+
+Listener& Listener::operator=(Listener&& other) noexcept {
+  const Listener replaced(std::exchange(acceptor_, std::move(other.acceptor_)));
+  return *this;
+}
+
+const std::shared_ptr<detail::Acceptor>& Listener::acceptor() const {
+  if (!acceptor_) throw Error(std::errc::bad_file_descriptor, "use", "a listener", "it is empty");
+  return acceptor_;
+}
+
+Task<std::optional<Stream>> Listener::accept() {
+  const auto source = acceptor();
+  Fd connection = co_await source->accept();
+  if (!connection) co_return std::nullopt;
+  if (source->address().path.empty()) detail::set_socket_option(connection.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+  co_return detail::socket_stream(std::move(connection));
+}
+
+void Listener::close() noexcept {
+  if (acceptor_) acceptor_->close();
+}
+
+void Listener::unref() noexcept {
+  if (acceptor_) acceptor_->set_referenced(false);
+}
+
+void Listener::ref() noexcept {
+  if (acceptor_) acceptor_->set_referenced(true);
+}
+
+const Address& Listener::address() const { return acceptor()->address(); }
+
+int Listener::fd() const noexcept { return acceptor_ ? acceptor_->fd() : -1; }
+
+Task<Listener> listen(ListenOptions options) {
+  detail::Binding binding{
+      .address = {.host = std::string(options.host), .port = options.port, .path = std::string(options.path)},
+      .ipv6_only = options.ipv6_only,
+      .backlog = options.backlog};
+  if (!binding.address.host.empty()) binding.address.host = (co_await lookup(binding.address.host)).front();
+  auto acceptor = std::make_shared<detail::SocketAcceptor>(detail::open_socket(binding));
+  if (detail::has_file(binding.address)) acceptor->remove_file_on_close();
+  co_return Listener(std::move(acceptor));
+}
+
+Task<Stream> connect(ConnectOptions options) {
+  Address target{.port = options.port, .path = std::string(options.path)};
+  if (!target.path.empty()) co_return co_await connect_to(target);
+  std::exception_ptr first_error;
+  const auto hosts = co_await lookup(std::string(options.host));
+  for (const auto& host : hosts) {
+    target.host = host;
+    try {
+      co_return co_await connect_to(target);
+    } catch (const Error&) {
+      if (!first_error) first_error = std::current_exception();
+    }
+  }
+  std::rethrow_exception(first_error);
+}
+
+}  // namespace brood

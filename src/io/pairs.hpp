@@ -1,0 +1,13 @@
+#pragma once
+
+#include <utility>
+
+#include <brood/core/fd.hpp>
+
+namespace brood::detail {
+
+/// The reading end, then the writing end. Both block, and close on exec.
+std::pair<Fd, Fd> open_pipe_pair();
+std::pair<Fd, Fd> open_socket_pair();
+
+}  // namespace brood::detail

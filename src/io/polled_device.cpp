@@ -1,0 +1,142 @@
+#include "io/polled_device.hpp"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include <brood/core/error.hpp>
+
+#include "core/signal_block.hpp"
+
+namespace brood::detail {
+namespace {
+
+constexpr std::size_t most_unclaimed_descriptors = 64;
+
+/// One buffer and room for one descriptor. The kernel closes any further ones that a peer attaches.
+struct DescriptorMessage {
+  DescriptorMessage(void* bytes, std::size_t size) : data{bytes, size} {
+    header.msg_iov = &data;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+    header.msg_controllen = CMSG_LEN(sizeof(int));
+  }
+
+  iovec data;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{};
+};
+
+std::optional<std::size_t> outcome(long count, std::string_view operation, bool is_socket) {
+  if (count >= 0) return count;
+  if (errno == EAGAIN || errno == EINTR) return std::nullopt;
+  throw last_error(operation, is_socket ? "a socket" : "a pipe");
+}
+
+}  // namespace
+
+FdWatcher& PolledDevice::watcher() {
+  if (!watcher_) watcher_.emplace(fd_.get()).set_referenced(referenced_);
+  return *watcher_;
+}
+
+std::optional<std::size_t> PolledDevice::read(std::span<char> buffer) {
+  if (!fd_) return 0;
+  long count = 0;
+  if (accepts_descriptors_) {
+    count = receive_with_descriptors(buffer);
+  } else if (is_socket_) {
+    count = recv(fd_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+  } else {
+    watcher();
+    count = ::read(fd_.get(), buffer.data(), buffer.size());
+  }
+  // A short read has emptied the kernel's buffer.
+  if (count != 0) full_reads_left_ = count == static_cast<long>(buffer.size()) ? full_reads_left_ - 1 : 0;
+  return outcome(count, "read from", is_socket_);
+}
+
+long PolledDevice::receive_with_descriptors(std::span<char> buffer) {
+  DescriptorMessage message(buffer.data(), buffer.size());
+  const long count = recvmsg(fd_.get(), &message.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  const cmsghdr* control = count > 0 ? CMSG_FIRSTHDR(&message.header) : nullptr;
+  if (control != nullptr && control->cmsg_type == SCM_RIGHTS && control->cmsg_len >= CMSG_LEN(sizeof(int))) {
+    int number = -1;
+    std::memcpy(&number, CMSG_DATA(control), sizeof number);
+    descriptors_.emplace_back(number);
+    if (descriptors_.size() > most_unclaimed_descriptors) {
+      throw Error(std::errc::protocol_error, "read from", "a socket",
+                  "the peer keeps sending descriptors that no message claims");
+    }
+  }
+  return count;
+}
+
+Fd PolledDevice::take_descriptor() {
+  if (descriptors_.empty()) return {};
+  Fd oldest = std::move(descriptors_.front());
+  descriptors_.pop_front();
+  return oldest;
+}
+
+std::optional<std::size_t> PolledDevice::write(std::string_view bytes, int attached) {
+  if (attached >= 0) return outcome(send_with_descriptor(bytes, attached), "send a descriptor over", is_socket_);
+  const long count =
+      is_socket_ ? send(fd_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL) : write_to_pipe(bytes);
+  return outcome(count, "write to", is_socket_);
+}
+
+long PolledDevice::send_with_descriptor(std::string_view bytes, int attached) const {
+  DescriptorMessage message(const_cast<char*>(bytes.data()), bytes.size());
+  cmsghdr* control = CMSG_FIRSTHDR(&message.header);
+  control->cmsg_level = SOL_SOCKET;
+  control->cmsg_type = SCM_RIGHTS;
+  control->cmsg_len = CMSG_LEN(sizeof attached);
+  std::memcpy(CMSG_DATA(control), &attached, sizeof attached);
+  return sendmsg(fd_.get(), &message.header, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+// Pipes have no MSG_NOSIGNAL, and SIGPIPE's action belongs to the host program.
+long PolledDevice::write_to_pipe(std::string_view bytes) {
+  watcher();
+  const SignalBlock no_sigpipe(SIGPIPE);
+  const long count = ::write(fd_.get(), bytes.data(), bytes.size());
+  const int error = errno;
+  // The reader may also leave midway, which raises the signal and returns a short count.
+  if (count < 0 ? error == EPIPE : count < static_cast<long>(bytes.size())) no_sigpipe.discard_pending();
+  errno = error;
+  return count;
+}
+
+Task<> PolledDevice::readable() {
+  if (fd_) co_await watcher().readable();
+  full_reads_left_ = reads_per_turn;
+}
+
+Task<> PolledDevice::writable() {
+  if (fd_) co_await watcher().writable();
+}
+
+void PolledDevice::end_writing() noexcept {
+  if (is_socket_) {
+    shutdown(fd_.get(), SHUT_WR);
+  } else {
+    close();
+  }
+}
+
+Fd PolledDevice::close() noexcept {
+  if (watcher_) watcher_->close();
+  descriptors_.clear();
+  return std::move(fd_);
+}
+
+void PolledDevice::set_referenced(bool referenced) noexcept {
+  referenced_ = referenced;
+  if (watcher_) watcher_->set_referenced(referenced);
+}
+
+}  // namespace brood::detail

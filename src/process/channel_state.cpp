@@ -1,0 +1,244 @@
+#include "process/channel_state.hpp"
+
+#include <sys/socket.h>
+
+#include "core/scope_exit.hpp"
+#include "process/handle_envelope.hpp"
+
+namespace brood::detail {
+namespace {
+
+bool is_hang_up(const Error& error) {
+  return error.code() == std::errc::connection_reset || error.code() == std::errc::broken_pipe;
+}
+
+Error closed_channel() { return {std::errc::broken_pipe, "send", "a message", "the channel is closed"}; }
+
+}  // namespace
+
+ChannelState::ChannelState(Stream stream, Serialization mode)
+    : stream_(std::move(stream)), reader_(mode), outbox_(stream_, mode) {
+  stream_.accept_descriptors();
+  update_reference();
+  events.message.on_demand([this](bool listening) {
+    if (listening && !inbox_.empty()) background(emit_unread(shared_from_this()));
+    update_reference();
+  });
+}
+
+Task<> ChannelState::read_until_closed(std::shared_ptr<ChannelState> self) {
+  auto& channel = *self;
+  std::optional<Error> failure;
+  co_await Yield();  // The owner has yet to add its listeners.
+  while (true) {
+    std::optional<Unread> unread;
+    try {
+      unread = channel.next_message();
+      if (!unread) {
+        // An answer that we wait for may be behind messages that nobody reads.
+        while (channel.inbox_bytes_ >
+                   (channel.outbox_.awaits_answer() ? Stream::queue_limit : Stream::high_water_mark) &&
+               !channel.peer_exited_ && !channel.closed_) {
+          co_await channel.wanted_;
+        }
+        const auto count = co_await channel.stream_.read_into(channel.reader_.room());
+        if (count == 0) break;
+        channel.reader_.commit(count);
+        continue;
+      }
+    } catch (const Error& error) {
+      if (!is_hang_up(error)) failure = error;
+      break;
+    }
+    // Outside the `try`: an error from a listener is the program's, not the channel's.
+    channel.deliver(std::move(*unread));
+    unread.reset();
+    co_await Yield();  // Lets the receiver have each message while it is still in the cache.
+  }
+  channel.stream_.destroy();
+  channel.close(std::move(failure));
+}
+
+std::optional<ChannelState::Unread> ChannelState::next_message() {
+  // After a disconnect, reading goes on only because closing with bytes unread would reset the connection.
+  if (closed_) reader_.clear();
+  while (const auto frame = reader_.next()) {
+    Unread unread{{reader_.decode(*frame)}, frame->size() + sizeof(Unread)};
+    if (internal_command(unread.message.value).empty() || !handle_internal(unread.message)) return unread;
+  }
+  return std::nullopt;
+}
+
+/// False if a message for the program remains, as inside an envelope.
+bool ChannelState::handle_internal(Message& message) {
+  const Value& value = message.value;
+  const auto command = internal_command(value);
+  if (command == "NODE_HANDLE") {
+    Fd fd = stream_.take_descriptor();
+    reply(Object{{"cmd", fd ? "NODE_HANDLE_ACK" : "NODE_HANDLE_NACK"}});
+    if (!fd) return true;
+    const Value& envelope = inner_envelope(value);
+    const Value& key = envelope["key"];
+    message =
+        open_envelope(envelope, std::move(fd), key.is<std::string>() ? census_.admit(key.get<std::string>()) : nullptr);
+    return false;
+  }
+  if (command == "NODE_HANDLE_ACK" || command == "NODE_HANDLE_NACK") {
+    try {
+      outbox_.on_answer(command == "NODE_HANDLE_ACK");
+    } catch (const Error& error) {
+      if (!is_hang_up(error)) throw;  // What the peer sent before it left is still to be read.
+    }
+    update_reference();
+  } else if (command == "NODE_SOCKET_GET_COUNT") {
+    reply(Object{{"cmd", "NODE_SOCKET_COUNT"},
+                 {"key", value["key"]},
+                 {"count", census_.count(value["key"].get<std::string>())}});
+  } else if (command == "NODE_SOCKET_NOTIFY_CLOSE") {
+    census_.when_all_closed(value["key"].get<std::string>(), [weak = weak_from_this(), key = value["key"]] {
+      if (const auto self = weak.lock()) self->reply(Object{{"cmd", "NODE_SOCKET_ALL_CLOSED"}, {"key", key}});
+    });
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void ChannelState::reply(const Value& value) noexcept {
+  try {
+    outbox_.send_at_once(value);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the peer has left, and the reader will notice.
+  }
+}
+
+void ChannelState::deliver(Unread unread) {
+  if (!internal_command(unread.message.value).empty()) {
+    events.internal_message.emit(unread.message);
+  } else if (!inbox_.empty() || !events.message.emit(unread.message)) {
+    inbox_bytes_ += unread.size;
+    inbox_.push_back(std::move(unread));
+    arrived_.notify_all();
+  }
+}
+
+Message ChannelState::take_unread() {
+  Message message = std::move(inbox_.front().message);
+  inbox_bytes_ -= inbox_.front().size;
+  inbox_.pop_front();
+  wanted_.notify_all();
+  return message;
+}
+
+Task<> ChannelState::emit_unread(std::shared_ptr<ChannelState> self) {
+  co_await Yield();
+  while (!self->inbox_.empty() && self->events.message.has_listeners()) self->events.message.emit(self->take_unread());
+}
+
+Task<std::optional<Message>> ChannelState::receive(std::shared_ptr<ChannelState> self) {
+  if (self->inbox_.empty()) {
+    ++self->receivers_;
+    self->update_reference();
+    const ScopeExit leave([&] {
+      --self->receivers_;
+      self->update_reference();
+    });
+    while (self->inbox_.empty() && !self->closed_) co_await self->arrived_;
+  }
+  if (!self->inbox_.empty()) co_return self->take_unread();
+  if (self->error_) throw Error(*self->error_);
+  co_return std::nullopt;
+}
+
+void ChannelState::require_connected() const {
+  if (!connected_) throw closed_channel();
+}
+
+bool ChannelState::send(const Value& value, const Handle& handle) {
+  require_connected();
+  try {
+    if (handle) {
+      outbox_.send_handle(value, handle, nullptr);
+      wanted_.notify_all();
+      update_reference();
+    } else {
+      outbox_.send(value);
+    }
+  } catch (const Error& error) {
+    if (is_hang_up(error)) throw closed_channel();
+    throw;
+  }
+  return outbox_.queued() <= Stream::high_water_mark;
+}
+
+Task<bool> ChannelState::offer(std::shared_ptr<ChannelState> self, const Value& value, const Handle& handle) {
+  const auto receipt = std::make_shared<Outbox::Receipt>();
+  try {
+    self->require_connected();
+    self->outbox_.send_handle(value, handle, receipt);
+  } catch (const Error& error) {
+    if (!is_hang_up(error)) throw;
+    self->connected_ = false;
+    co_return false;
+  }
+  self->wanted_.notify_all();
+  self->update_reference();
+  while (!receipt->taken) co_await receipt->known;
+  co_return *receipt->taken;
+}
+
+Task<> ChannelState::drained(std::shared_ptr<ChannelState> self) {
+  const bool holding = self->outbox_.awaits_answer();
+  while (self->outbox_.awaits_answer()) co_await self->outbox_.all_answered;
+  if (holding && self->dropped_held_) throw closed_channel();
+  try {
+    co_await self->stream_.drained();
+  } catch (const Error&) {
+    throw closed_channel();
+  }
+}
+
+Task<> ChannelState::disconnect(std::shared_ptr<ChannelState> self) {
+  self->connected_ = false;
+  co_await Yield();
+  while (self->outbox_.awaits_answer()) co_await self->outbox_.all_answered;
+  self->stream_.end();
+  self->close(std::nullopt);
+}
+
+Task<> ChannelState::finish(std::shared_ptr<ChannelState> self) {
+  if (self->closed_) co_return;
+  self->peer_exited_ = true;
+  shutdown(self->stream_.fd(), SHUT_RD);
+  self->wanted_.notify_all();
+  self->update_reference();
+  while (!self->closed_) co_await self->arrived_;
+}
+
+void ChannelState::close(std::optional<Error> error) {
+  if (std::exchange(closed_, true)) return;
+  connected_ = false;
+  error_ = std::move(error);
+  dropped_held_ = outbox_.awaits_answer();
+  outbox_.abandon();
+  update_reference();
+  arrived_.notify_all();
+  wanted_.notify_all();
+  if (error_) events.error.emit(*error_);
+  events.disconnect.emit();
+}
+
+void ChannelState::set_referenced(bool referenced) noexcept {
+  referenced_ = referenced;
+  update_reference();
+}
+
+void ChannelState::update_reference() noexcept {
+  const bool listening = referenced_ && (receivers_ > 0 || events.message.has_listeners());
+  if (!closed_ && (listening || peer_exited_ || outbox_.awaits_answer())) {
+    stream_.ref();
+  } else {
+    stream_.unref();
+  }
+}
+
+}  // namespace brood::detail

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+
+#include <brood/process/channel.hpp>
+
+#include "process/outbox.hpp"
+#include "process/socket_census.hpp"
+
+namespace brood::detail {
+
+/// An open channel: reads ahead of the program, answers Node's own messages, and holds the rest in an inbox.
+class ChannelState : public std::enable_shared_from_this<ChannelState> {
+ public:
+  ChannelState(Stream stream, Serialization mode);
+  static Task<> read_until_closed(std::shared_ptr<ChannelState> self);
+
+  bool send(const Value& value, const Handle& handle);
+  static Task<bool> offer(std::shared_ptr<ChannelState> self, const Value& value, const Handle& handle);
+  static Task<> drained(std::shared_ptr<ChannelState> self);
+  static Task<std::optional<Message>> receive(std::shared_ptr<ChannelState> self);
+  static Task<> disconnect(std::shared_ptr<ChannelState> self);
+
+  /// For a peer that has exited: reads what it left and closes, even if its own child still holds the socket.
+  static Task<> finish(std::shared_ptr<ChannelState> self);
+
+  [[nodiscard]] bool connected() const noexcept { return connected_; }
+  void set_referenced(bool referenced) noexcept;
+
+  Channel::Events events;
+
+ private:
+  struct Unread {
+    Message message;
+    std::size_t size;
+  };
+
+  void require_connected() const;
+  std::optional<Unread> next_message();
+  [[nodiscard]] bool handle_internal(Message& message);
+  void reply(const Value& value) noexcept;
+  void deliver(Unread unread);
+  Message take_unread();
+  static Task<> emit_unread(std::shared_ptr<ChannelState> self);
+  void close(std::optional<Error> error);
+  void update_reference() noexcept;
+
+  Stream stream_;
+  FrameReader reader_;
+  Outbox outbox_;
+  SocketCensus census_;
+  std::deque<Unread> inbox_;
+  std::size_t inbox_bytes_ = 0;
+  /// The inbox has gained a message, or the channel has closed.
+  Condition arrived_;
+  /// There may be a reason to read on.
+  Condition wanted_;
+  std::optional<Error> error_;
+  int receivers_ = 0;
+  bool connected_ = true;
+  bool closed_ = false;
+  bool dropped_held_ = false;
+  bool peer_exited_ = false;
+  bool referenced_ = true;
+};
+
+}  // namespace brood::detail

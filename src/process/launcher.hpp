@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <brood/core/env.hpp>
+#include <brood/core/fd.hpp>
+
+namespace brood::detail {
+
+struct LaunchPlan {
+  /// Looked for along the plan's own PATH unless it has a slash.
+  std::string program;
+  std::vector<std::string> argv;
+  Env env;
+  std::string cwd;
+  /// For each of the child's descriptors, one of ours, or -1 to leave it closed. All others are closed.
+  std::vector<int> fds;
+  std::optional<uid_t> uid;
+  std::optional<gid_t> gid;
+  bool new_session = false;
+  bool new_group = false;
+  bool die_with_parent = false;
+};
+
+struct Launched {
+  pid_t pid;
+  /// Readable once the child has exited.
+  Fd pidfd;
+};
+
+/// Starts a program, or throws an `Error` that names the step that failed. The child shares this process's
+/// memory until it executes, so the cost does not depend on how much there is.
+Launched launch(const LaunchPlan& plan);
+
+/// The folders of a PATH, each joined to `program`.
+std::vector<std::string> candidate_paths(const std::string& program, const Env& env);
+
+}  // namespace brood::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <brood/core/env.hpp>
+
+namespace brood::supervisor {
+
+/// The text of node/preload.cjs, which the build puts in the binary.
+extern const std::string_view preload_source;
+
+/// Makes Node load the preload before the app. Call it for each launch: temporary folders get cleaned.
+void add_preload(Env& env);
+
+void prepend_node_options(Env& env, const std::vector<std::string>& options);
+
+}  // namespace brood::supervisor

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include <brood/core/timer.hpp>
+
+namespace brood::supervisor {
+
+/// "300ms", "5s", "1.5m", "2h", or "0". Anything else is an `Error` that shows the form.
+Duration parse_duration(std::string_view text);
+
+/// "200M", "1.5G", "64KB" or plain bytes, in powers of 1024.
+std::uint64_t parse_size(std::string_view text);
+
+}  // namespace brood::supervisor

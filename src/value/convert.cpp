@@ -1,0 +1,45 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include <brood/value/convert.hpp>
+
+namespace brood::detail {
+
+std::uint64_t integer_from(const Value& value, std::int64_t lowest, std::uint64_t highest) {
+  bool negative = false;
+  std::optional<std::uint64_t> magnitude;
+  if (value.is<BigInt>()) {
+    const auto& [sign, words] = value.get<BigInt>();
+    negative = sign;
+    if (words.size() <= 1) magnitude = words.empty() ? 0 : words.front();
+  } else {
+    const double number = value.get<double>();
+    negative = number < 0;
+    if (std::abs(number) < 0x1p64 && std::trunc(number) == number)
+      magnitude = static_cast<std::uint64_t>(std::abs(number));
+  }
+  if (!magnitude || *magnitude > (negative ? 0 - static_cast<std::uint64_t>(lowest) : highest)) {
+    const auto found = value.is<BigInt>() ? "a BigInt outside that range" : fmt::format("{}", value.get<double>());
+    throw Error(std::errc::result_out_of_range, "read", "a value",
+                fmt::format("expected a whole number from {} to {}, found {}", lowest, highest, found));
+  }
+  return negative ? 0 - *magnitude : *magnitude;
+}
+
+std::string_view next_field_name(std::string_view& names) noexcept {
+  names.remove_prefix(names.find_first_not_of(", "));
+  const auto name = names.substr(0, names.find_first_of(", "));
+  names.remove_prefix(name.size());
+  return name;
+}
+
+void rethrow_in_field(const Error& error, std::string_view field) {
+  constexpr std::string_view prefix = "the field ";
+  const auto inner = error.subject().starts_with(prefix) ? "." + error.subject().substr(prefix.size()) : "";
+  const auto cause = std::string_view(error.what()).substr(error.operation().size() + error.subject().size() + 3);
+  throw Error(error.code(), "read", fmt::format("{}{}{}", prefix, field, inner), cause);
+}
+
+}  // namespace brood::detail

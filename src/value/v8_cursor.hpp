@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include <brood/core/error.hpp>
+
+#include "value/v8_format.hpp"
+
+namespace brood::detail::v8 {
+
+[[noreturn]] inline void throw_malformed(std::string_view cause) {
+  throw Error(std::errc::bad_message, "read", "a message", cause);
+}
+
+/// Takes tags, numbers and runs of bytes from the front of a frame, never reading past its end.
+class Cursor {
+ public:
+  explicit Cursor(std::string_view bytes) noexcept : rest_(bytes) {}
+
+  [[nodiscard]] std::size_t remaining() const noexcept { return rest_.size(); }
+
+  std::string_view take(std::size_t count) {
+    if (count > rest_.size()) throw_malformed("it ends in the middle of a value");
+    const std::string_view bytes(rest_.data(), count);
+    rest_.remove_prefix(count);
+    return bytes;
+  }
+
+  char take_tag() {
+    while (true) {
+      if (const char tag = take(1).front(); tag != padding) return tag;
+    }
+  }
+
+  /// Takes the tag only if it is next.
+  bool skip(char tag) noexcept {
+    while (!rest_.empty() && rest_.front() == padding) rest_.remove_prefix(1);
+    if (rest_.empty() || rest_.front() != tag) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  std::uint32_t take_varint() {
+    std::uint32_t number = 0;
+    for (int shift = 0; shift < 32; shift += 7) {
+      const auto byte = static_cast<unsigned char>(take(1).front());
+      number |= (byte & 0x7FU) << shift;
+      if (byte < 0x80) return number;
+    }
+    throw_malformed("a length or count is longer than 32 bits");
+  }
+
+  void expect_count(std::size_t count) {
+    if (take_varint() != count) throw_malformed("a container's count does not match its contents");
+  }
+
+  std::string_view take_counted() { return take(take_varint()); }
+
+  double take_double() {
+    double value = 0;
+    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    return value;
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+}  // namespace brood::detail::v8

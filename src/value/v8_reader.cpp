@@ -1,0 +1,285 @@
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+#include "value/codec.hpp"
+#include "value/v8_cursor.hpp"
+#include "value/wtf8.hpp"
+
+namespace brood::detail {
+namespace {
+
+using v8::throw_malformed;
+
+/// The empty slots that the sparse arrays of one message may have: each costs memory that the sender did not pay.
+constexpr std::size_t most_holes = std::size_t{1} << 24;
+
+struct SharedValue {
+  /// Undefined while it is still being read.
+  Value value;
+  int height = 0;
+};
+using SharedValues = std::unordered_map<std::uint32_t, SharedValue>;
+
+/// A value is only known to be shared when a later reference names it. So the first pass notes the ids that are
+/// referred to, and if there are any, a second pass makes those values shared.
+class V8Reader {
+ public:
+  V8Reader(std::string_view frame, SharedValues& shared) : in_(frame), shared_(shared), second_pass_(!shared.empty()) {}
+
+  Value read_message() {
+    if (!in_.skip(v8::version)) throw_malformed("it is not in V8's format; do both ends use the same serialization?");
+    const auto version = in_.take_varint();
+    if (version < v8::written_version || version > v8::newest_version)
+      throw_malformed(fmt::format("its format's version, {}, is unknown", version));
+    return read(0);
+  }
+
+ private:
+  Value read(int depth) {
+    const char tag = in_.take_tag();
+    switch (tag) {
+      case v8::undefined: return {};
+      case v8::null: return nullptr;
+      case v8::true_value: return true;
+      case v8::false_value: return false;
+      case v8::int32: {
+        const auto zigzag = in_.take_varint();
+        return static_cast<double>(static_cast<std::int32_t>((zigzag >> 1) ^ (0 - (zigzag & 1))));
+      }
+      case v8::uint32: return static_cast<double>(in_.take_varint());
+      case v8::number: return in_.take_double();
+      case v8::bigint: return read_bigint();
+      case v8::latin1_string: {
+        const auto bytes = in_.take_counted();
+        return is_ascii(bytes) ? Value(bytes) : Value(from_latin1(bytes));
+      }
+      case v8::utf8_string: return to_valid_utf8(std::string(in_.take_counted()));
+      case v8::utf16_string: return from_utf16(in_.take_counted());
+      case v8::reference: return with_any_view(read_reference(depth));
+      case v8::array_buffer:
+      case v8::resizable_array_buffer: return with_any_view(read_with_identity(tag, depth));
+      default: return read_with_identity(tag, depth);
+    }
+  }
+
+  Value read_reference(int depth) {
+    const auto id = in_.take_varint();
+    if (id >= next_id_) throw_malformed("it refers to an object that it does not hold");
+    const auto& [value, height] = shared_[id];
+    if (!second_pass_) return {};
+    if (value.identity() == nullptr) throw_malformed("it contains a cycle, which a Value cannot hold");
+    reach(depth + height);
+    return value;
+  }
+
+  Value read_with_identity(char tag, int depth) {
+    const auto id = next_id_++;
+    if (!second_pass_ || !shared_.contains(id)) return read_contents(tag, depth);
+    const int deepest_before = std::exchange(deepest_, depth);
+    auto& shared = shared_[id];
+    shared.value = Value::shared(read_contents(tag, depth));
+    shared.height = deepest_ - depth;
+    deepest_ = std::max(deepest_, deepest_before);
+    return shared.value;
+  }
+
+  int reach(int depth) {
+    if (depth > max_value_depth) throw_too_deep("read");
+    deepest_ = std::max(deepest_, depth);
+    return depth;
+  }
+
+  Value read_contents(char tag, int depth) {
+    switch (tag) {
+      case v8::object: return read_object(reach(depth + 1));
+      case v8::dense_array:
+      case v8::sparse_array: return read_array(tag == v8::dense_array, reach(depth + 1));
+      case v8::map: return read_map(reach(depth + 1));
+      case v8::set: return read_set(reach(depth + 1));
+      case v8::error: return read_error(reach(depth + 1));
+      case v8::host_object: return read_host_object(depth);
+      case v8::date: return Date(in_.take_double());
+      case v8::regexp: return read_regexp();
+      case v8::boxed_string: return read_string();
+      case v8::boxed_true: return true;
+      case v8::boxed_false: return false;
+      case v8::boxed_number: return in_.take_double();
+      case v8::boxed_bigint: return read_bigint();
+      case v8::array_buffer:
+      case v8::resizable_array_buffer: {
+        const auto size = in_.take_varint();
+        if (tag == v8::resizable_array_buffer) in_.take_varint();
+        return Buffer(std::string(in_.take(size)), Buffer::Kind::array_buffer);
+      }
+      default: throw_malformed(fmt::format("it holds the unknown tag 0x{:02X}", static_cast<unsigned char>(tag)));
+    }
+  }
+
+  /// A string or a number, as a key is. Nothing else, so that reading it cannot nest.
+  Value read_key() {
+    const char tag = v8::Cursor(in_).take_tag();
+    if (std::string_view("\"cSIUN").find(tag) == std::string_view::npos)
+      throw_malformed("a key or a text is not a string");
+    return read(0);
+  }
+
+  std::string read_string() {
+    Value text = read_key();
+    return text.is<std::string>() ? std::move(text.get<std::string>()) : fmt::format("{:.0f}", text.get<double>());
+  }
+
+  BigInt read_bigint() {
+    const auto header = in_.take_varint();
+    const auto bytes = in_.take(header / 2);
+    BigInt bigint;
+    bigint.words.resize((bytes.size() + 7) / 8);
+    bytes.copy(reinterpret_cast<char*>(bigint.words.data()), bytes.size());
+    while (!bigint.words.empty() && bigint.words.back() == 0) bigint.words.pop_back();
+    bigint.negative = (header & 1) != 0 && !bigint.words.empty();
+    return bigint;
+  }
+
+  Value read_object(int depth) {
+    Value result = Object();
+    auto& object = result.get<Object>();
+    std::size_t count = 0;
+    for (; !in_.skip(v8::object_end); ++count) {
+      if (count == 0) object.reserve(8);
+      Value& member = read_member_of(object);
+      member = read(depth);
+    }
+    in_.expect_count(count);
+    return result;
+  }
+
+  Value& read_member_of(Object& object) {
+    if (!in_.skip(v8::latin1_string)) return object[read_string()];
+    const auto key = in_.take_counted();
+    return is_ascii(key) ? object[key] : object[from_latin1(key)];
+  }
+
+  /// Holes become undefined. Properties other than elements, which JSON drops too, have no place in an `Array`.
+  Array read_array(bool dense, int depth) {
+    const std::size_t length = in_.take_varint();
+    Array array;
+    if (dense) {
+      // Each element takes a byte, but nested arrays could each claim all that remain.
+      array.reserve(depth > 2 ? std::min(length, std::size_t{256}) : std::min(length, in_.remaining()));
+      while (array.size() < length) array.push_back(in_.skip(v8::hole) ? Value() : read(depth));
+    } else {
+      holes_ += length;
+      if (holes_ > most_holes) throw_malformed(fmt::format("its sparse arrays have more than {} slots", most_holes));
+      array.resize(length);
+    }
+    std::size_t count = 0;
+    for (; !in_.skip(dense ? v8::dense_array_end : v8::sparse_array_end); ++count) {
+      const Value key = read_key();
+      Value element = read(depth);
+      const double index = key.is<double>() ? key.get<double>() : -1;
+      if (index >= 0 && index < static_cast<double>(length))
+        array[static_cast<std::size_t>(index)] = std::move(element);
+    }
+    in_.expect_count(count);
+    in_.expect_count(length);
+    return array;
+  }
+
+  Map read_map(int depth) {
+    Map map;
+    while (!in_.skip(v8::map_end)) {
+      Value key = read(depth);
+      map.entries.emplace_back(std::move(key), read(depth));
+    }
+    in_.expect_count(map.entries.size() * 2);
+    return map;
+  }
+
+  Set read_set(int depth) {
+    Set set;
+    while (!in_.skip(v8::set_end)) set.items.push_back(read(depth));
+    in_.expect_count(set.items.size());
+    return set;
+  }
+
+  RegExp read_regexp() {
+    RegExp regexp{.source = read_string()};
+    const auto bits = in_.take_varint();
+    for (const auto& [letter, bit] : v8::regexp_flags) {
+      if ((bits & bit) != 0) regexp.flags += letter;
+    }
+    return regexp;
+  }
+
+  ErrorValue read_error(int depth) {
+    ErrorValue error;
+    for (char field = in_.take_tag(); field != v8::error_end; field = in_.take_tag()) {
+      if (field == v8::error_message) {
+        error.message = read_string();
+      } else if (field == v8::error_stack) {
+        error.stack = read_string();
+      } else if (field == v8::error_cause) {
+        error.cause = read(depth);
+      } else {
+        const auto* known = std::ranges::find(v8::error_classes, field, &std::pair<char, std::string_view>::first);
+        if (known == v8::error_classes.end()) throw_malformed("an Error has an unknown field");
+        error.name = known->second;
+      }
+    }
+    return error;
+  }
+
+  static Buffer typed(std::size_t kind, std::string_view bytes) {
+    if (kind > static_cast<std::size_t>(Buffer::Kind::float16))
+      throw_malformed("it holds an unknown kind of typed array");
+    Buffer buffer(std::string(bytes), static_cast<Buffer::Kind>(kind));
+    if (bytes.size() % Buffer::element_size(buffer.kind) != 0)
+      throw_malformed("a typed array's bytes are not a whole number of elements");
+    return buffer;
+  }
+
+  /// A typed array, or the plain object that stands in for one of Node's native ones.
+  Value read_host_object(int depth) {
+    if (in_.take_varint() != 0) return read(reach(depth + 1));
+    const auto kind = in_.take_varint();
+    return typed(kind, in_.take_counted());
+  }
+
+  /// V8 itself, though not Node, writes a typed array as its ArrayBuffer followed by a view.
+  Value with_any_view(Value viewed) {
+    if (!in_.skip(v8::view)) return viewed;
+    const auto id = next_id_++;
+    const auto kind = v8::view_letters.find(in_.take_tag());
+    const auto offset = in_.take_varint();
+    const auto size = in_.take_varint();
+    in_.take_varint();
+    if (!second_pass_ && !shared_.empty()) return {};
+    if (!viewed.is<Buffer>()) throw_malformed("a view has no ArrayBuffer");
+    viewed_bytes_ += size;
+    if (viewed_bytes_ > max_encoded_size) throw_too_large("read");
+    v8::Cursor bytes(std::as_const(viewed).get<Buffer>().bytes);
+    bytes.take(offset);
+    Value view = typed(kind, bytes.take(size));
+    if (second_pass_ && shared_.contains(id)) return shared_[id].value = Value::shared(std::move(view));
+    return view;
+  }
+
+  v8::Cursor in_;
+  SharedValues& shared_;
+  bool second_pass_;
+  std::uint32_t next_id_ = 0;
+  int deepest_ = 0;
+  std::size_t holes_ = 0;
+  std::size_t viewed_bytes_ = 0;
+};
+
+}  // namespace
+
+Value read_v8(std::string_view frame) {
+  SharedValues shared;
+  Value value = V8Reader(frame, shared).read_message();
+  if (!shared.empty()) value = V8Reader(frame, shared).read_message();
+  return value;
+}
+
+}  // namespace brood::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+// UTF-8 that may also hold lone surrogates, since JavaScript strings can. iconv and simdjson refuse those.
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+namespace brood::detail {
+
+inline constexpr char32_t replacement_character = 0xFFFD;
+
+constexpr bool is_surrogate(char32_t point) { return (point & ~0x7FFU) == 0xD800; }
+constexpr bool is_lead_surrogate(char32_t point) { return (point & ~0x3FFU) == 0xD800; }
+constexpr bool is_trail_surrogate(char32_t point) { return (point & ~0x3FFU) == 0xDC00; }
+constexpr char32_t join_surrogates(char32_t lead, char32_t trail) {
+  return 0x10000 + ((lead & 0x3FFU) << 10) + (trail & 0x3FFU);
+}
+
+inline bool is_ascii(std::string_view text) noexcept {
+  unsigned char seen = 0;
+  for (const char byte : text) seen |= static_cast<unsigned char>(byte);
+  return seen < 0x80;
+}
+
+/// Writes up to four bytes and returns their end.
+inline char* put_code_point(char32_t point, char* out) noexcept {
+  const auto put = [&out](char32_t byte) { *out++ = static_cast<char>(byte); };
+  if (point < 0x80) {
+    put(point);
+    return out;
+  }
+  if (point < 0x800) {
+    put(0xC0 | (point >> 6));
+  } else {
+    if (point < 0x10000) {
+      put(0xE0 | (point >> 12));
+    } else {
+      put(0xF0 | (point >> 18));
+      put(0x80 | ((point >> 12) & 0x3F));
+    }
+    put(0x80 | ((point >> 6) & 0x3F));
+  }
+  put(0x80 | (point & 0x3F));
+  return out;
+}
+
+/// Removes the first code point of text that is not empty. A broken sequence gives U+FFFD.
+inline char32_t take_code_point(std::string_view& text) noexcept {
+  const auto lead = static_cast<unsigned char>(text.front());
+  text.remove_prefix(1);
+  if (lead < 0x80) return lead;
+  if (lead < 0xC2 || lead > 0xF4) return replacement_character;
+  const int more = 1 + static_cast<int>(lead >= 0xE0) + static_cast<int>(lead >= 0xF0);
+  char32_t point = lead & (0x3FU >> more);
+  for (int index = 0; index < more; ++index) {
+    if (text.empty() || (text.front() & 0xC0) != 0x80) return replacement_character;
+    point = (point << 6) | (static_cast<unsigned char>(text.front()) & 0x3FU);
+    text.remove_prefix(1);
+  }
+  const bool overlong = (more == 2 && point < 0x800) || (more == 3 && point < 0x10000);
+  return overlong || point > 0x10FFFF ? replacement_character : point;
+}
+
+[[nodiscard]] bool is_utf8(std::string_view text) noexcept;
+/// Puts U+FFFD for each broken sequence and each lone surrogate.
+[[nodiscard]] std::string to_valid_utf8(std::string text);
+[[nodiscard]] std::string from_latin1(std::string_view bytes);
+/// From units in the host's byte order, at any alignment.
+[[nodiscard]] std::string from_utf16(std::string_view bytes);
+[[nodiscard]] std::u16string to_utf16(std::string_view text);
+
+}  // namespace brood::detail

@@ -1,0 +1,27 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_program(NODE node REQUIRED)
+
+# Small real programs for the tests to launch.
+brood_programs(fixtures fixtures)
+
+brood_sources(sources library)
+add_executable(library_tests ${sources})
+brood_configure(library_tests)
+target_link_libraries(library_tests PRIVATE brood_supervisor GTest::gmock GTest::gtest_main rapidcheck)
+target_precompile_headers(library_tests PRIVATE library/support.hpp)
+target_compile_definitions(library_tests PRIVATE
+  TESTS_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}" TESTS_BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+add_dependencies(library_tests fixtures)
+
+include(GoogleTest)
+gtest_discover_tests(library_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
+
+# These run the built command and examples as a user would. `node` is looked up when they run, not now, so
+# that the same build can be tried on several versions.
+file(GLOB suites CONFIGURE_DEPENDS programs/*.test.js)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite STEM name)
+  add_test(NAME Node.${name} COMMAND env node ${suite})
+  set_tests_properties(Node.${name} PROPERTIES TIMEOUT 300 ENVIRONMENT BROOD_BUILD=${PROJECT_BINARY_DIR})
+endforeach()

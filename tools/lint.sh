@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Every static check. `./dev lint` sets up for it.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+files() { git ls-files --cached --others --exclude-standard -- "$@"; }
+in_parallel() { xargs --max-procs "$(nproc)" --max-args 1 "$@"; }
+
+# Unity sources: the standard headers are then examined once for twenty files, not once for each.
+units() { node -p 'require("./build/clang/compile_commands.json").map((unit) => unit.file).join("\n")'; }
+
+# Prints what it finds, and fails if it finds anything.
+gcc12_shapes() {
+  local report
+  report=$(clang-query-19 -f tools/gcc12-coroutines.query "$@")
+  [[ $report == *"0 matches."* && $report != *"binds here"* ]] && return
+  echo "$report"
+  return 1
+}
+export -f gcc12_shapes
+
+if [[ ${1:-} == --fix ]]; then files '*.cpp' '*.hpp' | xargs clang-format-19 -i; fi
+
+echo "Formatting"
+files '*.cpp' '*.hpp' | xargs clang-format-19 --dry-run --Werror
+echo "Scripts"
+files '*.sh' dev .ci/run | xargs shellcheck --external-sources
+npx --no-install eslint .
+npx --no-install tsc --project node
+echo "Layering"
+node tools/layering.js
+files 'include/*.hpp' | in_parallel clang++-19 -std=c++20 -Iinclude -fsyntax-only -Wno-pragma-once-outside-header
+echo "Coroutines that GCC 12 miscompiles"
+if [[ $(gcc12_shapes tools/gcc12-examples.cpp -- -std=c++20 | grep -c "binds here") != 3 ]]; then
+  echo "The check no longer finds the three shapes in tools/gcc12-examples.cpp" >&2
+  exit 1
+fi
+units | in_parallel bash -c 'gcc12_shapes -p build/clang "$@"' _
+echo "clang-tidy"
+units | in_parallel clang-tidy-19 --quiet --config-file .clang-tidy -p build/clang 2>&1 | sed '/warnings\? generated/d'
