@@ -22,6 +22,26 @@ const nodes = Object.fromEntries(
 
 const run = async (command, args, options) => (await promisify(execFile)(command, args, options)).stdout;
 
+/** The number that a program prints. */
+const printed = async (command, ...args) => Number(await run(command, args.map(String)));
+
+/** The path of an npm package, which is installed outside the checkout on first use. */
+function npmPackage(name) {
+  const prefix = path.join(process.env.BROOD_CACHE, 'peers');
+  const folder = path.join(prefix, 'node_modules', name);
+  if (!fs.existsSync(folder)) execFileSync('npm', ['install', '--loglevel', 'error', '--prefix', prefix, name], { stdio: ['ignore', 2, 2] });
+  return folder;
+}
+
+const bun = () => path.join(npmPackage(`@oven/bun-linux-${process.arch === 'arm64' ? 'aarch64' : 'x64'}`), 'bin/bun');
+
+/** An object with the same keys and transformed values. */
+const forEach = (object, transform) => Object.fromEntries(Object.entries(object).map(([key, value]) => [key, transform(value)]));
+
+/** The highest figure among the contenders whose names start with any of the prefixes. */
+const best = (figures, ...prefixes) =>
+  Math.max(...Object.keys(figures).filter((who) => prefixes.some((prefix) => who.startsWith(prefix))).map((who) => figures[who]));
+
 async function freePort() {
   const server = net.createServer().listen(0);
   await once(server, 'listening');
@@ -65,4 +85,4 @@ async function wrk(url, seconds, args) {
 
 const residentMegabytes = (pid) => (Number(fs.readFileSync(`/proc/${pid}/status`, 'utf8').match(/VmRSS:\s*(\d+)/)[1]) * 1024) / 1e6;
 
-module.exports = { built, get, nodes, peer, residentMegabytes, run, withServer, wrk };
+module.exports = { best, built, bun, forEach, get, nodes, npmPackage, peer, printed, residentMegabytes, run, withServer, wrk };

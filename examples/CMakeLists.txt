@@ -1,1 +1,3 @@
-brood_programs(examples .)
+find_package(Boost 1.81 CONFIG REQUIRED)
+
+brood_programs(examples . Boost::headers)

@@ -15,7 +15,7 @@ target_compile_definitions(library_tests PRIVATE
 add_dependencies(library_tests fixtures)
 
 include(GoogleTest)
-gtest_discover_tests(library_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
+gtest_discover_tests(library_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 60)
 
 # These run the built command and examples as a user would. `node` is looked up when they run, not now, so
 # that the same build can be tried on several versions.

@@ -26,3 +26,5 @@ Task owning_lambda(std::string name) {
 }
 
 Task conditional(bool first) { co_await (first ? owning_aggregate() : owning_lambda("name")); }
+
+Task rethrow(Task task) { throw(co_await task, 1); }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # Installs what is missing and builds. Sourced by ./dev, which sets $root.
 
-build_packages=(g++ cmake ninja-build pkg-config libuv1-dev libfmt-dev libsimdjson-dev libcli11-dev)
+build_packages=(g++ cmake ninja-build pkg-config libuv1-dev libfmt-dev libsimdjson-dev libcli11-dev libboost1.81-dev)
 test_packages=(nodejs npm openssl libgtest-dev libgmock-dev librapidcheck-dev)
 lint_packages=(clang-19 clang-format-19 clang-tidy-19 clang-tools-19 shellcheck git)
 bench_packages=(nodejs npm wrk)

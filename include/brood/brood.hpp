@@ -4,7 +4,12 @@
 #include <brood/core/env.hpp>
 #include <brood/core/error.hpp>
 #include <brood/core/event.hpp>
+#include <brood/core/event_join.hpp>
 #include <brood/core/join.hpp>
+#include <brood/core/limit.hpp>
+#include <brood/core/loop_thread.hpp>
+#include <brood/io/lines.hpp>
+#include <brood/process/parent.hpp>
 #include <brood/core/loop.hpp>
 #include <brood/core/signal.hpp>
 #include <brood/core/stop.hpp>

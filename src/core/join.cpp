@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include <brood/core/error.hpp>
-#include <brood/core/join.hpp>
+#include <brood/core/limit.hpp>
 
 namespace brood::detail {
 
@@ -11,5 +11,7 @@ void throw_timed_out(Duration limit) {
 }
 
 void throw_empty_race() { throw Error(std::errc::invalid_argument, "race", "", "there is no task that could win"); }
+
+void throw_zero_limit() { throw Error(std::errc::invalid_argument, "run", "tasks with a limit", "the limit is 0"); }
 
 }  // namespace brood::detail

@@ -1,5 +1,7 @@
 #include "core/loop.hpp"
 
+#include <chrono>
+
 #include <brood/core/error.hpp>
 
 namespace brood {
@@ -12,6 +14,8 @@ Loop::Loop() {
   after_io_.emplace(this, &uv_, uv_check_init);
   after_io_->set_referenced(false);
   uv_check_start(after_io_->get(), [](uv_check_t*) { current_->run_immediates(); });
+  before_sleep_.emplace(this, &uv_, uv_prepare_init);
+  before_sleep_->set_referenced(false);
   current_ = this;
 }
 
@@ -54,7 +58,11 @@ void Loop::wind_down() {
     background_.cancel();
     std::exchange(ticks_, {}).clear();
     std::exchange(immediates_, {}).clear();
-    if (!background_.empty()) continue;
+    if (!locals_.empty()) {
+      const auto newest = std::move(locals_.back());
+      locals_.pop_back();
+    }
+    if (!background_.empty() || !locals_.empty()) continue;
     stopping_ = false;
     dispatch([] {});
     if (!background_.empty()) continue;
@@ -103,7 +111,34 @@ void Loop::clean_up(Task<> task) { clean_ups_.add(guard(std::move(task))); }
 
 void Loop::set_immediate(Callback<> callback) {
   immediates_.push_back(std::move(callback));
+  stay_awake();
+}
+
+void Loop::stay_awake() {
   uv_idle_start(stay_awake_->get(), [](uv_idle_t*) {});
+}
+
+void Loop::watch_memory(MemorySource& source) {
+  if (spinner_.empty()) uv_prepare_start(before_sleep_->get(), [](uv_prepare_t*) { current_->before_sleep(); });
+  spinner_.add(source);
+}
+
+void Loop::before_sleep() {
+  // Memory is served without a system call, but only for so long: sockets and timers want their turn.
+  constexpr auto longest_turn = std::chrono::microseconds(50);
+  const auto turn_end = std::chrono::steady_clock::now() + longest_turn;
+  bool served = false;
+  while (!stopping_) {
+    if (!immediates_.empty() ? !spinner_.check() : !spinner_.wait_briefly()) break;
+    served = true;
+    dispatch([] {});
+    if (!immediates_.empty() || std::chrono::steady_clock::now() >= turn_end) {
+      stay_awake();
+      break;
+    }
+  }
+  if (served) uv_update_time(&uv_);
+  if (spinner_.empty()) uv_prepare_stop(before_sleep_->get());
 }
 
 void Loop::run_immediates() {

@@ -2,6 +2,7 @@
 
 #include <uv.h>
 
+#include <algorithm>
 #include <deque>
 #include <optional>
 #include <vector>
@@ -9,6 +10,7 @@
 #include <brood/core/loop.hpp>
 
 #include "core/frame_pool.hpp"
+#include "core/spinner.hpp"
 #include "core/uv_handle.hpp"
 
 namespace brood::detail {
@@ -62,13 +64,31 @@ class Loop {
   void set_immediate(Callback<> callback);
   void destroy_after_step(Coroutine& task) { doomed_.push_back(&task); }
 
+  /// Has the loop look at `source` each time before it sleeps, until `source` has been told to ring.
+  void watch_memory(MemorySource& source);
+
+  /// This loop's one `T`, made on first use and destroyed when the loop ends.
+  template <class T>
+  T& local() {
+    static constexpr char key = 0;
+    const auto known = std::ranges::find(locals_, &key, &Local::first);
+    if (known != locals_.end()) return *static_cast<T*>(known->second.get());
+    const auto made = std::make_shared<T>();
+    locals_.emplace_back(&key, made);
+    return *made;
+  }
+
   uv_loop_t* uv() noexcept { return &uv_; }
   Link& ready() noexcept { return ready_; }
   FramePool& frames() noexcept { return frames_; }
   [[nodiscard]] const Coroutine* running() const noexcept { return running_; }
 
  private:
+  using Local = std::pair<const void*, std::shared_ptr<void>>;
+
   void settle();
+  void before_sleep();
+  void stay_awake();
   void run_immediates();
   void wind_down();
   Task<> guard(Task<> task);
@@ -85,6 +105,9 @@ class Loop {
   std::optional<UvHandle<uv_check_t>> after_io_;
   /// Active while immediates wait, which keeps the loop alive and stops it from sleeping.
   std::optional<UvHandle<uv_idle_t>> stay_awake_;
+  std::optional<UvHandle<uv_prepare_t>> before_sleep_;
+  Spinner spinner_;
+  std::vector<Local> locals_;
   TaskGroup background_;
   TaskGroup clean_ups_;
   std::exception_ptr error_;

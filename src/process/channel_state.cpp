@@ -4,6 +4,7 @@
 
 #include "core/scope_exit.hpp"
 #include "process/handle_envelope.hpp"
+#include "process/shared_memory_stream.hpp"
 
 namespace brood::detail {
 namespace {
@@ -17,8 +18,8 @@ Error closed_channel() { return {std::errc::broken_pipe, "send", "a message", "t
 }  // namespace
 
 ChannelState::ChannelState(Stream stream, Serialization mode)
-    : stream_(std::move(stream)), reader_(mode), outbox_(stream_, mode) {
-  stream_.accept_descriptors();
+    : socket_(std::move(stream)), reader_(mode), outbox_(socket_, mode) {
+  socket_.accept_descriptors();
   update_reference();
   events.message.on_demand([this](bool listening) {
     if (listening && !inbox_.empty()) background(emit_unread(shared_from_this()));
@@ -41,7 +42,7 @@ Task<> ChannelState::read_until_closed(std::shared_ptr<ChannelState> self) {
                !channel.peer_exited_ && !channel.closed_) {
           co_await channel.wanted_;
         }
-        const auto count = co_await channel.stream_.read_into(channel.reader_.room());
+        const auto count = co_await channel.source_->read_into(channel.reader_.room());
         if (count == 0) break;
         channel.reader_.commit(count);
         continue;
@@ -55,7 +56,8 @@ Task<> ChannelState::read_until_closed(std::shared_ptr<ChannelState> self) {
     unread.reset();
     co_await Yield();  // Lets the receiver have each message while it is still in the cache.
   }
-  channel.stream_.destroy();
+  channel.socket_.destroy();
+  channel.shared_memory_.destroy();
   channel.close(std::move(failure));
 }
 
@@ -74,7 +76,7 @@ bool ChannelState::handle_internal(Message& message) {
   const Value& value = message.value;
   const auto command = internal_command(value);
   if (command == "NODE_HANDLE") {
-    Fd fd = stream_.take_descriptor();
+    Fd fd = source_->take_descriptor();
     reply(Object{{"cmd", fd ? "NODE_HANDLE_ACK" : "NODE_HANDLE_NACK"}});
     if (!fd) return true;
     const Value& envelope = inner_envelope(value);
@@ -98,10 +100,45 @@ bool ChannelState::handle_internal(Message& message) {
     census_.when_all_closed(value["key"].get<std::string>(), [weak = weak_from_this(), key = value["key"]] {
       if (const auto self = weak.lock()) self->reply(Object{{"cmd", "NODE_SOCKET_ALL_CLOSED"}, {"key", key}});
     });
+  } else if (command == "NODE_BROOD_SHARE") {
+    on_shared_memory_proposed();
+  } else if (command == "NODE_BROOD_SWITCH" && shared_memory_) {
+    source_ = &shared_memory_;
+    write_to_shared_memory();
   } else {
     return false;
   }
   return true;
+}
+
+// The socket serves just as well, so a failure to set up shared memory, or to accept it, is no error.
+void ChannelState::propose_shared_memory() {
+  try {
+    auto [stream, invitation] = create_shared_memory_stream();
+    outbox_.send_at_once(Object{{"cmd", "NODE_BROOD_SHARE"}}, std::move(invitation));
+    shared_memory_ = std::move(stream);
+    update_reference();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+void ChannelState::on_shared_memory_proposed() {
+  Fd invitation = source_->take_descriptor();
+  if (!invitation || shared_memory_ || !connected_) return;
+  try {
+    shared_memory_ = join_shared_memory_stream(std::move(invitation));
+  } catch (const Error&) {
+    return;
+  }
+  if (peer_exited_) shutdown(shared_memory_.fd(), SHUT_RD);
+  update_reference();
+  write_to_shared_memory();
+}
+
+void ChannelState::write_to_shared_memory() {
+  if (&outbox_.stream() == &shared_memory_) return;
+  reply(Object{{"cmd", "NODE_BROOD_SWITCH"}});
+  outbox_.switch_to(shared_memory_);
 }
 
 void ChannelState::reply(const Value& value) noexcept {
@@ -191,7 +228,8 @@ Task<> ChannelState::drained(std::shared_ptr<ChannelState> self) {
   while (self->outbox_.awaits_answer()) co_await self->outbox_.all_answered;
   if (holding && self->dropped_held_) throw closed_channel();
   try {
-    co_await self->stream_.drained();
+    co_await self->socket_.drained();
+    if (self->shared_memory_) co_await self->shared_memory_.drained();
   } catch (const Error&) {
     throw closed_channel();
   }
@@ -201,14 +239,16 @@ Task<> ChannelState::disconnect(std::shared_ptr<ChannelState> self) {
   self->connected_ = false;
   co_await Yield();
   while (self->outbox_.awaits_answer()) co_await self->outbox_.all_answered;
-  self->stream_.end();
+  self->outbox_.stream().end();
   self->close(std::nullopt);
 }
 
 Task<> ChannelState::finish(std::shared_ptr<ChannelState> self) {
   if (self->closed_) co_return;
   self->peer_exited_ = true;
-  shutdown(self->stream_.fd(), SHUT_RD);
+  for (const Stream* stream : {&self->socket_, &self->shared_memory_}) {
+    if (*stream) shutdown(stream->fd(), SHUT_RD);
+  }
   self->wanted_.notify_all();
   self->update_reference();
   while (!self->closed_) co_await self->arrived_;
@@ -234,11 +274,8 @@ void ChannelState::set_referenced(bool referenced) noexcept {
 
 void ChannelState::update_reference() noexcept {
   const bool listening = referenced_ && (receivers_ > 0 || events.message.has_listeners());
-  if (!closed_ && (listening || peer_exited_ || outbox_.awaits_answer())) {
-    stream_.ref();
-  } else {
-    stream_.unref();
-  }
+  const bool needed = !closed_ && (listening || peer_exited_ || outbox_.awaits_answer());
+  for (Stream* stream : {&socket_, &shared_memory_}) needed ? stream->ref() : stream->unref();
 }
 
 }  // namespace brood::detail

@@ -24,6 +24,10 @@ class ChannelState : public std::enable_shared_from_this<ChannelState> {
   /// For a peer that has exited: reads what it left and closes, even if its own child still holds the socket.
   static Task<> finish(std::shared_ptr<ChannelState> self);
 
+  /// Invites a peer that is known to be Brood to move to shared memory. Each direction then moves over at a
+  /// marker in its own stream, so no message is held up or reordered.
+  void propose_shared_memory();
+
   [[nodiscard]] bool connected() const noexcept { return connected_; }
   void set_referenced(bool referenced) noexcept;
 
@@ -38,6 +42,8 @@ class ChannelState : public std::enable_shared_from_this<ChannelState> {
   void require_connected() const;
   std::optional<Unread> next_message();
   [[nodiscard]] bool handle_internal(Message& message);
+  void on_shared_memory_proposed();
+  void write_to_shared_memory();
   void reply(const Value& value) noexcept;
   void deliver(Unread unread);
   Message take_unread();
@@ -45,7 +51,10 @@ class ChannelState : public std::enable_shared_from_this<ChannelState> {
   void close(std::optional<Error> error);
   void update_reference() noexcept;
 
-  Stream stream_;
+  Stream socket_;
+  Stream shared_memory_;
+  /// Whichever of the two is being read.
+  Stream* source_ = &socket_;
   FrameReader reader_;
   Outbox outbox_;
   SocketCensus census_;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "io/pairs.hpp"
+#include "process/brood_mark.hpp"
 
 namespace brood::detail {
 namespace {
@@ -59,6 +60,7 @@ int ChildStdio::open_pipe(std::size_t number) {
 int ChildStdio::open_channel(std::size_t number) {
   if (channel_number) throw bad_stdio("a child can have only one ipc channel");
   auto [ours, theirs] = open_socket_pair();
+  mark_as_brood(ours.get());
   channel_number = number;
   channel_socket = std::move(ours);
   return keep_until_launched(std::move(theirs));

@@ -22,10 +22,10 @@ void Outbox::send(const Value& value) {
   hold({.frame = std::string(frame_.view())});
 }
 
-void Outbox::send_at_once(const Value& value) {
+void Outbox::send_at_once(const Value& value, Fd attached) {
   frame_.clear();
   write_frame(mode_, value, frame_);
-  stream_->write(frame_.view());
+  stream_->write(frame_.view(), std::move(attached));
   frame_.clear();
 }
 

@@ -25,7 +25,11 @@ class Outbox {
   /// With a receipt the handle is sent only once, and may be empty: the peer then answers that none came.
   void send_handle(const Value& value, const Handle& handle, std::shared_ptr<Receipt> receipt);
   /// Goes ahead of everything held, as the answer to the peer's handle must.
-  void send_at_once(const Value& value);
+  void send_at_once(const Value& value, Fd attached = {});
+
+  /// Sends all that follows, and all that is held, over another stream.
+  void switch_to(Stream& stream) noexcept { stream_ = &stream; }
+  [[nodiscard]] Stream& stream() const noexcept { return *stream_; }
 
   /// The peer's answer to the handle in flight. Throws if it has refused a `send` too often.
   void on_answer(bool taken);

@@ -48,7 +48,7 @@ inline constexpr bool is_task<Task<T>> = true;
 ///
 /// Destroying a task cancels it: its locals are destroyed where it waits, which cancels what it waits for.
 /// A task that is running is destroyed at its next suspension. One that failed and was never awaited ends
-/// `run` with its error.
+/// `run` with its error. A finished task keeps its arguments, though not its locals, until it is destroyed.
 template <class T>
 class [[nodiscard]] Task {
  public:

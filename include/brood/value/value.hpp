@@ -22,8 +22,13 @@ using Array = std::vector<Value>;
 /// Properties in the order they were added. Large objects are indexed, so lookups stay constant-time.
 class Object {
  public:
-  Object() = default;
+  Object() noexcept;
   Object(std::initializer_list<Member> members);
+  Object(const Object& other);
+  Object(Object&& other) noexcept;
+  Object& operator=(const Object& other);
+  Object& operator=(Object&& other) noexcept;
+  ~Object();
 
   [[nodiscard]] const Value* find(std::string_view key) const noexcept;
   /// Adds the key, as undefined, if it is missing.
@@ -271,6 +276,13 @@ struct ErrorValue {
   friend bool operator==(const ErrorValue&, const ErrorValue&) = default;
 };
 
+// These need `Member` to be complete.
+inline Object::Object() noexcept = default;
+inline Object::Object(const Object& other) = default;
+inline Object::Object(Object&& other) noexcept = default;
+inline Object& Object::operator=(const Object& other) = default;
+inline Object& Object::operator=(Object&& other) noexcept = default;
+inline Object::~Object() = default;
 inline std::size_t Object::size() const noexcept { return members_.size(); }
 inline const Member* Object::begin() const noexcept { return members_.data(); }
 inline const Member* Object::end() const noexcept { return members_.data() + members_.size(); }
