@@ -3,8 +3,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <brood/brood.hpp>
 #include <iostream>
+
+#include <brood/brood.hpp>
 
 using namespace brood;
 
@@ -18,7 +19,8 @@ void launch_bare(int count) {
     int status = 0;
     if (launched >= at_once && (wait(&status) < 0 || status != 0)) throw last_error("wait");
     pid_t pid = 0;
-    if (launched < count && posix_spawn(&pid, argv[0], nullptr, nullptr, argv.data(), environ) != 0) throw last_error("spawn");
+    if (launched < count && posix_spawn(&pid, argv[0], nullptr, nullptr, argv.data(), environ) != 0)
+      throw last_error("spawn");
   }
 }
 
@@ -30,7 +32,10 @@ int main(int argc, char** argv) {
   if (argc > 3) {
     launch_bare(count);
   } else {
-    run([&] { return each_limit(std::vector<int>(static_cast<std::size_t>(count)), at_once, [](int) { return exec_file("/usr/bin/true"); }); });
+    run([&] {
+      return each_limit(std::vector<int>(static_cast<std::size_t>(count)), at_once,
+                        [](int) { return exec_file("/usr/bin/true"); });
+    });
   }
   std::cout << count / std::chrono::duration<double>(Clock::now() - start).count() << '\n';
 }

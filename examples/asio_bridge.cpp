@@ -1,8 +1,10 @@
 // A program built on Asio runs a child through Brood, and gets the result back on its own loop.
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
-#include <brood/brood.hpp>
+
 #include <iostream>
+
+#include <brood/brood.hpp>
 
 int main() {
   boost::asio::io_context io;

@@ -1,6 +1,7 @@
 // Runs commands and captures what they print: through a shell, through another interpreter, and directly.
-#include <brood/brood.hpp>
 #include <iostream>
+
+#include <brood/brood.hpp>
 
 using namespace brood;
 

@@ -1,6 +1,7 @@
 // Ends a command early, as Node's AbortController does.
-#include <brood/brood.hpp>
 #include <iostream>
+
+#include <brood/brood.hpp>
 
 using namespace brood;
 

@@ -1,6 +1,7 @@
 // Forks itself, with the child's output captured, and exchanges messages with it.
-#include <brood/brood.hpp>
 #include <iostream>
+
+#include <brood/brood.hpp>
 
 using namespace brood;
 

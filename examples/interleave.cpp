@@ -1,6 +1,7 @@
 // One thread, two jobs: each does its own work while the other waits.
-#include <brood/brood.hpp>
 #include <iostream>
+
+#include <brood/brood.hpp>
 
 using namespace brood;
 

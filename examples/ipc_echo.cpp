@@ -1,8 +1,9 @@
 // A child for Node's `child_process`, or for Brood's `fork`, that sends back each message, and any socket with it.
 //
 //   const child = spawn('./ipc_echo', { stdio: ['ignore', 'inherit', 'inherit', 'ipc'], serialization: 'advanced' });
-#include <brood/brood.hpp>
 #include <iostream>
+
+#include <brood/brood.hpp>
 
 using namespace brood;
 

@@ -1,6 +1,7 @@
 // Renders a page once its three parts have arrived, in whatever order, with one path for any failure.
-#include <brood/brood.hpp>
 #include <iostream>
+
+#include <brood/brood.hpp>
 
 using namespace brood;
 

@@ -1,6 +1,7 @@
 // Reads a file twice: blocking, and on the thread pool while the loop goes on. read_file FILE
-#include <brood/brood.hpp>
 #include <iostream>
+
+#include <brood/brood.hpp>
 
 using namespace brood;
 

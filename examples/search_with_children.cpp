@@ -1,7 +1,8 @@
 // Finds the rows for some ids with one child per id, as many at once as there are cores. Each child reads the
 // file line by line, in constant memory. search_with_children TABLE IDS
-#include <brood/brood.hpp>
 #include <iostream>
+
+#include <brood/brood.hpp>
 
 using namespace brood;
 

@@ -1,6 +1,7 @@
 // Streams a pipeline's output as it comes: printf | sort.
-#include <brood/brood.hpp>
 #include <iostream>
+
+#include <brood/brood.hpp>
 
 using namespace brood;
 

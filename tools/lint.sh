@@ -31,7 +31,7 @@ echo "Layering"
 node tools/layering.js
 files 'include/*.hpp' | in_parallel clang++-19 -std=c++20 -Iinclude -fsyntax-only -Wno-pragma-once-outside-header
 echo "Coroutines that GCC 12 miscompiles"
-if [[ $(gcc12_shapes tools/gcc12-examples.cpp -- -std=c++20 | grep -c "binds here") != 4 ]]; then
+if [[ $(gcc12_shapes tools/gcc12-examples.cpp -- -std=c++20 | grep "binds here" | sort -u | wc -l) != 4 ]]; then
   echo "The check no longer finds the four shapes in tools/gcc12-examples.cpp" >&2
   exit 1
 fi

@@ -7,23 +7,23 @@
 #include <brood/core/event_join.hpp>
 #include <brood/core/join.hpp>
 #include <brood/core/limit.hpp>
-#include <brood/core/loop_thread.hpp>
-#include <brood/io/lines.hpp>
-#include <brood/process/parent.hpp>
 #include <brood/core/loop.hpp>
+#include <brood/core/loop_thread.hpp>
 #include <brood/core/signal.hpp>
 #include <brood/core/stop.hpp>
 #include <brood/core/task_group.hpp>
 #include <brood/core/timer.hpp>
 #include <brood/io/dns.hpp>
 #include <brood/io/file.hpp>
+#include <brood/io/lines.hpp>
 #include <brood/io/net.hpp>
 #include <brood/process/child_process.hpp>
 #include <brood/process/exec.hpp>
+#include <brood/process/parent.hpp>
 #include <brood/value/convert.hpp>
 #include <brood/value/json.hpp>
 
 namespace brood {
 // So that `using namespace brood` lets a program write `5s`.
-using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+using namespace std::chrono_literals;
 }  // namespace brood

@@ -35,8 +35,10 @@ SupervisedWorker::SupervisedWorker(std::shared_ptr<WorkerLink> worker) : link(st
 
 Task<> SupervisedWorker::came_up() {
   const auto change = [this]() -> Task<> { co_await changed_; };
-  while (listen_error_ || !RestartPolicy::is_up(life()))
-    co_await within(change(), listened_ ? 50ms : RestartPolicy::min_uptime);
+  while (listen_error_ || !RestartPolicy::is_up(life())) {
+    const Duration until_next_look = listened_ ? 50ms : RestartPolicy::min_uptime;
+    co_await within(change(), until_next_look);
+  }
 }
 
 Task<SupervisedWorker::Loss> SupervisedWorker::lost() {

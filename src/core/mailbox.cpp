@@ -22,7 +22,8 @@ struct Mailbox::Owner {
   }
 
   std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
-  Bell bell{mailbox.get(), Loop::current().uv(), uv_async_init, [](uv_async_t* async) { Bell::owner_of<Mailbox>(async).deliver(); }};
+  Bell bell{mailbox.get(), Loop::current().uv(), uv_async_init,
+            [](uv_async_t* async) { Bell::owner_of<Mailbox>(async).deliver(); }};
 };
 
 const std::shared_ptr<Mailbox>& Mailbox::current() { return Loop::current().local<Owner>().mailbox; }

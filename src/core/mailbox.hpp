@@ -1,8 +1,9 @@
 #pragma once
 
-#include <brood/core/callback.hpp>
 #include <mutex>
 #include <vector>
+
+#include <brood/core/callback.hpp>
 
 #include "core/uv_handle.hpp"
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "core/cpu_hints.hpp"
+
 namespace brood::detail {
 namespace {
 
@@ -10,14 +12,6 @@ namespace {
 constexpr auto longest_spin = std::chrono::microseconds(20);
 /// After failures, one wait in this many still spins, to notice when that would pay again.
 constexpr unsigned highest_penalty = 1024;
-
-void relax() noexcept {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
 
 }  // namespace
 
@@ -54,7 +48,8 @@ bool Spinner::spin() noexcept {
 bool Spinner::wait_briefly() noexcept {
   if (empty()) return false;
   if (check() || spin()) return true;
-  for (Link* link = &sources_.next(); link != &sources_; link = &link->next()) static_cast<MemorySource*>(link)->ask_for_bell();
+  for (Link* link = &sources_.next(); link != &sources_; link = &link->next())
+    static_cast<MemorySource*>(link)->ask_for_bell();
   const bool news = check();
   while (!empty()) sources_.next().unlink();
   return news;

@@ -1,7 +1,8 @@
 #include <algorithm>
+#include <cstring>
+
 #include <brood/core/error.hpp>
 #include <brood/io/lines.hpp>
-#include <cstring>
 
 namespace brood {
 
@@ -15,7 +16,8 @@ std::optional<std::string_view> Lines::take_line() {
   };
   const auto stop = std::min(advance(next_lf_, '\n'), advance(next_cr_, '\r'));
   if (stop - start_ > longest_) {
-    throw Error(std::errc::value_too_large, "read", "a line", "it is longer than " + std::to_string(longest_) + " bytes");
+    throw Error(std::errc::value_too_large, "read", "a line",
+                "it is longer than " + std::to_string(longest_) + " bytes");
   }
   if (stop == end_) return std::nullopt;
   after_cr_ = text[stop] == '\r';

@@ -25,7 +25,7 @@ void remove_if_stale(const std::string& path, const SocketAddress& address) {
   if (inode_of_socket_file(path) == 0) return;
   // A datagram probe tells a live stream socket from a dead one without showing up as a client.
   const Fd probe(socket(AF_UNIX, SOCK_DGRAM | socket_flags, 0));
-  if (connect(probe.get(), address.get(), address.size) != 0 && errno == ECONNREFUSED) unlink(path.c_str());
+  if (::connect(probe.get(), address.get(), address.size) != 0 && errno == ECONNREFUSED) unlink(path.c_str());
 }
 
 void open_to_others(const Binding& binding) {
@@ -59,7 +59,7 @@ Fd open_socket(const Binding& binding) {
   if (has_file(binding.address)) remove_if_stale(binding.address.path, address);
   if (bind(fd.get(), address.get(), address.size) != 0) throw fail();
   if (has_file(binding.address)) open_to_others(binding);
-  if (!binding.datagram && listen(fd.get(), binding.backlog) != 0) throw fail();
+  if (!binding.datagram && ::listen(fd.get(), binding.backlog) != 0) throw fail();
   return fd;
 }
 

@@ -16,10 +16,13 @@ inline constexpr std::string_view brood_mark("\0brood-channel-1/", 17);
 
 inline void mark_as_brood(int socket) {
   static constinit std::atomic<unsigned> serial = 0;
-  const SocketAddress name({.path = std::string(brood_mark) + std::to_string(getpid()) + "/" + std::to_string(serial++)});
+  const SocketAddress name(
+      {.path = std::string(brood_mark) + std::to_string(getpid()) + "/" + std::to_string(serial++)});
   (void)bind(socket, name.get(), name.size);  // If the name is taken, the channel just stays on its socket.
 }
 
-inline bool peer_is_brood(int socket) { return SocketAddress::peer_of(socket).to_address().path.starts_with(brood_mark); }
+inline bool peer_is_brood(int socket) {
+  return SocketAddress::peer_of(socket).to_address().path.starts_with(brood_mark);
+}
 
 }  // namespace brood::detail

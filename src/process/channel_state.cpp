@@ -2,12 +2,16 @@
 
 #include <sys/socket.h>
 
+#include "core/loop.hpp"
 #include "core/scope_exit.hpp"
 #include "process/handle_envelope.hpp"
 #include "process/shared_memory_stream.hpp"
 
 namespace brood::detail {
 namespace {
+
+/// Reads that follow each other within this time make a socket busy.
+constexpr auto busy_gap = std::chrono::microseconds(30);
 
 bool is_hang_up(const Error& error) {
   return error.code() == std::errc::connection_reset || error.code() == std::errc::broken_pipe;
@@ -18,7 +22,8 @@ Error closed_channel() { return {std::errc::broken_pipe, "send", "a message", "t
 }  // namespace
 
 ChannelState::ChannelState(Stream stream, Serialization mode)
-    : socket_(std::move(stream)), reader_(mode), outbox_(socket_, mode) {
+    : socket_(std::move(stream)), reader_(node_framing(mode)), outbox_(socket_, node_framing(mode)) {
+  busy_socket_.stream = &socket_;
   socket_.accept_descriptors();
   update_reference();
   events.message.on_demand([this](bool listening) {
@@ -29,46 +34,78 @@ ChannelState::ChannelState(Stream stream, Serialization mode)
 
 Task<> ChannelState::read_until_closed(std::shared_ptr<ChannelState> self) {
   auto& channel = *self;
-  std::optional<Error> failure;
   co_await Yield();  // The owner has yet to add its listeners.
   while (true) {
-    std::optional<Unread> unread;
-    try {
-      unread = channel.next_message();
-      if (!unread) {
-        // An answer that we wait for may be behind messages that nobody reads.
-        while (channel.inbox_bytes_ >
-                   (channel.outbox_.awaits_answer() ? Stream::queue_limit : Stream::high_water_mark) &&
-               !channel.peer_exited_ && !channel.closed_) {
-          co_await channel.wanted_;
-        }
-        const auto count = co_await channel.source_->read_into(channel.reader_.room());
-        if (count == 0) break;
-        channel.reader_.commit(count);
-        continue;
-      }
-    } catch (const Error& error) {
-      if (!is_hang_up(error)) failure = error;
-      break;
+    Unread unread;
+    if (channel.decode_next(unread)) {
+      channel.deliver(std::move(unread));
+      // A waiting receiver takes two turns to wake. It then decodes the rest itself, with no trip through the inbox.
+      channel.reader_is_yielding_ = true;
+      if (channel.receivers_ > 0) co_await Yield();
+      co_await Yield();
+      channel.reader_is_yielding_ = false;
+      continue;
     }
-    // Outside the `try`: an error from a listener is the program's, not the channel's.
-    channel.deliver(std::move(*unread));
-    unread.reset();
-    co_await Yield();  // Lets the receiver have each message while it is still in the cache.
+    if (channel.failure_) break;
+    const bool more = co_await channel.read_more();
+    if (!more) break;
   }
   channel.socket_.destroy();
   channel.shared_memory_.destroy();
-  channel.close(std::move(failure));
+  channel.close();
 }
 
-std::optional<ChannelState::Unread> ChannelState::next_message() {
+/// False at the end of the stream, or on a failure.
+Task<bool> ChannelState::read_more() {
+  // An answer that we wait for may be behind messages that nobody reads.
+  while (inbox_bytes_ > (outbox_.awaits_answer() ? Stream::queue_limit : Stream::high_water_mark) && !peer_exited_ &&
+         !closed_) {
+    co_await wanted_;
+  }
+  if (source_ == &socket_) {
+    const auto now = Clock::now();
+    if (now - std::exchange(busy_socket_.last_read, now) < busy_gap) Loop::current().watch_memory(busy_socket_);
+  }
+  try {
+    const auto count = co_await source_->read_into(reader_.room());
+    reader_.commit(count);
+    co_return count > 0;
+  } catch (const Error& error) {
+    if (!is_hang_up(error)) failure_ = error;
+  }
+  co_return false;
+}
+
+/// The next message that is not the channel's own business. False if more bytes are needed, or on a failure.
+bool ChannelState::decode_next(Unread& unread) {
   // After a disconnect, reading goes on only because closing with bytes unread would reset the connection.
   if (closed_) reader_.clear();
-  while (const auto frame = reader_.next()) {
-    Unread unread{{reader_.decode(*frame)}, frame->size() + sizeof(Unread)};
-    if (internal_command(unread.message.value).empty() || !handle_internal(unread.message)) return unread;
+  if (left_for_reader_) {
+    unread = *std::exchange(left_for_reader_, std::nullopt);
+    return true;
   }
-  return std::nullopt;
+  if (failure_) return false;
+  try {
+    while (const auto frame = reader_.next()) {
+      unread.message.value = reader_.decode(*frame);
+      unread.size = frame->size() + sizeof(Unread);
+      unread.is_internal = !internal_command(unread.message.value).empty();
+      if (!unread.is_internal) return true;
+      if (handle_internal(unread.message)) continue;
+      unread.is_internal = !internal_command(unread.message.value).empty();
+      return true;
+    }
+  } catch (const Error& error) {
+    failure_ = error;
+  }
+  return false;
+}
+
+bool ChannelState::decode_for_receiver(Unread& unread) {
+  if (!reader_is_yielding_ || closed_ || events.message.has_listeners() || !decode_next(unread)) return false;
+  if (!unread.is_internal) return true;
+  left_for_reader_ = std::move(unread);
+  return false;
 }
 
 /// False if a message for the program remains, as inside an envelope.
@@ -104,6 +141,7 @@ bool ChannelState::handle_internal(Message& message) {
     on_shared_memory_proposed();
   } else if (command == "NODE_BROOD_SWITCH" && shared_memory_) {
     source_ = &shared_memory_;
+    reader_.set_framing(Framing::advanced);
     write_to_shared_memory();
   } else {
     return false;
@@ -149,7 +187,7 @@ void ChannelState::reply(const Value& value) noexcept {
 }
 
 void ChannelState::deliver(Unread unread) {
-  if (!internal_command(unread.message.value).empty()) {
+  if (unread.is_internal) {
     events.internal_message.emit(unread.message);
   } else if (!inbox_.empty() || !events.message.emit(unread.message)) {
     inbox_bytes_ += unread.size;
@@ -173,6 +211,7 @@ Task<> ChannelState::emit_unread(std::shared_ptr<ChannelState> self) {
 
 Task<std::optional<Message>> ChannelState::receive(std::shared_ptr<ChannelState> self) {
   if (self->inbox_.empty()) {
+    if (Unread unread; self->decode_for_receiver(unread)) co_return std::move(unread.message);
     ++self->receivers_;
     self->update_reference();
     const ScopeExit leave([&] {
@@ -182,7 +221,7 @@ Task<std::optional<Message>> ChannelState::receive(std::shared_ptr<ChannelState>
     while (self->inbox_.empty() && !self->closed_) co_await self->arrived_;
   }
   if (!self->inbox_.empty()) co_return self->take_unread();
-  if (self->error_) throw Error(*self->error_);
+  if (self->failure_) throw Error(*self->failure_);
   co_return std::nullopt;
 }
 
@@ -240,7 +279,7 @@ Task<> ChannelState::disconnect(std::shared_ptr<ChannelState> self) {
   co_await Yield();
   while (self->outbox_.awaits_answer()) co_await self->outbox_.all_answered;
   self->outbox_.stream().end();
-  self->close(std::nullopt);
+  self->close();
 }
 
 Task<> ChannelState::finish(std::shared_ptr<ChannelState> self) {
@@ -254,16 +293,16 @@ Task<> ChannelState::finish(std::shared_ptr<ChannelState> self) {
   while (!self->closed_) co_await self->arrived_;
 }
 
-void ChannelState::close(std::optional<Error> error) {
+void ChannelState::close() {
   if (std::exchange(closed_, true)) return;
   connected_ = false;
-  error_ = std::move(error);
+
   dropped_held_ = outbox_.awaits_answer();
   outbox_.abandon();
   update_reference();
   arrived_.notify_all();
   wanted_.notify_all();
-  if (error_) events.error.emit(*error_);
+  if (failure_) events.error.emit(*failure_);
   events.disconnect.emit();
 }
 

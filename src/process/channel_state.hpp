@@ -2,8 +2,11 @@
 
 #include <deque>
 
+#include <brood/core/timer.hpp>
 #include <brood/process/channel.hpp>
 
+#include "core/fd_watcher.hpp"
+#include "core/spinner.hpp"
 #include "process/outbox.hpp"
 #include "process/socket_census.hpp"
 
@@ -36,11 +39,23 @@ class ChannelState : public std::enable_shared_from_this<ChannelState> {
  private:
   struct Unread {
     Message message;
-    std::size_t size;
+    std::size_t size = 0;
+    bool is_internal = false;
+  };
+
+  /// Each write to a socket whose reader sleeps costs the writer a wake-up, so a busy one is watched like memory.
+  struct BusySocket final : MemorySource {
+    bool check() noexcept override { return is_readable(stream->fd()); }
+    void ask_for_bell() noexcept override {}
+
+    const Stream* stream = nullptr;
+    Clock::time_point last_read;
   };
 
   void require_connected() const;
-  std::optional<Unread> next_message();
+  Task<bool> read_more();
+  bool decode_next(Unread& unread);
+  bool decode_for_receiver(Unread& unread);
   [[nodiscard]] bool handle_internal(Message& message);
   void on_shared_memory_proposed();
   void write_to_shared_memory();
@@ -48,14 +63,18 @@ class ChannelState : public std::enable_shared_from_this<ChannelState> {
   void deliver(Unread unread);
   Message take_unread();
   static Task<> emit_unread(std::shared_ptr<ChannelState> self);
-  void close(std::optional<Error> error);
+  void close();
   void update_reference() noexcept;
 
   Stream socket_;
   Stream shared_memory_;
   /// Whichever of the two is being read.
   Stream* source_ = &socket_;
+  BusySocket busy_socket_;
   FrameReader reader_;
+  /// What a receiver met while decoding, for the reading task to deal with.
+  std::optional<Unread> left_for_reader_;
+  std::optional<Error> failure_;
   Outbox outbox_;
   SocketCensus census_;
   std::deque<Unread> inbox_;
@@ -64,8 +83,9 @@ class ChannelState : public std::enable_shared_from_this<ChannelState> {
   Condition arrived_;
   /// There may be a reason to read on.
   Condition wanted_;
-  std::optional<Error> error_;
+
   int receivers_ = 0;
+  bool reader_is_yielding_ = false;
   bool connected_ = true;
   bool closed_ = false;
   bool dropped_held_ = false;

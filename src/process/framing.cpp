@@ -9,8 +9,8 @@ constexpr std::size_t length_size = sizeof(std::uint32_t);
 
 }  // namespace
 
-void write_frame(Serialization mode, const Value& value, ByteBuffer& out) {
-  if (mode == Serialization::json) {
+void write_frame(Framing mode, const Value& value, ByteBuffer& out) {
+  if (mode == Framing::json) {
     write_json(value, out);
     out.push('\n');
     return;
@@ -18,7 +18,7 @@ void write_frame(Serialization mode, const Value& value, ByteBuffer& out) {
   const auto start = out.size();
   out.room(length_size);
   out.commit(length_size);
-  write_v8(value, out);
+  mode == Framing::advanced ? write_v8(value, out) : write_json_as_v8(value, out);
   const std::uint32_t length = htonl(static_cast<std::uint32_t>(out.size() - start - length_size));
   std::memcpy(out.data() + start, &length, length_size);
 }
@@ -38,7 +38,7 @@ std::span<char> FrameReader::room() {
 
 std::optional<std::string_view> FrameReader::next() {
   const auto bytes = buffer_.view();
-  if (mode_ == Serialization::json) {
+  if (mode_ == Framing::json) {
     searched_ = std::min(bytes.find('\n', std::max(start_, searched_)), bytes.size());
     if (searched_ - start_ > max_encoded_size) throw_too_large("read");
     if (searched_ == bytes.size()) return std::nullopt;
@@ -56,7 +56,7 @@ std::optional<std::string_view> FrameReader::next() {
 }
 
 Value FrameReader::decode(std::string_view frame) const {
-  return mode_ == Serialization::json ? read_padded_json(frame) : read_v8(frame);
+  return mode_ == Framing::json ? read_padded_json(frame) : read_v8(frame);
 }
 
 void FrameReader::clear() noexcept {

@@ -9,13 +9,26 @@
 
 namespace brood::detail {
 
-/// Appends one message as Node frames it: a line of JSON, or a length and V8's format.
-void write_frame(Serialization mode, const Value& value, ByteBuffer& out);
+enum class Framing : std::uint8_t {
+  /// Node's two: a line of JSON, and a length followed by V8's format.
+  json,
+  advanced,
+  /// Between Brood ends, JSON's values in the faster frames.
+  json_as_advanced,
+};
+
+inline Framing node_framing(Serialization mode) {
+  return mode == Serialization::json ? Framing::json : Framing::advanced;
+}
+
+void write_frame(Framing mode, const Value& value, ByteBuffer& out);
 
 /// Turns bytes, cut anywhere, back into messages.
 class FrameReader {
  public:
-  explicit FrameReader(Serialization mode) noexcept : mode_(mode) {}
+  explicit FrameReader(Framing mode) noexcept : mode_(mode) {}
+  /// For the frames that follow.
+  void set_framing(Framing mode) noexcept { mode_ = mode; }
 
   /// Where to read to. `commit` says how much arrived.
   std::span<char> room();
@@ -34,7 +47,7 @@ class FrameReader {
   std::size_t start_ = 0;
   /// No line ends before this, so a long line is searched only once.
   std::size_t searched_ = 0;
-  Serialization mode_;
+  Framing mode_;
 };
 
 }  // namespace brood::detail

@@ -25,7 +25,7 @@ void Outbox::send(const Value& value) {
 void Outbox::send_at_once(const Value& value, Fd attached) {
   frame_.clear();
   write_frame(mode_, value, frame_);
-  stream_->write(frame_.view(), std::move(attached));
+  attached ? stream_->write(frame_.view(), std::move(attached)) : stream_->write(frame_.view());
   frame_.clear();
 }
 
@@ -41,6 +41,18 @@ void Outbox::send_handle(const Value& value, const Handle& handle, std::shared_p
   if (fd) fcntl(fd.get(), F_SETFL, fcntl(fd.get(), F_GETFL) | O_NONBLOCK);
   hold({.frame = std::string(frame_.view()), .needs_answer = true, .fd = std::move(fd), .receipt = std::move(receipt)});
   if (held_.size() == 1) transmit_held();
+}
+
+void Outbox::switch_to(Stream& stream) {
+  stream_ = &stream;
+  if (mode_ != Framing::json) return;
+  mode_ = Framing::json_as_advanced;
+  for (auto& held : held_) {
+    frame_.clear();
+    write_frame(mode_, from_json(held.frame), frame_);
+    held_bytes_ += frame_.size() - held.frame.size();
+    held.frame = frame_.view();
+  }
 }
 
 void Outbox::hold(Held held) {

@@ -19,7 +19,7 @@ class Outbox {
     Condition known;
   };
 
-  Outbox(Stream& stream, Serialization mode) noexcept : stream_(&stream), mode_(mode) {}
+  Outbox(Stream& stream, Framing mode) noexcept : stream_(&stream), mode_(mode) {}
 
   void send(const Value& value);
   /// With a receipt the handle is sent only once, and may be empty: the peer then answers that none came.
@@ -27,8 +27,8 @@ class Outbox {
   /// Goes ahead of everything held, as the answer to the peer's handle must.
   void send_at_once(const Value& value, Fd attached = {});
 
-  /// Sends all that follows, and all that is held, over another stream.
-  void switch_to(Stream& stream) noexcept { stream_ = &stream; }
+  /// Sends all that follows, and all that is held, over a stream that a Brood peer reads.
+  void switch_to(Stream& stream);
   [[nodiscard]] Stream& stream() const noexcept { return *stream_; }
 
   /// The peer's answer to the handle in flight. Throws if it has refused a `send` too often.
@@ -55,7 +55,7 @@ class Outbox {
   void finish_first(bool taken) noexcept;
 
   Stream* stream_;
-  Serialization mode_;
+  Framing mode_;
   ByteBuffer frame_;
   /// The first is the handle in flight.
   std::list<Held> held_;

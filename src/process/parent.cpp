@@ -1,8 +1,9 @@
 #include <fcntl.h>
 
+#include <charconv>
+
 #include <brood/core/env.hpp>
 #include <brood/process/parent.hpp>
-#include <charconv>
 
 #include "core/loop.hpp"
 #include "io/polled_device.hpp"
@@ -43,7 +44,9 @@ struct ParentLink {
   ParentLink() {
     static constinit std::atomic_flag taken;
     const auto [fd, serialization] = inheritance();
-    const auto fail = [](std::string_view cause) { return Error(std::errc::not_connected, "open", "the channel to the parent", cause); };
+    const auto fail = [](std::string_view cause) {
+      return Error(std::errc::not_connected, "open", "the channel to the parent", cause);
+    };
     if (fd < 0) throw fail("this process was not started by fork");
     if (taken.test_and_set()) throw fail("another loop has taken it");
     const bool is_brood = detail::peer_is_brood(fd);

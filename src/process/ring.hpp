@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <brood/core/error.hpp>
 #include <cstring>
 #include <span>
 #include <string_view>
+
+#include <brood/core/error.hpp>
+
+#include "core/cpu_hints.hpp"
 
 namespace brood::detail {
 
@@ -25,7 +28,8 @@ struct Ring {
 
 /// Neither end trusts the other's count: a peer may have crashed after scribbling on it.
 inline std::size_t checked_fill(std::uint64_t written, std::uint64_t read) {
-  if (written - read > Ring::capacity) throw Error(std::errc::protocol_error, "use", "a channel", "the peer has corrupted its shared memory");
+  if (written - read > Ring::capacity)
+    throw Error(std::errc::protocol_error, "use", "a channel", "the peer has corrupted its shared memory");
   return written - read;
 }
 
@@ -46,6 +50,9 @@ class RingWriter {
     std::memcpy(ring_->bytes.data() + offset, bytes.data(), before_wrap);
     if (count > before_wrap) std::memcpy(ring_->bytes.data(), bytes.data() + before_wrap, count - before_wrap);
     ring_->written.store(written_ += count);
+    // That store waits for the lines just written, which the reader's core still holds from the last lap.
+    for (const std::size_t ahead : {256U, 320U})
+      prefetch_for_writing(&ring_->bytes[(written_ + ahead) % Ring::capacity]);
     return count;
   }
 

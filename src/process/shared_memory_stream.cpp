@@ -22,9 +22,10 @@ struct Unmap {
 
 std::unique_ptr<Rings, Unmap> map_rings(const Fd& memory) {
   // Memory that could shrink would turn a read into SIGBUS.
-  struct stat status {};
+  struct stat status{};
   const int seals = fcntl(memory.get(), F_GET_SEALS);
-  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(memory.get(), &status) != 0 || status.st_size != sizeof(Rings)) {
+  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(memory.get(), &status) != 0 ||
+      status.st_size != sizeof(Rings)) {
     throw Error(std::errc::protocol_error, "map", "a channel's shared memory");
   }
   void* address = mmap(nullptr, sizeof(Rings), PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
@@ -164,7 +165,8 @@ class SharedMemoryDevice final : public Device, public MemorySource {
 // The invitation is the peer's end of the bell, and the memory waits for it inside.
 SharedMemoryOffer create_shared_memory_stream() {
   const Fd memory(memfd_create("brood-channel", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!memory || ftruncate(memory.get(), sizeof(Rings)) != 0 || fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
+  if (!memory || ftruncate(memory.get(), sizeof(Rings)) != 0 ||
+      fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
     throw last_error("create", "a channel's shared memory");
   }
   auto [ours, theirs] = open_socket_pair();

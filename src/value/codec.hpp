@@ -20,6 +20,8 @@ Value read_padded_json(std::string_view text);
 /// V8's format as Node's `advanced` channel uses it.
 void write_v8(const Value& value, ByteBuffer& out);
 Value read_v8(std::string_view frame);
+/// Writes in V8's format, which is faster, the value that would have come through JSON.
+void write_json_as_v8(const Value& value, ByteBuffer& out);
 
 [[noreturn]] void throw_too_deep(std::string_view operation);
 [[noreturn]] void throw_too_large(std::string_view operation);

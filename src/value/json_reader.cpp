@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "value/codec.hpp"
+#include "value/object_builder.hpp"
 #include "value/wtf8.hpp"
 
 namespace brood {
@@ -76,14 +77,14 @@ double overflowing_number(std::string_view token) {
 Value read_json_value(ondemand::value source, int depth);
 
 Value read_json_object(ondemand::object source, int depth) {
-  Value result = Object();
-  auto& object = result.get<Object>();
+  Value result;
+  ObjectBuilder object(result);
   for (auto entry : source) {
     ondemand::field field = std::move(entry);
-    if (object.empty()) object.reserve(8);
+
     const char* raw = field.key().raw();
     const auto plain = plain_length(raw);
-    Value& member = raw[plain] == '"' ? object[{raw, plain}] : object[unescape(raw, plain)];
+    Value& member = raw[plain] == '"' ? object.add({raw, plain}) : object.add(unescape(raw, plain));
     member = read_json_value(field.value(), depth);
   }
   return result;

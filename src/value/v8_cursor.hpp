@@ -10,7 +10,7 @@
 
 namespace brood::detail::v8 {
 
-[[noreturn]] inline void throw_malformed(std::string_view cause) {
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_malformed(std::string_view cause) {
   throw Error(std::errc::bad_message, "read", "a message", cause);
 }
 
@@ -42,7 +42,12 @@ class Cursor {
     return true;
   }
 
-  std::uint32_t take_varint() {
+  [[gnu::always_inline]] std::uint32_t take_varint() {
+    const bool is_short = !rest_.empty() && static_cast<unsigned char>(rest_.front()) < 0x80;
+    return is_short ? static_cast<unsigned char>(take(1).front()) : take_long_varint();
+  }
+
+  std::uint32_t take_long_varint() {
     std::uint32_t number = 0;
     for (int shift = 0; shift < 32; shift += 7) {
       const auto byte = static_cast<unsigned char>(take(1).front());

@@ -1,8 +1,9 @@
 #include <fmt/core.h>
 
-#include <unordered_map>
+#include <map>
 
 #include "value/codec.hpp"
+#include "value/object_builder.hpp"
 #include "value/v8_cursor.hpp"
 #include "value/wtf8.hpp"
 
@@ -19,7 +20,7 @@ struct SharedValue {
   Value value;
   int height = 0;
 };
-using SharedValues = std::unordered_map<std::uint32_t, SharedValue>;
+using SharedValues = std::map<std::uint32_t, SharedValue>;
 
 /// A value is only known to be shared when a later reference names it. So the first pass notes the ids that are
 /// referred to, and if there are any, a second pass makes those values shared.
@@ -36,31 +37,53 @@ class V8Reader {
   }
 
  private:
-  Value read(int depth) {
+  /// The commonest values are made where they will stay, since moving a short string means copying it.
+  [[gnu::always_inline]] void read_into(Value& target, int depth) {
     const char tag = in_.take_tag();
+    if (tag == v8::latin1_string) {
+      const auto bytes = in_.take_counted();
+      is_ascii(bytes) ? target.emplace<std::string>(bytes) : target.emplace<std::string>(from_latin1(bytes));
+    } else if (tag == v8::int32) {
+      const auto zigzag = in_.take_varint();
+      target = static_cast<double>(static_cast<std::int32_t>((zigzag >> 1) ^ (0 - (zigzag & 1))));
+    } else if (tag == v8::number) {
+      target = in_.take_double();
+    } else if (tag == v8::true_value || tag == v8::false_value) {
+      target = tag == v8::true_value;
+    } else if (tag == v8::object || tag == v8::dense_array || tag == v8::sparse_array) {
+      read_with_identity(target, depth, [&] {
+        tag == v8::object ? read_object(target, reach(depth + 1))
+                          : read_array(target.emplace<Array>(), tag == v8::dense_array, reach(depth + 1));
+      });
+    } else {
+      target = read_other(tag, depth);
+    }
+  }
+
+  Value read(int depth) {
+    Value value;
+    read_into(value, depth);
+    return value;
+  }
+
+  Value read_other(char tag, int depth) {
     switch (tag) {
       case v8::undefined: return {};
       case v8::null: return nullptr;
-      case v8::true_value: return true;
-      case v8::false_value: return false;
-      case v8::int32: {
-        const auto zigzag = in_.take_varint();
-        return static_cast<double>(static_cast<std::int32_t>((zigzag >> 1) ^ (0 - (zigzag & 1))));
-      }
+
       case v8::uint32: return static_cast<double>(in_.take_varint());
-      case v8::number: return in_.take_double();
+
       case v8::bigint: return read_bigint();
-      case v8::latin1_string: {
-        const auto bytes = in_.take_counted();
-        return is_ascii(bytes) ? Value(bytes) : Value(from_latin1(bytes));
-      }
+
       case v8::utf8_string: return to_valid_utf8(std::string(in_.take_counted()));
       case v8::utf16_string: return from_utf16(in_.take_counted());
       case v8::reference: return with_any_view(read_reference(depth));
-      case v8::array_buffer:
-      case v8::resizable_array_buffer: return with_any_view(read_with_identity(tag, depth));
-      default: return read_with_identity(tag, depth);
+      default: break;
     }
+    Value value;
+    read_with_identity(value, depth, [&] { value = read_contents(tag, depth); });
+    return tag == v8::array_buffer || tag == v8::resizable_array_buffer ? with_any_view(std::move(value))
+                                                                        : std::move(value);
   }
 
   Value read_reference(int depth) {
@@ -73,15 +96,21 @@ class V8Reader {
     return value;
   }
 
-  Value read_with_identity(char tag, int depth) {
+  template <class Fill>
+  void read_with_identity(Value& target, int depth, Fill fill) {
     const auto id = next_id_++;
-    if (!second_pass_ || !shared_.contains(id)) return read_contents(tag, depth);
     const int deepest_before = std::exchange(deepest_, depth);
-    auto& shared = shared_[id];
-    shared.value = Value::shared(read_contents(tag, depth));
-    shared.height = deepest_ - depth;
+    fill();
+    if (second_pass_) [[unlikely]]
+      share_if_referred_to(id, target, deepest_ - depth);
     deepest_ = std::max(deepest_, deepest_before);
-    return shared.value;
+  }
+
+  void share_if_referred_to(std::uint32_t id, Value& value, int height) {
+    const auto shared = shared_.find(id);
+    if (shared == shared_.end()) return;
+    value = Value::shared(std::move(value));
+    shared->second = {value, height};
   }
 
   int reach(int depth) {
@@ -92,9 +121,6 @@ class V8Reader {
 
   Value read_contents(char tag, int depth) {
     switch (tag) {
-      case v8::object: return read_object(reach(depth + 1));
-      case v8::dense_array:
-      case v8::sparse_array: return read_array(tag == v8::dense_array, reach(depth + 1));
       case v8::map: return read_map(reach(depth + 1));
       case v8::set: return read_set(reach(depth + 1));
       case v8::error: return read_error(reach(depth + 1));
@@ -140,33 +166,29 @@ class V8Reader {
     return bigint;
   }
 
-  Value read_object(int depth) {
-    Value result = Object();
-    auto& object = result.get<Object>();
+  void read_object(Value& target, int depth) {
+    ObjectBuilder object(target);
     std::size_t count = 0;
-    for (; !in_.skip(v8::object_end); ++count) {
-      if (count == 0) object.reserve(8);
-      Value& member = read_member_of(object);
-      member = read(depth);
-    }
+    for (; !in_.skip(v8::object_end); ++count) read_into(read_member_of(object), depth);
     in_.expect_count(count);
-    return result;
   }
 
-  Value& read_member_of(Object& object) {
-    if (!in_.skip(v8::latin1_string)) return object[read_string()];
+  Value& read_member_of(ObjectBuilder& object) {
+    if (!in_.skip(v8::latin1_string)) return object.add(read_string());
     const auto key = in_.take_counted();
-    return is_ascii(key) ? object[key] : object[from_latin1(key)];
+    return is_ascii(key) ? object.add(key) : object.add(from_latin1(key));
   }
 
   /// Holes become undefined. Properties other than elements, which JSON drops too, have no place in an `Array`.
-  Array read_array(bool dense, int depth) {
+  void read_array(Array& array, bool dense, int depth) {
     const std::size_t length = in_.take_varint();
-    Array array;
     if (dense) {
       // Each element takes a byte, but nested arrays could each claim all that remain.
       array.reserve(depth > 2 ? std::min(length, std::size_t{256}) : std::min(length, in_.remaining()));
-      while (array.size() < length) array.push_back(in_.skip(v8::hole) ? Value() : read(depth));
+      while (array.size() < length) {
+        Value& element = array.emplace_back();
+        if (!in_.skip(v8::hole)) read_into(element, depth);
+      }
     } else {
       holes_ += length;
       if (holes_ > most_holes) throw_malformed(fmt::format("its sparse arrays have more than {} slots", most_holes));
@@ -182,7 +204,6 @@ class V8Reader {
     }
     in_.expect_count(count);
     in_.expect_count(length);
-    return array;
   }
 
   Map read_map(int depth) {
@@ -260,7 +281,7 @@ class V8Reader {
     v8::Cursor bytes(std::as_const(viewed).get<Buffer>().bytes);
     bytes.take(offset);
     Value view = typed(kind, bytes.take(size));
-    if (second_pass_ && shared_.contains(id)) return shared_[id].value = Value::shared(std::move(view));
+    if (second_pass_) share_if_referred_to(id, view, 0);
     return view;
   }
 

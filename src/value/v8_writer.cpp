@@ -18,16 +18,22 @@ class V8Writer {
  public:
   explicit V8Writer(ByteBuffer& out) : out_(out), start_(out.size()) {}
 
-  void write_message(const Value& value) {
-    out_.push(v8::version);
-    write_varint(v8::written_version);
+  /// Says whether JSON would have carried the value unchanged.
+  bool write_message(const Value& value) {
+    write_counted(v8::version, v8::written_version);
     write(value, 0);
+    return fits_json_;
   }
 
  private:
-  void write(const Value& value, int depth) {
+  static constexpr std::size_t longest_header = 11;
+
+  [[gnu::always_inline]] void write(const Value& value, int depth) {
     switch (value.type()) {
-      case Value::Type::undefined: out_.push(v8::undefined); break;
+      case Value::Type::undefined:
+        fits_json_ = false;
+        out_.push(v8::undefined);
+        break;
       case Value::Type::null: out_.push(v8::null); break;
       case Value::Type::boolean: out_.push(value.get<bool>() ? v8::true_value : v8::false_value); break;
       case Value::Type::number: write_number(value.get<double>()); break;
@@ -40,8 +46,10 @@ class V8Writer {
 
   /// Everything but a primitive takes the next id, by which a later copy of a shared value refers to it.
   void write_with_identity(const Value& value, int depth) {
+    if (value.identity() != nullptr || !(value.is<Object>() || value.is<Array>())) fits_json_ = false;
     if (const Value* identity = value.identity()) {
-      if (const auto [known, is_new] = ids_.try_emplace(identity, next_id_); !is_new) {
+      if (!ids_) ids_.emplace();
+      if (const auto [known, is_new] = ids_->try_emplace(identity, next_id_); !is_new) {
         out_.push(v8::reference);
         write_varint(known->second);
         return;
@@ -64,21 +72,26 @@ class V8Writer {
     }
   }
 
-  void write_varint(std::uint64_t number) {
-    char* out = out_.room(10);
+  static char* put_varint(std::uint64_t number, char* out) {
     for (; number >= 0x80; number >>= 7) *out++ = static_cast<char>(number | 0x80);
     *out++ = static_cast<char>(number);
-    out_.commit_to(out);
+    return out;
   }
 
-  void write_counted(char tag, std::size_t count) {
-    out_.push(tag);
-    write_varint(count);
+  void write_varint(std::uint64_t number) { out_.commit_to(put_varint(number, out_.room(longest_header))); }
+
+  [[gnu::always_inline]] void write_counted(char tag, std::size_t count) {
+    char* out = out_.room(longest_header);
+    *out = tag;
+    out_.commit_to(put_varint(count, out + 1));
   }
 
   void write_double(char tag, double number) {
-    out_.push(tag);
-    out_.append({reinterpret_cast<const char*>(&number), sizeof number});
+    if (!std::isfinite(number) || number == 0) fits_json_ = false;  // A zero here is a negative one.
+    char* out = out_.room(1 + sizeof number);
+    *out = tag;
+    std::memcpy(out + 1, &number, sizeof number);
+    out_.commit(1 + sizeof number);
   }
 
   void write_number(double number) {
@@ -93,6 +106,7 @@ class V8Writer {
   }
 
   void write_bigint(const BigInt& bigint) {
+    fits_json_ = false;
     auto size = bigint.words.size();
     while (size > 0 && bigint.words[size - 1] == 0) --size;
     size *= sizeof(std::uint64_t);
@@ -100,14 +114,21 @@ class V8Writer {
     out_.append({reinterpret_cast<const char*>(bigint.words.data()), size});
   }
 
-  void write_string(std::string_view text) {
-    const bool ascii = is_ascii(text);
+  [[gnu::always_inline]] void write_string(std::string_view text) {
+    char* tag = out_.room(longest_header + text.size());
+    char* bytes = put_varint(text.size(), tag + 1);
+    const bool ascii = copy_checking_ascii(text, bytes);
     if (ascii || is_utf8(text)) {
-      write_counted(ascii ? v8::latin1_string : v8::utf8_string, text.size());
-      out_.append(text);
-      return;
+      *tag = ascii ? v8::latin1_string : v8::utf8_string;
+      out_.commit_to(bytes + text.size());
+    } else {
+      write_utf16(text);
     }
-    const auto units = to_utf16(text);  // Only UTF-16 can carry a lone surrogate.
+  }
+
+  /// Only UTF-16 can carry a lone surrogate.
+  void write_utf16(std::string_view text) {
+    const auto units = to_utf16(text);
     write_counted(v8::utf16_string, units.size() * 2);
     out_.append({reinterpret_cast<const char*>(units.data()), units.size() * 2});
   }
@@ -192,12 +213,20 @@ class V8Writer {
 
   ByteBuffer& out_;
   std::size_t start_;
-  std::unordered_map<const Value*, std::uint32_t> ids_;
+  std::optional<std::unordered_map<const Value*, std::uint32_t>> ids_;
   std::uint32_t next_id_ = 0;
+  bool fits_json_ = true;
 };
 
 }  // namespace
 
 void write_v8(const Value& value, ByteBuffer& out) { V8Writer(out).write_message(value); }
+
+void write_json_as_v8(const Value& value, ByteBuffer& out) {
+  const auto start = out.size();
+  if (V8Writer(out).write_message(value)) return;
+  out.commit_to(out.data() + start);
+  write_v8(from_json(to_json(value)), out);
+}
 
 }  // namespace brood::detail

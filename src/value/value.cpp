@@ -54,7 +54,10 @@ Value::Value(const Value& other) {
     type_ = other.type_;
     shared_ = true;
   } else if (other.type_ < Type::string) {
-    take(const_cast<Value&>(other));  // Taking a scalar leaves it as it was.
+    type_ = other.type_;
+    if (type_ == Type::boolean) boolean_ = other.boolean_;
+    if (type_ == Type::number) number_ = other.number_;
+    if (type_ == Type::date) new (&date_) Date(other.date_);
   } else {
     Value copy = visit_owning(other, [](const auto& contents) { return Value(contents); });
     take(copy);

@@ -18,10 +18,44 @@ constexpr char32_t join_surrogates(char32_t lead, char32_t trail) {
   return 0x10000 + ((lead & 0x3FFU) << 10) + (trail & 0x3FFU);
 }
 
-inline bool is_ascii(std::string_view text) noexcept {
-  unsigned char seen = 0;
-  for (const char byte : text) seen |= static_cast<unsigned char>(byte);
-  return seen < 0x80;
+/// Calls `visit(offset, word)` for words that cover the text, the last overlapping the one before. Most text in
+/// messages is a few bytes long, where a loop over bytes or a call to memcpy costs more than the work.
+template <class Visit>
+[[gnu::always_inline]] inline void for_each_word(std::string_view text, Visit visit) noexcept {
+  const auto at = [&]<class Word>(std::size_t offset, Word word) {
+    std::memcpy(&word, text.data() + offset, sizeof word);
+    visit(offset, word);
+  };
+  const auto size = text.size();
+  if (size >= 8) {
+    for (std::size_t offset = 0; offset < size - 8; offset += 8) at(offset, std::uint64_t{});
+    at(size - 8, std::uint64_t{});
+  } else if (size >= 4) {
+    at(0, std::uint32_t{});
+    at(size - 4, std::uint32_t{});
+  } else if (size > 0) {
+    at(0, std::uint8_t{});
+    at(size / 2, std::uint8_t{});
+    at(size - 1, std::uint8_t{});
+  }
+}
+
+inline constexpr std::uint64_t high_bits = 0x8080808080808080;
+
+[[gnu::always_inline]] inline bool is_ascii(std::string_view text) noexcept {
+  std::uint64_t seen = 0;
+  for_each_word(text, [&](std::size_t, auto word) { seen |= word; });
+  return (seen & high_bits) == 0;
+}
+
+/// Copies the text, and says whether it is ASCII.
+[[gnu::always_inline]] inline bool copy_checking_ascii(std::string_view text, char* out) noexcept {
+  std::uint64_t seen = 0;
+  for_each_word(text, [&](std::size_t offset, auto word) {
+    seen |= word;
+    std::memcpy(out + offset, &word, sizeof word);
+  });
+  return (seen & high_bits) == 0;
 }
 
 /// Writes up to four bytes and returns their end.

@@ -19,8 +19,6 @@ std::vector<ChildProcess> echo_children() {
 
 Task<Value> next_value(Channel& channel) { co_return (co_await channel.receive()).value().value; }
 
-
-
 ASYNC_TEST(NodeChannel, KeepsMessagesAndSocketsInOrder) {
   for (const auto& child : echo_children()) {
     std::vector<Stream> kept;
@@ -120,7 +118,8 @@ ASYNC_TEST(Channel, AReaderThatFallsBehindSlowsTheSender) {
   Channel left(std::move(ends.first));
   Channel right(std::move(ends.second));
   int sent = 0;
-  for (bool room = true; room && sent < 100'000; co_await immediate()) room = left.send(Array{sent++, std::string(1000, 'x')});
+  for (bool room = true; room && sent < 100'000; co_await immediate())
+    room = left.send(Array{sent++, std::string(1000, 'x')});
   EXPECT_LT(sent, 100'000);
   const auto drained = left.drained();
   for (int number = 0; number < sent; ++number) EXPECT_EQ((co_await next_value(right))[0], number);

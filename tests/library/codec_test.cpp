@@ -11,7 +11,7 @@ constexpr std::array both_modes{Serialization::json, Serialization::advanced};
 
 std::string frame_of(Serialization mode, const Value& value) {
   detail::ByteBuffer out;
-  detail::write_frame(mode, value, out);
+  detail::write_frame(detail::node_framing(mode), value, out);
   return std::string(out.view());
 }
 
@@ -39,7 +39,7 @@ TEST(Framing, MessagesSurviveBeingCutAnywhere) {
       const Array sent{*any_value(mode), *any_value(mode), *any_value(mode)};
       std::string bytes;
       for (const auto& value : sent) bytes += frame_of(mode, value);
-      detail::FrameReader reader(mode);
+      detail::FrameReader reader(detail::node_framing(mode));
       Array received;
       const auto step = *rc::gen::inRange<std::size_t>(1, 300);
       for (std::size_t start = 0; start < bytes.size(); start += step)
@@ -55,7 +55,7 @@ TEST(Framing, ADamagedFrameIsReadOrRefusedAndThenStable) {
       auto bytes = frame_of(mode, *any_value(mode));
       const auto places = rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, bytes.size() - 1));
       for (int damage = 0; damage < 2; ++damage) bytes[*places] = bytes[*places];
-      detail::FrameReader reader(mode);
+      detail::FrameReader reader(detail::node_framing(mode));
       Array read;
       try {
         feed(reader, bytes, read);
@@ -64,7 +64,7 @@ TEST(Framing, ADamagedFrameIsReadOrRefusedAndThenStable) {
         return;
       }
       for (const auto& value : read) {
-        detail::FrameReader again(Serialization::advanced);
+        detail::FrameReader again(detail::Framing::advanced);
         Array reread;
         feed(again, frame_of(Serialization::advanced, value), reread);
         RC_ASSERT(reread.at(0) == value);
@@ -74,7 +74,7 @@ TEST(Framing, ADamagedFrameIsReadOrRefusedAndThenStable) {
 }
 
 TEST(Framing, AnOversizedFrameIsRefusedAtItsHeader) {
-  detail::FrameReader reader(Serialization::advanced);
+  detail::FrameReader reader(detail::Framing::advanced);
   Array ignored;
   EXPECT_EQ(thrown_by([&] { feed(reader, "\x7F\0\0\0"s, ignored); }).code(), std::errc::message_size);
 }

@@ -70,11 +70,14 @@ ASYNC_TEST(Exec, ArgumentsStayTextUnderAShell) {
 ASYNC_TEST(Exec, ErrorsNameTheStepThatFailed) {
   const TempFolder folder;
   const auto plain = folder.write("plain", "echo no shebang");
-  EXPECT_STREQ((co_await failure_of(exec_file("absent-program"))).what(), "spawn absent-program: No such file or directory (ENOENT)");
-  EXPECT_THAT((co_await failure_of(exec_file("ls", {}, {.cwd = "/absent"}))).what(), HasSubstr("entering its cwd /absent"));
+  EXPECT_STREQ((co_await failure_of(exec_file("absent-program"))).what(),
+               "spawn absent-program: No such file or directory (ENOENT)");
+  EXPECT_THAT((co_await failure_of(exec_file("ls", {}, {.cwd = "/absent"}))).what(),
+              HasSubstr("entering its cwd /absent"));
   EXPECT_EQ((co_await failure_of(exec_file(plain))).code(), std::errc::permission_denied);
   EXPECT_THAT((co_await failure_of(exec_file("ls", {std::string(1, '\0')}))).what(), HasSubstr("NUL"));
-  EXPECT_THAT((co_await failure_of(exec_file("ls", {}, {.stdio = {999, Stdio::pipe}}))).what(), HasSubstr("passing its descriptors"));
+  EXPECT_THAT((co_await failure_of(exec_file("ls", {}, {.stdio = {999, Stdio::pipe}}))).what(),
+              HasSubstr("passing its descriptors"));
   std::filesystem::permissions(plain, std::filesystem::perms::owner_all);
   EXPECT_EQ((co_await exec_file("plain", {}, {.env = Env().set("PATH", folder.path.string())})).out, "no shebang\n");
 }
@@ -90,7 +93,8 @@ ASYNC_TEST(Exec, ChangesUserAndDropsGroupsOrSaysWhyNot) {
 }
 
 ASYNC_TEST(Exec, ATimeoutEndsTheWholeGroupEvenIfItIgnoresTheSignal) {
-  const auto error = co_await exec_error_of(exec("trap '' TERM; sleep 600 & echo $!; wait", {.timeout = 300ms, .kill_grace = 10ms}));
+  const auto error =
+      co_await exec_error_of(exec("trap '' TERM; sleep 600 & echo $!; wait", {.timeout = 300ms, .kill_grace = 10ms}));
   EXPECT_EQ(error.code(), std::errc::timed_out);
   // On a busy machine the time may run out before there is a grandchild.
   if (!error.output().out.empty()) co_await until_gone(std::stoi(error.output().out));
@@ -142,7 +146,8 @@ TEST(Launch, PassesOnNoSignalMaskAndNoIgnoredSignal) {
     sigset_t all{};
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
-    EXPECT_EQ(exec_file_sync("grep", {"-E", "Sig(Blk|Ign)", "/proc/self/status"}).out, "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n");
+    EXPECT_EQ(exec_file_sync("grep", {"-E", "Sig(Blk|Ign)", "/proc/self/status"}).out,
+              "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n");
   }).join();
   (void)std::signal(SIGPIPE, before);
 }
@@ -154,7 +159,8 @@ TEST(Launch, LeaksNoDescriptorFromAnyThread) {
   for (int count = 0; count < 4; ++count) {
     threads.emplace_back([] {
       // The fourth is the folder that ls is reading.
-      for (int launch = 0; launch < 25; ++launch) EXPECT_EQ(exec_file_sync("ls", {"/proc/self/fd"}).out, "0\n1\n2\n3\n");
+      for (int launch = 0; launch < 25; ++launch)
+        EXPECT_EQ(exec_file_sync("ls", {"/proc/self/fd"}).out, "0\n1\n2\n3\n");
     });
   }
 }

@@ -6,7 +6,10 @@ namespace {
 Value or_null(const std::optional<int>& number) { return number ? Value(*number) : Value(nullptr); }
 
 Object report(const Output& output) {
-  return {{"out", output.out}, {"err", output.err}, {"code", or_null(output.status.code)}, {"signal", or_null(output.status.signal)}};
+  return {{"out", output.out},
+          {"err", output.err},
+          {"code", or_null(output.status.code)},
+          {"signal", or_null(output.status.signal)}};
 }
 
 /// Node's options, as Brood's.
@@ -15,9 +18,15 @@ struct Translated {
     const auto text = [&](std::string_view name) -> std::string_view {
       return node[name].is<std::string>() ? std::string_view(node[name].get<std::string>()) : "";
     };
-    const std::map<std::string_view, Encoding> encodings{{"", Encoding::utf8}, {"latin1", Encoding::latin1}, {"utf16le", Encoding::utf16le},
-                                                         {"hex", Encoding::hex}, {"base64", Encoding::base64}};
-    options = {.cwd = text("cwd"), .argv0 = text("argv0"), .shell = text("shell"), .encoding = encodings.at(text("encoding")),
+    const std::map<std::string_view, Encoding> encodings{{"", Encoding::utf8},
+                                                         {"latin1", Encoding::latin1},
+                                                         {"utf16le", Encoding::utf16le},
+                                                         {"hex", Encoding::hex},
+                                                         {"base64", Encoding::base64}};
+    options = {.cwd = text("cwd"),
+               .argv0 = text("argv0"),
+               .shell = text("shell"),
+               .encoding = encodings.at(text("encoding")),
                .silent = node["silent"] == true};
     if (node["env"].is<Object>()) {
       for (const auto& [name, value] : node["env"].get<Object>()) env.set(name, value.get<std::string>());
@@ -114,8 +123,9 @@ ASYNC_TEST(NodeParity, RandomValuesSurviveARoundTripThroughNode) {
 
 ASYNC_TEST(NodeParity, JsonIsWhatNodeWouldWriteForAnyValue) {
   const auto node = fork(fixture("evaluate.js"), {}, {.serialization = Serialization::advanced});
-  node.send("process.removeAllListeners('message').on('message', (value) => {"
-            "  try { process.send(JSON.stringify(value)); } catch { process.send('refused'); } }); process.send('ready')");
+  node.send(
+      "process.removeAllListeners('message').on('message', (value) => {"
+      "  try { process.send(JSON.stringify(value)); } catch { process.send('refused'); } }); process.send('ready')");
   co_await node.receive();
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     const auto value = random_value(seed, Serialization::advanced);
@@ -131,12 +141,20 @@ ASYNC_TEST(NodeParity, JsonIsWhatNodeWouldWriteForAnyValue) {
 
 ASYNC_TEST(NodeParity, ReadsWhatOnlyJavaScriptCanMake) {
   const auto node = fork(fixture("evaluate.js"), {}, {.serialization = Serialization::advanced});
-  node.send("const sparse = new Array(3); sparse[1] = 'b';"
-            "process.send([sparse, new String('s'), new Number(1), Object(2n), { 1: 'one' }, -(2n ** 64n), /a/vd, new Uint16Array([1, 2, 3]).subarray(1)])");
+  node.send(
+      "const sparse = new Array(3); sparse[1] = 'b';"
+      "process.send([sparse, new String('s'), new Number(1), Object(2n), { 1: 'one' }, -(2n ** 64n), /a/vd, new "
+      "Uint16Array([1, 2, 3]).subarray(1)])");
   const auto message = co_await node.receive();
   BigInt huge(-1);
   huge.words = {0, 1};
-  const Value expected = Array{Array{Value(), "b", Value()}, "s", 1, BigInt(2), Object{{"1", "one"}}, huge, RegExp{"a", "dv"},
+  const Value expected = Array{Array{Value(), "b", Value()},
+                               "s",
+                               1,
+                               BigInt(2),
+                               Object{{"1", "one"}},
+                               huge,
+                               RegExp{"a", "dv"},
                                Buffer::of(std::vector<std::uint16_t>{2, 3})};
   EXPECT_EQ(message.value().value, expected);
 
@@ -159,14 +177,20 @@ ASYNC_TEST(NodeParity, TicksTasksImmediatesAndTimersRunInNodesOrder) {
   const auto log = [&](const char* word) { return [&order, word] { order.append(word).append(" "); }; };
   Condition done;
   set_immediate([&] {
-    set_timeout([&] {
+    set_timeout(
+        [&] {
           log("timeout")();
           next_tick(log("timeout-tick"));
-        }, 1ms).detach();
-    set_timeout([&] {
+        },
+        1ms)
+        .detach();
+    set_timeout(
+        [&] {
           log("second-timeout")();
           done.notify_all();
-        }, 1ms).detach();
+        },
+        1ms)
+        .detach();
     background([&]() -> Task<> {
       co_await Yield();
       log("task")();

@@ -55,7 +55,8 @@ ASYNC_TEST(Spawn, DescriptorsPastTheThirdCarryBytesBothWays) {
 }
 
 ASYNC_TEST(Spawn, StopIsASignalThenAGraceThenSigkill) {
-  const auto polite = spawn("sh", {"-c", "trap 'echo bye; exit 5' HUP; echo ready; while :; do sleep 0.01; done"}, {.kill_signal = SIGHUP, .kill_grace = 1h});
+  const auto polite = spawn("sh", {"-c", "trap 'echo bye; exit 5' HUP; echo ready; while :; do sleep 0.01; done"},
+                            {.kill_signal = SIGHUP, .kill_grace = 1h});
   const auto stubborn = spawn("sh", {"-c", "trap '' TERM; echo ready; exec sleep 600"}, {.kill_grace = 1ms});
   co_await all(polite.out().read(), stubborn.out().read());
   polite.kill(SIGSTOP);

@@ -62,7 +62,8 @@ TEST(Lines, AreTheSameHoweverTheTextIsCut) {
     Words expected(1);
     for (std::size_t index = 0; index < text.size(); ++index) {
       if (text.compare(index, 2, "\r\n") == 0) ++index;
-      text[index] == '\r' || text[index] == '\n' ? (void)expected.emplace_back() : expected.back().push_back(text[index]);
+      text[index] == '\r' || text[index] == '\n' ? (void)expected.emplace_back()
+                                                 : expected.back().push_back(text[index]);
     }
     if (expected.back().empty()) expected.pop_back();
     const auto step = *rc::gen::inRange<std::size_t>(1, 20);

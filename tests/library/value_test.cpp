@@ -28,7 +28,8 @@ struct Resize {
 TEST(Value, AStructConvertsBothWays) {
   const Resize job{"a.png", {{1, 2}}, std::nullopt, {{"crop", true}}, Priority::high, Array{1, "x"}};
   const auto text = to_json(job);
-  EXPECT_EQ(text, R"({"file":"a.png","sizes":[{"width":1,"height":2}],"flags":{"crop":true},"priority":1,"extra":[1,"x"]})");
+  EXPECT_EQ(text,
+            R"({"file":"a.png","sizes":[{"width":1,"height":2}],"flags":{"crop":true},"priority":1,"extra":[1,"x"]})");
   EXPECT_TRUE(from_json(text).as<Resize>() == job);
 }
 

@@ -2,10 +2,11 @@
 
 // Joins over events. Each listens from the moment it is called, and cancelling it removes its listeners.
 
+#include <variant>
+
 #include <brood/core/error.hpp>
 #include <brood/core/event.hpp>
 #include <brood/core/join.hpp>
-#include <variant>
 
 namespace brood {
 
@@ -44,9 +45,11 @@ template <class F, class... Events>
     return std::tuple(events.subscribe([shared](const auto&... args) {
       std::get<index>(shared->latest).emplace(args...);
       // A copy, since the listener may make the events fire again.
-      std::apply([&](auto... latest) {
+      std::apply(
+          [&](auto... latest) {
             if ((latest && ...)) shared->callback(*latest...);
-          }, shared->latest);
+          },
+          shared->latest);
     })...);
   };
   return listen(std::index_sequence_for<Events...>());

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <brood/core/join.hpp>
 #include <functional>
 #include <iterator>
+
+#include <brood/core/join.hpp>
 
 namespace brood {
 namespace detail {
@@ -33,7 +34,8 @@ Task<> each_limit(Items items, std::size_t limit, F action) {
   auto next = std::begin(items);
   bool failed = false;
   std::vector<Task<>> lanes;
-  while (lanes.size() < limit && !failed && next != std::end(items)) lanes.push_back(run_lane(next, std::end(items), action, failed));
+  while (lanes.size() < limit && !failed && next != std::end(items))
+    lanes.push_back(run_lane(next, std::end(items), action, failed));
   co_await all(std::move(lanes));
 }
 

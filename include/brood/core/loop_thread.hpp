@@ -1,8 +1,9 @@
 #pragma once
 
-#include <brood/core/callback.hpp>
 #include <future>
 #include <thread>
+
+#include <brood/core/callback.hpp>
 
 namespace brood {
 namespace detail {
@@ -83,7 +84,9 @@ class LoopRef {
   [[nodiscard]] std::future<detail::AwaitedResult<F>> submit(F job) const {
     std::promise<detail::AwaitedResult<F>> promise;
     auto future = promise.get_future();
-    post([job = std::move(job), promise = std::move(promise)]() mutable { return detail::fulfil(std::move(job), std::move(promise)); });
+    post([job = std::move(job), promise = std::move(promise)]() mutable {
+      return detail::fulfil(std::move(job), std::move(promise));
+    });
     return future;
   }
 

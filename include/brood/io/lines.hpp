@@ -12,7 +12,8 @@ namespace brood {
 class Lines {
  public:
   /// The stream must outlive this. A line of more than `longest` bytes is an error.
-  explicit Lines(Stream& stream, std::size_t longest = std::size_t{256} << 20) noexcept : stream_(&stream), longest_(longest) {}
+  explicit Lines(Stream& stream, std::size_t longest = std::size_t{256} << 20) noexcept
+      : stream_(&stream), longest_(longest) {}
 
   /// The next line without its ending, good until the next call; or nothing at the end of the stream.
   /// Cancelling it loses nothing.

@@ -11,6 +11,10 @@
 
 namespace brood {
 
+namespace detail {
+class ObjectBuilder;
+}
+
 class Value;
 struct Member;
 struct Map;
@@ -45,6 +49,11 @@ class Object {
   friend bool operator==(const Object& left, const Object& right);
 
  private:
+  friend class detail::ObjectBuilder;
+
+  /// Up to this many keys, a scan beats hashing.
+  static constexpr std::size_t largest_unindexed = 16;
+
   /// Open addressing over positions in `members_`, copied with the object.
   struct Index {
     Index() = default;
@@ -155,6 +164,16 @@ class Value {
     return const_cast<T&>(std::as_const(*this).get<T>());
   }
 
+  /// Replaces the value with a string, an array or an object that is made in place.
+  template <class T, class... Args>
+  T& emplace(Args&&... args) {
+    static_assert(type_of<T>() >= Type::string && type_of<T>() <= Type::object);
+    reset();
+    T* made = new (&string_) T(std::forward<Args>(args)...);
+    type_ = type_of<T>();
+    return *made;
+  }
+
   /// A copy as a C++ type: a number, a container, a struct with `BROOD_FIELDS`. Nothing is rounded or cut.
   template <class T>
   [[nodiscard]] T as() const {
@@ -230,6 +249,11 @@ class Value {
     if (type_ >= Type::string) destroy_contents();
   }
   void destroy_contents() noexcept;
+  void reset() noexcept {
+    destroy();
+    type_ = Type::undefined;
+    shared_ = false;
+  }
 
   // Hand-rolled, because a std::variant of fourteen types costs every includer's compile time and every move.
   union {
@@ -247,6 +271,9 @@ class Value {
 };
 
 struct Member {
+  explicit Member(std::string_view name) : key(name) {}
+  Member(std::string_view name, Value held) : key(name), value(std::move(held)) {}
+
   std::string key;
   Value value;
 
@@ -299,12 +326,11 @@ inline void Value::take(Value& other) noexcept {
     case Type::string: new (&string_) std::string(std::move(other.string_)); break;
     case Type::array: new (&array_) Array(std::move(other.array_)); break;
     case Type::object: new (&object_) Object(std::move(other.object_)); break;
-    default:
-      new (&box_) std::shared_ptr<void>(std::move(other.box_));
-      other.box_.~shared_ptr();
-      other.type_ = Type::undefined;
-      other.shared_ = false;
+    default: new (&box_) std::shared_ptr<void>(std::move(other.box_));
   }
+  // What was moved from owns nothing, so it needs no destructor.
+  other.type_ = Type::undefined;
+  other.shared_ = false;
 }
 
 }  // namespace brood
