@@ -1,1 +1,5 @@
-brood_programs(bench .)
+brood_programs(bench . Boost::headers PkgConfig::libuv)
+if(TARGET brood::script)
+  brood_programs(script_bench script brood::script)
+  add_dependencies(bench script_bench)
+endif()

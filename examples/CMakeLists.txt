@@ -1,3 +1,5 @@
-find_package(Boost 1.81 CONFIG REQUIRED)
-
 brood_programs(examples . Boost::headers)
+if(TARGET brood::script)
+  brood_programs(script_examples script brood::script)
+  add_dependencies(examples script_examples)
+endif()

@@ -1,4 +1,4 @@
-brood_sources(sources core io value process cluster)
+brood_sources(sources core io value process thread cluster pool)
 add_library(brood_library STATIC ${sources})
 add_library(brood::brood ALIAS brood_library)
 brood_configure(brood_library)
@@ -8,6 +8,22 @@ target_compile_options(brood_library PRIVATE -fno-semantic-interposition)
 target_compile_options(brood_library PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 target_include_directories(brood_library PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 target_link_libraries(brood_library PRIVATE PkgConfig::libuv fmt::fmt simdjson::simdjson Threads::Threads)
+
+brood_embed(brood_library pool/job_process.hpp brood::detail::node_pool_worker_source ${PROJECT_SOURCE_DIR}/node/pool_worker.cjs)
+
+# Apart from the rest, so that only programs with JavaScript workers need the engine.
+if(javascriptcore_FOUND)
+  brood_sources(sources script)
+  add_library(brood_script STATIC ${sources})
+  add_library(brood::script ALIAS brood_script)
+  brood_configure(brood_script)
+  set_target_properties(brood_script PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  foreach(name clone inspect modules process runtime timers)
+    brood_embed(brood_script script/builtins.hpp brood::detail::builtins::${name} ${CMAKE_CURRENT_SOURCE_DIR}/script/js/${name}.js)
+  endforeach()
+  target_include_directories(brood_script PRIVATE .)
+  target_link_libraries(brood_script PUBLIC brood::brood PRIVATE PkgConfig::javascriptcore PkgConfig::libuv fmt::fmt)
+endif()
 
 if(BROOD_DEVELOP)
   brood_sources(sources supervisor)

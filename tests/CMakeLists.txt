@@ -8,10 +8,10 @@ brood_programs(fixtures fixtures)
 brood_sources(sources library)
 add_executable(library_tests ${sources})
 brood_configure(library_tests)
-target_link_libraries(library_tests PRIVATE brood_supervisor GTest::gmock GTest::gtest_main rapidcheck)
+target_link_libraries(library_tests PRIVATE brood_supervisor brood::script GTest::gmock rapidcheck)
 target_precompile_headers(library_tests PRIVATE library/support.hpp)
 target_compile_definitions(library_tests PRIVATE
-  TESTS_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}" TESTS_BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+  TESTS_COMPILER="${CMAKE_CXX_COMPILER}" TESTS_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}" TESTS_BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 add_dependencies(library_tests fixtures)
 
 include(GoogleTest)

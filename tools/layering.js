@@ -18,7 +18,7 @@ function fault(file, folder, included) {
 process.chdir(path.join(__dirname, '..'));
 for (const top of ['include/brood', 'src']) {
   for (const folder of fs.readdirSync(top).filter((name) => !name.includes('.'))) {
-    for (const name of fs.readdirSync(path.join(top, folder))) {
+    for (const name of fs.readdirSync(path.join(top, folder)).filter((each) => each.endsWith('pp'))) {
       const file = path.join(top, folder, name);
       for (const [, included] of fs.readFileSync(file, 'utf8').matchAll(/^#include (\S+)/gm)) {
         const problem = levelOf(folder) < 0 ? 'is included from an unknown layer' : fault(file, folder, included);

@@ -27,6 +27,7 @@ echo "Scripts"
 files '*.sh' dev .ci/run | xargs shellcheck --external-sources
 npx --no-install eslint .
 npx --no-install tsc --project node
+npx --no-install tsc --project src/script/js
 echo "Layering"
 node tools/layering.js
 files 'include/*.hpp' | in_parallel clang++-19 -std=c++20 -Iinclude -fsyntax-only -Wno-pragma-once-outside-header

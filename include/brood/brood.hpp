@@ -17,10 +17,15 @@
 #include <brood/io/file.hpp>
 #include <brood/io/lines.hpp>
 #include <brood/io/net.hpp>
+#include <brood/pool/named_job.hpp>
+#include <brood/pool/pool.hpp>
 #include <brood/process/child_process.hpp>
 #include <brood/process/exec.hpp>
 #include <brood/process/parent.hpp>
+#include <brood/thread/broadcast_channel.hpp>
+#include <brood/thread/worker.hpp>
 #include <brood/value/convert.hpp>
+#include <brood/value/foreign_error.hpp>
 #include <brood/value/json.hpp>
 
 namespace brood {

@@ -112,6 +112,7 @@ void Primary::on_disconnect(const WorkerLink& worker) {
 Task<> Primary::seal() {
   std::vector<std::shared_ptr<Endpoint>> endpoints;
   std::vector<Task<>> seals;
+  seals.reserve(addresses_.size());
   for (const auto& [key, address] : addresses_) seals.push_back(endpoints.emplace_back(address.endpoint)->seal());
   co_await all(std::move(seals));
 }

@@ -1,6 +1,12 @@
 #pragma once
 
+#include <chrono>
+#include <cstddef>
+
 namespace brood::detail {
+
+/// Data that different threads write is kept this far apart. Processors fetch 64-byte lines in pairs.
+inline constexpr std::size_t cache_line = 128;
 
 /// For the body of a spin.
 inline void relax() noexcept {
@@ -9,6 +15,11 @@ inline void relax() noexcept {
 #elif defined(__aarch64__)
   asm volatile("yield");
 #endif
+}
+
+/// For times far too short to sleep.
+inline void pause_for(std::chrono::nanoseconds time) noexcept {
+  for (const auto end = std::chrono::steady_clock::now() + time; std::chrono::steady_clock::now() < end;) relax();
 }
 
 /// Asks for a cache line that another core may hold, so that a later write to it does not wait.

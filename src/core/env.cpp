@@ -16,7 +16,7 @@ auto entry_named(std::string_view name) {
 
 }  // namespace
 
-Env Env::current() {
+Env Env::of_process() {
   Env env;
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) env.entries_.emplace_back(*entry);
   return env;

@@ -30,6 +30,11 @@ Error::Error(std::errc code, std::string_view operation, std::string_view subjec
 
 std::string_view Error::code_name() const noexcept { return name_of(code_); }
 
+std::string_view Error::cause() const noexcept {
+  return std::string_view(what()).substr(
+      std::min(std::strlen(what()), operation_.size() + (subject_.empty() ? 0 : subject_.size() + 1) + 2));
+}
+
 Error last_error(std::string_view operation, std::string_view subject) {
   return {static_cast<std::errc>(errno), operation, subject};
 }

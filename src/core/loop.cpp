@@ -21,6 +21,7 @@ Loop::Loop() {
 
 Loop::~Loop() {
   stopping_ = true;
+  if (mailbox_) mailbox_->close();
   uv_walk(
       &uv_,
       [](uv_handle_t* handle, void*) {
@@ -103,6 +104,11 @@ Task<> Loop::guard(Task<> task) {
   } catch (...) {
     fail(std::current_exception());
   }
+}
+
+const std::shared_ptr<Mailbox>& Loop::mailbox() {
+  if (!mailbox_) mailbox_ = std::make_shared<Mailbox>(&uv_);
+  return mailbox_;
 }
 
 void Loop::adopt(Task<> task) { background_.add(guard(std::move(task))); }

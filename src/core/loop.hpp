@@ -10,6 +10,7 @@
 #include <brood/core/loop.hpp>
 
 #include "core/frame_pool.hpp"
+#include "core/mailbox.hpp"
 #include "core/spinner.hpp"
 #include "core/uv_handle.hpp"
 
@@ -55,6 +56,10 @@ class Loop {
 
   /// Ends the loop; `run` throws the first such error.
   void fail(std::exception_ptr error) noexcept;
+
+  [[nodiscard]] bool is_stopping() const noexcept { return stopping_; }
+  /// How other threads reach this loop.
+  const std::shared_ptr<Mailbox>& mailbox();
 
   void adopt(Task<> task);
   /// Like `adopt`, for the bounded work of ending a child or a thread. It finishes even if the loop fails.
@@ -106,6 +111,7 @@ class Loop {
   /// Active while immediates wait, which keeps the loop alive and stops it from sleeping.
   std::optional<UvHandle<uv_idle_t>> stay_awake_;
   std::optional<UvHandle<uv_prepare_t>> before_sleep_;
+  std::shared_ptr<Mailbox> mailbox_;
   Spinner spinner_;
   std::vector<Local> locals_;
   TaskGroup background_;

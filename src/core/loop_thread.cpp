@@ -1,13 +1,13 @@
 #include <brood/core/loop.hpp>
 #include <brood/core/loop_thread.hpp>
 
-#include "core/mailbox.hpp"
+#include "core/loop.hpp"
 
 namespace brood {
 
 LoopRef LoopRef::current() {
   LoopRef loop;
-  loop.mailbox_ = detail::Mailbox::current();
+  loop.mailbox_ = detail::Loop::current().mailbox();
   return loop;
 }
 
@@ -20,9 +20,9 @@ LoopThread::LoopThread() {
     bool running = false;
     try {
       run([&] {
-        detail::Mailbox::current()->hold();
+        detail::Loop::current().mailbox()->hold();
         running = true;
-        started.set_value(detail::Mailbox::current());
+        started.set_value(detail::Loop::current().mailbox());
       });
     } catch (...) {
       if (running) throw;
@@ -38,7 +38,7 @@ LoopThread::LoopThread() {
 }
 
 LoopThread::~LoopThread() {
-  post([] { detail::Mailbox::current()->release(); });
+  post([] { detail::Loop::current().mailbox()->release(); });
   thread_.join();
 }
 

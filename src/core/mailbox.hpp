@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include <brood/core/callback.hpp>
@@ -12,25 +13,42 @@ namespace brood::detail {
 /// Callbacks that other threads have left for one loop.
 class Mailbox {
  public:
-  /// This thread's loop's.
-  static const std::shared_ptr<Mailbox>& current();
+  explicit Mailbox(uv_loop_t* loop);
 
   /// From any thread. False if the loop has ended.
   bool post(Callback<> callback);
 
-  /// On the loop's thread: the loop stays alive, waiting for mail, while any hold is unreleased.
+  // On the loop's thread:
+
+  /// The loop stays alive, waiting for mail, while any hold is unreleased.
   void hold() noexcept;
   void release() noexcept;
+  /// Drops the mail that is left, and takes no more.
+  void close() noexcept;
 
  private:
-  struct Owner;
   void deliver();
 
   std::mutex mutex_;
   std::vector<Callback<>> pending_;
-  /// Null once the loop has ended.
-  UvHandle<uv_async_t>* bell_ = nullptr;
+  UvHandle<uv_async_t> bell_;
   int holds_ = 0;
+};
+
+/// While it is set, keeps this thread's loop alive for news from other threads.
+class KeepAlive {
+ public:
+  explicit KeepAlive(bool wanted = false) { set(wanted); }
+  KeepAlive(const KeepAlive&) = delete;
+  KeepAlive& operator=(const KeepAlive&) = delete;
+  ~KeepAlive() {
+    if (held_ != nullptr) held_->release();
+  }
+
+  void set(bool wanted);
+
+ private:
+  Mailbox* held_ = nullptr;
 };
 
 }  // namespace brood::detail

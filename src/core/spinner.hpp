@@ -2,6 +2,8 @@
 
 #include <brood/core/coroutine.hpp>
 
+#include "core/spin_policy.hpp"
+
 namespace brood::detail {
 
 /// Memory that another thread or process writes to, and that a task on this loop waits on. Looking at it is far
@@ -17,8 +19,7 @@ class MemorySource : public Link {
   ~MemorySource() = default;
 };
 
-/// Watches memory sources for a moment before the loop sleeps. It spins only while spinning has been paying
-/// off, so an idle program, or one that shares a core with its peer, pays next to nothing.
+/// Watches memory sources for a moment before the loop sleeps.
 class Spinner {
  public:
   void add(MemorySource& source) noexcept { source.move_before(sources_); }
@@ -30,11 +31,8 @@ class Spinner {
   bool wait_briefly() noexcept;
 
  private:
-  bool spin() noexcept;
-
   Link sources_;
-  unsigned waits_without_spinning_ = 0;
-  unsigned penalty_ = 0;
+  SpinPolicy policy_;
 };
 
 }  // namespace brood::detail

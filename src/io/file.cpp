@@ -15,7 +15,7 @@ namespace {
 
 Fd open_path(const std::string& path, FileMode mode) {
   if (path.find('\0') != std::string::npos)
-    throw Error(std::errc::invalid_argument, "open", path.c_str(), "the path holds a NUL");
+    throw Error(std::errc::invalid_argument, "open", path.substr(0, path.find('\0')), "the path holds a NUL");
   const int flags =
       mode == FileMode::read ? O_RDONLY : O_WRONLY | O_CREAT | (mode == FileMode::append ? O_APPEND : O_TRUNC);
   Fd fd(open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0666));

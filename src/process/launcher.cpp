@@ -148,7 +148,7 @@ std::string subject_of_failure(const LaunchPlan& plan, Step step) {
 void refuse_nul(const LaunchPlan& plan) {
   const auto has_nul = [](const std::string& text) { return text.find('\0') != std::string::npos; };
   if (has_nul(plan.program) || has_nul(plan.cwd) || std::ranges::any_of(plan.argv, has_nul)) {
-    throw Error(std::errc::invalid_argument, "spawn", plan.program.c_str(),
+    throw Error(std::errc::invalid_argument, "spawn", plan.program.substr(0, plan.program.find('\0')),
                 "a path or an argument holds a NUL, which would cut it short");
   }
 }

@@ -38,8 +38,8 @@ std::string_view next_field_name(std::string_view& names) noexcept {
 void rethrow_in_field(const Error& error, std::string_view field) {
   constexpr std::string_view prefix = "the field ";
   const auto inner = error.subject().starts_with(prefix) ? "." + error.subject().substr(prefix.size()) : "";
-  const auto cause = std::string_view(error.what()).substr(error.operation().size() + error.subject().size() + 3);
-  throw Error(error.code(), "read", fmt::format("{}{}{}", prefix, field, inner), cause);
+
+  throw Error(error.code(), "read", fmt::format("{}{}{}", prefix, field, inner), error.cause());
 }
 
 }  // namespace brood::detail

@@ -144,7 +144,7 @@ class JsonWriter {
     const auto whole = std::chrono::floor<std::chrono::seconds>(since_epoch);
     const std::time_t seconds = whole.count();
     std::tm utc{};
-    gmtime_r(&seconds, &utc);
+    (void)gmtime_r(&seconds, &utc);
     const int year = utc.tm_year + 1900;
     out_.append(year >= 0 && year <= 9999 ? fmt::format("\"{:04}", year) : fmt::format("\"{:+07}", year));
     out_.append(fmt::format("-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z\"", utc.tm_mon + 1, utc.tm_mday, utc.tm_hour,

@@ -40,7 +40,7 @@ const Value* Object::find(std::string_view key) const noexcept {
 
 Value& Object::operator[](std::string_view key) {
   if (const Value* found = find(key)) return const_cast<Value&>(*found);
-  members_.push_back(Member(key));  // Not in place: `key` may point into a member that is about to move.
+  members_.emplace_back(key);
   if (index_.slots && size() * 2 <= index_.slots->size()) {
     slot_for(members_.back().key) = static_cast<std::uint32_t>(size());
   } else if (size() > largest_unindexed) {

@@ -11,7 +11,8 @@ namespace {
 
 class ValueMaker {
  public:
-  ValueMaker(std::uint64_t seed, Serialization mode) : random_(seed), advanced_(mode == Serialization::advanced) {}
+  ValueMaker(std::uint64_t seed, Serialization mode, Buffer::Kind for_buffer)
+      : random_(seed), advanced_(mode == Serialization::advanced), for_buffer_(for_buffer) {}
 
   Value value(int depth) {
     const auto kind = below(advanced_ ? 14 : 7);
@@ -59,6 +60,7 @@ class ValueMaker {
     const auto kind = below(14);
     std::string bytes(below(6) * 8, '\0');
     for (auto& byte : bytes) byte = static_cast<char>(random_());
+    if (static_cast<Buffer::Kind>(kind) == Buffer::Kind::buffer) return Buffer(std::move(bytes), for_buffer_);
     return Buffer(std::move(bytes), kind == 13 ? Buffer::Kind::array_buffer : static_cast<Buffer::Kind>(kind));
   }
 
@@ -88,11 +90,14 @@ class ValueMaker {
 
   std::mt19937_64 random_;
   bool advanced_;
+  Buffer::Kind for_buffer_;
 };
 
 }  // namespace
 
-Value random_value(std::uint64_t seed, Serialization mode) { return Array{ValueMaker(seed, mode).value(4)}; }
+Value random_value(std::uint64_t seed, Serialization mode, Buffer::Kind for_buffer) {
+  return Array{ValueMaker(seed, mode, for_buffer).value(4)};
+}
 
 rc::Gen<Value> any_value(Serialization mode) {
   return rc::gen::map(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>()),

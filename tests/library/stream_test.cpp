@@ -106,7 +106,7 @@ ASYNC_TEST(Net, ListensOnBothFamiliesByDefault) {
 
 ASYNC_TEST(Net, ErrorsNameTheAddress) {
   auto listener = co_await listen({.host = "127.0.0.1"});
-  const auto address = listener.address();
+  const auto& address = listener.address();
   const auto taken = co_await failure_of(listen({.host = "127.0.0.1", .port = address.port}));
   EXPECT_EQ(taken.code_name(), "EADDRINUSE");
   EXPECT_EQ(taken.subject(), address.to_string());

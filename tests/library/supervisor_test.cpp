@@ -13,8 +13,8 @@ using supervisor::split_shell_words;
 TEST(RestartPolicy, ReplacesAtOnceThenWithGrowingCappedDelays) {
   RestartPolicy policy(1);
   policy.app_came_up();
-  std::vector<Duration> delays;
-  for (int death = 0; death < 100; ++death) delays.push_back(policy.after_death(0, {.uptime = 10ms}).value_or(-1s));
+  std::vector<Duration> delays(100);
+  for (auto& delay : delays) delay = policy.after_death(0, {.uptime = 10ms}).value_or(-1s);
   EXPECT_THAT(std::span(delays).first(4), ElementsAre(0ms, 100ms, 200ms, 400ms));
   EXPECT_EQ(delays.back(), RestartPolicy::longest_delay);
   EXPECT_FALSE(policy.hopeless());

@@ -57,7 +57,7 @@ ASYNC_TEST(Task, AwaitingOneThatIsCancelledThrows) {
 
 // GCC 12 lays this frame out wrongly.
 Task<int> await_in_a_condition_without_locals() {
-  if (co_await later(1)) co_return 7;
+  if (co_await later(1) == 1) co_return 7;
   co_return 0;
 }
 

@@ -20,6 +20,9 @@ const expected = {
   fork: /^reply: 42\nstdout: the child is working\nthe child exited with code 0\n$/,
   interleave: /^bread: waiting for yeast\nsoup: simmering\nsoup: done\nbread: baked with yeast\n$/,
   join_events: /^<h1>Willkommen, visitor 3<\/h1>\n$/,
+  process_pool: /^cat: 3\ncorrupt: run a job: its process was killed by SIGKILL\ngiraffe: 7\n$/,
+  script_eval: /^{ colour: 'teal' }\nexit code 0, PAINTED=teal\n$/,
+  worker: /^online\nGood morning, world\nexit code 1\nit threw: nobody to greet\n$/,
   read_file: /^blocking: (\d+) bytes\nthe loop is free meanwhile\non the pool: \1 bytes\n$/,
   spawn: /^line: apple\nline: fig\nline: pear\nsort exited with code 0\n$/,
 };
@@ -27,6 +30,14 @@ const expected = {
 for (const [name, pattern] of Object.entries(expected)) {
   test(name, async (t) => assert.match(await outputOf(t, example(name)), pattern));
 }
+
+test('pool', async (t) => {
+  assert.match(await outputOf(t, example('pool'), '100000'), /^with no set-up: 25 primes below 100\n(\d+ of the cores: 9592 primes .*\n)+$/);
+});
+
+test('script_worker', async (t) => {
+  assert.equal(await outputOf(t, example('script_worker'), path.join(root, 'examples/script/shout.js'), 'some words'), 'SOME WORDS!\n');
+});
 
 test('prime_counter', async (t) => {
   const parent = path.join(root, 'examples/prime_counter.js');

@@ -20,6 +20,9 @@ class Error : public std::runtime_error {
   [[nodiscard]] const std::string& operation() const noexcept { return operation_; }
   [[nodiscard]] const std::string& subject() const noexcept { return subject_; }
 
+  /// The message after the operation and the subject.
+  [[nodiscard]] std::string_view cause() const noexcept;
+
  private:
   std::errc code_;
   std::string operation_;

@@ -74,6 +74,8 @@ class [[nodiscard]] Task {
 
   /// Whether it has started and not yet finished.
   [[nodiscard]] bool pending() const noexcept { return promise_ != nullptr && !promise_->done(); }
+  /// False if it is empty, moved from or cancelled.
+  explicit operator bool() const noexcept { return promise_ != nullptr; }
   void cancel() noexcept { Task().swap(*this); }
   void swap(Task& other) noexcept { std::swap(promise_, other.promise_); }
 

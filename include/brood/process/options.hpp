@@ -6,6 +6,7 @@
 #include <csignal>
 #include <stop_token>
 
+#include <brood/core/borrowed.hpp>
 #include <brood/core/env.hpp>
 #include <brood/core/timer.hpp>
 #include <brood/process/message.hpp>
@@ -28,20 +29,6 @@ class Args {
 
  private:
   std::vector<std::string> words_;
-};
-
-/// Refers to an object as `std::string_view` does to a string: the object must live until the call returns.
-template <class T>
-class Borrowed {
- public:
-  Borrowed() = default;
-  Borrowed(const T& object) noexcept : object_(&object) {}
-
-  explicit operator bool() const noexcept { return object_ != nullptr; }
-  const T& operator*() const noexcept { return *object_; }
-
- private:
-  const T* object_ = nullptr;
 };
 
 /// What a child finds at each of its descriptors: `{Stdio::ignore, Stdio::pipe, Stdio::inherit, Stdio::ipc}`.

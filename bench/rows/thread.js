@@ -1,0 +1,51 @@
+'use strict';
+const { best, built, bun, forEach, nodes, npmPackage, peer, printed, run } = require('../tools');
+
+const peers = (...args) => ({
+  Bun: () => printed(bun(), peer('threads.js'), ...args),
+  ...forEach(nodes, (node) => () => printed(node, peer('threads.js'), ...args)),
+});
+
+const echoes = (name, title, inFlight, count) => ({
+  name,
+  title,
+  contenders: { Brood: () => printed(built('bench/thread_echo'), count * 20, inFlight), ...peers('echo', count, inFlight) },
+  targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'Bun', 'Node'), atLeast: 10 }],
+});
+
+const libuv = (threads) => async () =>
+  Number(await run(built('bench/pool_jobs'), ['2000000', 'libuv'], { env: { ...process.env, UV_THREADPOOL_SIZE: threads } }));
+const cores = require('node:os').availableParallelism();
+
+module.exports = [
+  echoes('thread-echo', 'echoes/s between threads, the same object, 1,000 in flight', 1000, 300_000),
+  echoes('thread-round-trip', 'round trips/s between threads', 1, 30_000),
+  {
+    name: 'worker-start',
+    title: 'milliseconds from making a worker to its first reply',
+    contenders: {
+      'Brood, C++': () => printed(built('bench/worker_start'), 501),
+      'Brood, JavaScript': () => printed(built('bench/worker_start'), 51, peer('echo_worker.js')),
+      ...peers('start', 21),
+    },
+    targets(time) {
+      const quickest = -best(forEach(time, (milliseconds) => -milliseconds), 'Bun', 'Node');
+      return [
+        { what: 'C++, times the best peer', value: quickest / time['Brood, C++'], atLeast: 100 },
+        { what: 'JavaScript, times the best peer', value: quickest / time['Brood, JavaScript'], atLeast: 5 },
+      ];
+    },
+  },
+  {
+    name: 'pool',
+    title: 'tiny jobs/s, each result back on the loop, 256 in flight',
+    contenders: {
+      Brood: () => printed(built('bench/pool_jobs'), 5_000_000, 'brood'),
+      [`uv_queue_work, ${cores} threads`]: libuv(cores),
+      'uv_queue_work, 4 threads (its default)': libuv(4),
+      Asio: () => printed(built('bench/pool_jobs'), 1_000_000, 'asio'),
+      piscina: () => printed(process.execPath, peer('threads.js'), 'piscina', 100_000, npmPackage('piscina')),
+    },
+    targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'uv', 'Asio', 'piscina'), atLeast: 2 }],
+  },
+];

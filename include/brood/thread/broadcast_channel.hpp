@@ -1,0 +1,71 @@
+#pragma once
+
+#include <string>
+#include <typeinfo>
+
+#include <brood/core/function.hpp>
+#include <brood/thread/port.hpp>
+
+namespace brood {
+namespace detail {
+
+/// One channel's membership of the group that has its name.
+class Subscriber {
+ public:
+  /// `inlet` is where the others post to it.
+  Subscriber(std::string name, const std::type_info& type, AnyPort inlet);
+  Subscriber(const Subscriber&) = delete;
+  Subscriber& operator=(const Subscriber&) = delete;
+  ~Subscriber();
+
+  /// Calls `post` with the inlet of each of the others, and says whether all had room.
+  bool post_to_others(const Function<bool(const AnyPort&)>& post) const;
+  Task<> drained() const;
+
+ private:
+  struct Group;
+  std::shared_ptr<Group> group_;
+  AnyPort inlet_;
+};
+
+}  // namespace detail
+
+/// Each message goes, as a copy, to every other channel of the same name, on any thread. To share a large
+/// one, send a `std::shared_ptr<const T>`.
+template <std::copy_constructible T>
+class BroadcastChannel {
+ public:
+  /// Throws if the name is in use for another type.
+  explicit BroadcastChannel(std::string name) {
+    auto [inlet, outlet] = MessageChannel<T>();
+    outlet_ = std::move(outlet);
+    subscriber_ = std::make_unique<detail::Subscriber>(std::move(name), typeid(T), std::move(inlet));
+  }
+
+  /// False asks the caller to wait for `drained`, because some channel has fallen behind.
+  bool post(const T& message) const {
+    return subscriber().post_to_others([&](const detail::AnyPort& inlet) { return Port<T>(inlet).post(message); });
+  }
+  Task<> drained() const { return subscriber().drained(); }
+
+  /// As for `Port`.
+  Task<std::optional<T>> receive() const { return outlet_.receive(); }
+  void unref() const { outlet_.unref(); }
+  void ref() const { outlet_.ref(); }
+
+  void close() noexcept {
+    subscriber_.reset();
+    outlet_.close();
+  }
+
+ private:
+  [[nodiscard]] const detail::Subscriber& subscriber() const {
+    if (!subscriber_) detail::throw_closed_port();
+    return *subscriber_;
+  }
+
+  Port<T> outlet_;
+  std::unique_ptr<detail::Subscriber> subscriber_;
+};
+
+}  // namespace brood

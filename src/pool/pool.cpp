@@ -1,0 +1,141 @@
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <brood/pool/named_job.hpp>
+#include <brood/pool/pool.hpp>
+
+#include "pool/job_process.hpp"
+#include "pool/pool_core.hpp"
+
+namespace brood {
+namespace {
+
+using detail::PoolCore;
+using detail::PoolWorker;
+
+class CallByName final : public detail::Job {
+ public:
+  using Result = Value;
+
+  CallByName(std::string name, Array args) : call_{std::move(name), std::move(args)} {}
+
+  void execute(JobContext& context) override {
+    const auto& function = detail::named_function(call_.name);
+    const auto call = [&]() -> Task<> { result_ = co_await function.call(context, std::move(call_.args)); };
+    function.is_async ? detail::run_aside(call) : call().promise().take();
+  }
+  detail::JobCall as_call() override { return std::move(call_); }
+  void set_result(const Value& result) override { result_ = result; }
+  Value take() { return std::move(result_); }
+
+ private:
+  detail::JobCall call_;
+  Value result_;
+};
+
+/// Since Linux 6.12 a thread that wakes displaces one with a longer time slice at once. That keeps a loop's timers
+/// on time when every core runs a job, and unlike `nice` it costs the pool none of its share.
+void take_long_time_slices() noexcept {
+  struct {  // The kernel's `sched_attr`, whose header clashes with the C library's.
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t slice_nanoseconds, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER) return;
+  attributes.slice_nanoseconds = 10'000'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+void run_jobs_on_this_thread(PoolWorker& worker, void (*init)()) {
+  take_long_time_slices();
+  PoolWorker::current() = &worker;
+  std::exception_ptr init_error;
+  try {
+    if (init != nullptr) init();
+  } catch (...) {
+    init_error = std::current_exception();
+  }
+  while (auto* job = worker.next_job()) {
+    worker.run_here(*job, init_error);
+    worker.finish(*job);
+  }
+  PoolWorker::current() = nullptr;
+}
+
+}  // namespace
+
+Pool::Pool(const PoolOptions& options, Function<void(PoolWorker&)> serve)
+    : Pool(std::make_shared<PoolCore>(options.max_queue, std::move(serve)), true) {
+  core_->resize(options.size);
+}
+
+Pool::Pool(const PoolOptions& options)
+    : Pool(options, [init = options.init](PoolWorker& worker) { run_jobs_on_this_thread(worker, init); }) {}
+
+Pool Pool::of_processes(const PoolOptions& options) {
+  return {options, [command = detail::own_program_command(options.init)](PoolWorker& worker) {
+            detail::run_jobs_in_process(worker, command);
+          }};
+}
+
+Pool Pool::of_node(std::string_view script, const PoolOptions& options) {
+  if (options.init != nullptr)
+    throw Error(std::errc::invalid_argument, "start", "a Node pool", "its init is the top of its script");
+  return {options, [command = detail::node_command(script)](PoolWorker& worker) {
+            detail::run_jobs_in_process(worker, command);
+          }};
+}
+
+Pool Pool::borrowed(PoolCore& core) { return {core.shared_from_this(), false}; }
+
+Pool& Pool::operator=(Pool&& other) noexcept {
+  const Pool replaced(std::exchange(core_, std::move(other.core_)), std::exchange(owner_, other.owner_));
+  return *this;
+}
+
+Pool::~Pool() {
+  if (!core_ || !owner_) return;
+  core_->terminate();
+  if (auto* loop = detail::Loop::find()) {
+    loop->clean_up(PoolCore::joined(core_));
+  } else {
+    core_->join_blocking();
+  }
+}
+
+PoolCore& Pool::core() const {
+  if (!core_) throw Error(std::errc::operation_canceled, "use", "a pool", "the handle is empty");
+  return *core_;
+}
+
+Task<Value> Pool::call(std::string name, Array args, const JobOptions& options) const {
+  const bool plain = options.timeout == Duration::zero() && options.progress == nullptr && options.retries == 0;
+  return detail::run_job<CallByName>(core(), plain ? nullptr : &options, std::nullopt, std::move(name),
+                                     std::move(args));
+}
+
+Task<> Pool::room() const { return core().room(); }
+
+unsigned Pool::size() const { return core().size(); }
+
+void Pool::resize(unsigned size) const { core().resize(size); }
+
+PoolStats Pool::stats() const { return core().stats(); }
+
+Task<> Pool::close() const { return core().close_gracefully(); }
+
+Task<> Pool::terminate() const {
+  core().terminate();
+  return PoolCore::joined(core_);
+}
+
+const Pool& default_pool() {
+  // Never destroyed, so that a cancelled job that still runs does not hold up the program's exit.
+  static const auto* const pool = new Pool;
+  return *pool;
+}
+
+}  // namespace brood

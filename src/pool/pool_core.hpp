@@ -1,0 +1,132 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <list>
+#include <thread>
+
+#include "core/doorbell.hpp"
+#include "core/thread_env.hpp"
+#include "pool/job_queue.hpp"
+#include "pool/returns.hpp"
+#include "pool/running_job.hpp"
+
+namespace brood::detail {
+
+class PoolCore;
+
+/// One of a pool's threads. It runs jobs itself, or drives the process that does.
+class alignas(cache_line) PoolWorker {
+ public:
+  explicit PoolWorker(PoolCore& core);
+
+  /// The worker that this thread is, if it runs jobs itself.
+  static PoolWorker*& current() noexcept;
+
+  /// Sleeps until there is a job. Null means that the worker is to leave.
+  Job* next_job();
+  /// Runs the job on this thread, unless `refusal` is set, which it then fails with.
+  void run_here(Job& job, const std::exception_ptr& refusal = nullptr) noexcept;
+  [[nodiscard]] RunningJob context_for(Job& job) const noexcept { return {job, handle_, terminated_}; }
+  void count(const Job& job) noexcept;
+  /// Counts the job and hands it back to its submitter.
+  void finish(Job& job) noexcept;
+
+  [[nodiscard]] PoolCore& pool() const noexcept { return *pool_; }
+
+ private:
+  friend class PoolCore;
+
+  Job* next_in_any_state();
+  Job* wait_for_job();
+
+  bool spin();
+  void give_back(Job& job) noexcept;
+
+  PoolCore* pool_;
+  Pool handle_;
+  std::stop_token terminated_;
+  /// Of the last job's submitter, so that its count is not touched for each job.
+  std::shared_ptr<Returns> returns_;
+  SpinPolicy spin_policy_;
+
+  std::atomic<bool> busy_ = false;
+  std::atomic<std::uint64_t> completed_ = 0;
+  std::atomic<std::uint64_t> failed_ = 0;
+
+  /// Set when this worker has jobs of its own or is to leave. The rest is guarded by the pool's mutex.
+  std::atomic<bool> summoned_ = false;
+  std::deque<Job*> own_jobs_;
+  bool dismissed_ = false;
+};
+
+/// What pools of threads and of processes share: the queue, the workers, and how they sleep and wake.
+class PoolCore : public std::enable_shared_from_this<PoolCore> {
+ public:
+  /// `serve` is each worker's main function.
+  PoolCore(std::size_t max_queue, Function<void(PoolWorker&)> serve);
+
+  /// False if the queue is full. Throws if the pool is closed.
+  bool submit(Job& job, std::optional<unsigned> worker);
+  Task<> submit_when_there_is_room(Job& job);
+  Task<> room();
+
+  void resize(unsigned size);
+  [[nodiscard]] unsigned size() const;
+  [[nodiscard]] PoolStats stats() const;
+  void count_lost_worker() noexcept { ++lost_workers_; }
+
+  /// From now on the workers leave once they find no job.
+  void close();
+  [[nodiscard]] bool is_closed() const noexcept { return queue_.closed(); }
+  Task<> close_gracefully();
+  void terminate();
+  /// After `close`: finishes when the workers' threads have been joined.
+  static Task<> joined(std::shared_ptr<PoolCore> self);
+  void join_blocking();
+
+  [[nodiscard]] bool is_own_thread() const noexcept {
+    return PoolWorker::current() != nullptr && &PoolWorker::current()->pool() == this;
+  }
+
+  /// Whether this thread is the worker at that position.
+  [[nodiscard]] bool is_worker(unsigned position) const;
+
+ private:
+  friend class PoolWorker;
+
+  void start_worker();
+  void on_worker_left(const PoolWorker& worker, std::list<std::thread>::iterator thread);
+  void wake_one_if_none_searches();
+  void summon(PoolWorker& worker);
+  void join_those_that_left();
+
+  std::size_t max_queue_;
+  Function<void(PoolWorker&)> serve_;
+  std::shared_ptr<ThreadEnv> env_ = ThreadEnv::current();
+  std::stop_source terminated_;
+  JobQueue queue_;
+  /// Also rung when the last job that waited for room has gone in.
+  Doorbell room_made_;
+  std::atomic<std::size_t> waiting_for_room_ = 0;
+
+  /// Workers that are looking for a job, or have been woken to, and those that sleep.
+  alignas(cache_line) std::atomic<unsigned> searching_ = 0;
+  alignas(cache_line) std::atomic<unsigned> sleeping_ = 0;
+
+  alignas(cache_line) mutable std::mutex mutex_;
+  std::condition_variable wake_up_;
+  unsigned wake_ups_owed_ = 0;
+  /// Those that count towards the size.
+  std::vector<PoolWorker*> workers_;
+  std::list<PoolWorker> all_workers_;
+  std::list<std::thread> threads_;
+  std::list<std::thread> left_threads_;
+  PoolStats of_those_that_left_;
+  std::atomic<std::size_t> alive_ = 0;
+  std::condition_variable worker_left_;
+  Doorbell all_left_;
+  std::atomic<std::uint64_t> lost_workers_ = 0;
+};
+
+}  // namespace brood::detail

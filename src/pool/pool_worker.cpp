@@ -1,0 +1,120 @@
+#include "pool/pool_core.hpp"
+
+namespace brood::detail {
+namespace {
+
+/// For a counter that only one thread writes.
+void count_one(std::atomic<std::uint64_t>& counter) noexcept {
+  counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+PoolWorker::PoolWorker(PoolCore& core)
+    : pool_(&core), handle_(Pool::borrowed(core)), terminated_(core.terminated_.get_token()) {}
+
+PoolWorker*& PoolWorker::current() noexcept {
+  static constinit thread_local PoolWorker* worker = nullptr;
+  return worker;
+}
+
+Job* PoolWorker::next_job() {
+  while (Job* job = next_in_any_state()) {
+    const bool unwanted = terminated_.stop_requested();
+    auto queued = Job::State::queued;
+    if (job->state.compare_exchange_strong(queued, unwanted ? Job::State::cancelled : Job::State::running)) {
+      if (!unwanted) {
+        busy_.store(true, std::memory_order_relaxed);
+        return job;
+      }
+      job->error = std::make_exception_ptr(job_cancelled());
+    }
+    give_back(*job);  // Cancelled, or already run by the job that submitted it.
+  }
+  return nullptr;
+}
+
+Job* PoolWorker::next_in_any_state() {
+  Job* job = summoned_.load(std::memory_order_relaxed) ? nullptr : pool_->queue_.pop();
+  if (job == nullptr) job = wait_for_job();
+  pool_->room_made_.ring();
+  return job;
+}
+
+Job* PoolWorker::wait_for_job() {
+  auto& pool = *pool_;
+  const auto leave_search = [&](Job* found) {
+    // Submitters wake nobody while someone searches, so the last searcher passes the search on.
+    if (--pool.searching_ == 0 && pool.queue_.size() > 0) pool.wake_one_if_none_searches();
+    return found;
+  };
+  const bool alone = pool.searching_++ == 0;
+  for (bool may_spin = alone;; may_spin = false) {
+    do {
+      if (summoned_.load()) {
+        std::unique_lock lock(pool.mutex_);
+        Job* own = own_jobs_.empty() ? nullptr : own_jobs_.front();
+        if (own != nullptr) own_jobs_.pop_front();
+        summoned_.store(dismissed_ || !own_jobs_.empty());
+        const bool leaving = dismissed_;
+        lock.unlock();
+        if (own != nullptr || leaving) return leave_search(own);
+      }
+      if (Job* job = pool.queue_.pop()) return leave_search(job);
+    } while (may_spin && spin());
+
+    std::unique_lock lock(pool.mutex_);
+    ++pool.sleeping_;
+    --pool.searching_;
+    // A job that came while this one still counted as searching woke nobody.
+    const auto has_work = [&] { return summoned_.load() || pool.queue_.size() > 0; };
+    pool.wake_up_.wait(lock, [&] { return pool.wake_ups_owed_ > 0 || pool.queue_.closed() || has_work(); });
+    if (pool.wake_ups_owed_ > 0) {
+      --pool.wake_ups_owed_;
+    } else {
+      --pool.sleeping_;
+      ++pool.searching_;
+    }
+    if (pool.queue_.closed() && !has_work()) {
+      --pool.searching_;
+      return nullptr;
+    }
+  }
+}
+
+bool PoolWorker::spin() {
+  return spin_policy_.spin([this] {
+    // Looking takes the line away from the submitter, and a pause lets jobs pile up into a batch.
+    pause_for(std::chrono::nanoseconds(700));
+    return pool_->queue_.size() > 0 || summoned_.load();
+  });
+}
+
+void PoolWorker::run_here(Job& job, const std::exception_ptr& refusal) noexcept {
+  RunningJob context = context_for(job);
+  try {
+    if (refusal) std::rethrow_exception(refusal);
+    context.begin();
+    job.execute(context);
+  } catch (...) {
+    job.error = std::current_exception();
+  }
+  context.end();
+}
+
+void PoolWorker::count(const Job& job) noexcept { count_one(job.error ? failed_ : completed_); }
+
+void PoolWorker::finish(Job& job) noexcept {
+  count(job);
+  busy_.store(false, std::memory_order_relaxed);
+  give_back(job);
+}
+
+void PoolWorker::give_back(Job& job) noexcept {
+  if (returns_.get() != job.returns) returns_ = job.returns->shared_from_this();
+  // The kernel expects a thread that wakes another to sleep soon, and queues the loop behind it. Going straight
+  // on to the next job would leave the loop and its timers waiting for milliseconds.
+  if (returns_->give_back(job) && pool_->queue_.size() > 0) std::this_thread::yield();
+}
+
+}  // namespace brood::detail

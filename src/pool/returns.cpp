@@ -1,0 +1,90 @@
+#include "pool/returns.hpp"
+
+namespace brood::detail {
+namespace {
+
+/// In place of the list once the loop has ended. Only its address is used.
+Job* closed_mark() noexcept {
+  alignas(Job) static constinit char mark = 0;
+  return reinterpret_cast<Job*>(&mark);
+}
+
+}  // namespace
+
+struct Returns::Owner {
+  Owner() = default;
+  Owner(const Owner&) = delete;
+  Owner& operator=(const Owner&) = delete;
+  ~Owner() { returns->close(); }
+
+  std::shared_ptr<Returns> returns = std::make_shared<Returns>();
+};
+
+Returns& Returns::current() { return *Loop::current().local<Owner>().returns; }
+
+void Returns::expect(Job& job) {
+  job.returns = this;
+  job.with_pool = true;
+  ++away_;
+  if (awaited_++ == 0) keep_alive_.set(true);
+  if (!collector_.pending()) collector_ = collect();
+}
+
+void Returns::abandon(Job& job) noexcept {
+  job.abandoned = true;
+  if (--awaited_ == 0) keep_alive_.set(false);
+}
+
+bool Returns::give_back(Job& job) noexcept {
+  job.next_returned = returned_.load(std::memory_order_relaxed);
+  while (job.next_returned != closed_mark()) {
+    Job* before = job.next_returned;
+    if (returned_.compare_exchange_weak(before, &job)) return before == nullptr && arrived_.ring();
+    job.next_returned = before;
+  }
+  std::ignore = returned_.load();  // Acquires what the loop did before it closed.
+  delete &job;
+  if (--orphans_ == 0) self_.reset();
+  return false;
+}
+
+Task<> Returns::collect() {
+  const auto any = [this] { return returned_.load() != nullptr; };
+  while (away_ > 0) {
+    co_await arrived_.until(any);
+    receive(returned_.exchange(nullptr));
+  }
+}
+
+void Returns::receive(Job* newest) noexcept {
+  Job* oldest = nullptr;
+  while (newest != nullptr) oldest = std::exchange(newest, std::exchange(newest->next_returned, oldest));
+  while (oldest != nullptr) {
+    Job* job = std::exchange(oldest, oldest->next_returned);
+    --away_;
+    if (job->abandoned) {
+      delete job;
+      continue;
+    }
+    --awaited_;
+    job->with_pool = false;
+    job->settled = true;
+    job->became_settled.notify_all();
+  }
+  if (awaited_ == 0) keep_alive_.set(false);
+}
+
+void Returns::close() noexcept {
+  collector_.cancel();
+  keep_alive_.set(false);
+  self_ = shared_from_this();
+  // A task that outlives its loop still points at its job, so then nothing may be freed.
+  if (awaited_ > 0) return;
+  // One extra, so that no worker lets go of this while the jobs that are already back are being counted.
+  const auto away_before = away_;
+  orphans_.store(away_before + 1);
+  receive(returned_.exchange(closed_mark()));
+  if (orphans_.fetch_sub(away_before - away_ + 1) == away_before - away_ + 1) self_.reset();
+}
+
+}  // namespace brood::detail

@@ -1,0 +1,33 @@
+/** What script_worker.cpp gives the runtime. */
+interface Host {
+  /** Makes a CommonJS module's function. */
+  compile(source: string, file: string): Function;
+  readFile(path: string): string;
+  /** The real path, if it is a file. */
+  findFile(path: string): string | undefined;
+
+  post(text: string, buffers: ArrayBufferLike[]): void;
+  listen(listening: boolean): void;
+  refPort(referenced: boolean): void;
+  closePort(): void;
+
+  /** These two have the runtime's `fire` called with the id. */
+  startTimer(id: number, milliseconds: number, repeats: boolean): void;
+  setImmediate(id: number): void;
+  stopTimer(id: number): void;
+  refTimer(id: number, referenced: boolean): void;
+  runPromiseJobs(): void;
+  scheduleTicks(): void;
+  now(): number;
+
+  print(descriptor: 1 | 2, text: string): void;
+  /** JSON: an array of NAME=value. */
+  environment(): string;
+  getEnv(name: string): string | undefined;
+  setEnv(name: string, value: string): void;
+  unsetEnv(name: string): void;
+  setExitCode(code: number): void;
+  /** These two end the worker. The engine stops the code that is running a moment later. */
+  exit(): void;
+  fail(detailsAsJson: string): void;
+}

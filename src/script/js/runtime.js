@@ -1,0 +1,139 @@
+'use strict';
+// The part of Node that a worker which only computes and exchanges messages can see. Compiling it is most of a
+// worker's start, so each piece is loaded when it is first used.
+
+/**
+ * @template T
+ * @param {() => T} make
+ * @returns {() => T}
+ */
+function lazy(make) {
+  /** @type {T | undefined} */
+  let made;
+  return () => (made ??= make());
+}
+
+/** @param {string} name @param {() => unknown} make */
+function defineGlobal(name, make) {
+  /** @param {unknown} value */
+  const set = (value) => (Object.defineProperty(globalThis, name, { value, writable: true }), value);
+  Object.defineProperty(globalThis, name, { get: () => set(make()), set, configurable: true });
+}
+
+/**
+ * @param {Host} host
+ * @param {() => typeof import('./clone')} clone
+ * @returns {[object, (message: unknown) => void]} The port, and the function that gives it a message.
+ */
+function makeParentPort(host, clone) {
+  /** @type {{name: string, listener: Function, once: boolean}[]} */
+  let entries = [];
+  const listening = () => entries.some((entry) => entry.name === 'message');
+  /** @param {typeof entries} next */
+  function replace(next) {
+    const before = listening();
+    entries = next;
+    if (listening() !== before) host.listen(!before);
+    return port;
+  }
+  /** @param {string} name @param {unknown[]} args */
+  function emit(name, ...args) {
+    for (const entry of entries.filter((each) => each.name === name)) {
+      if (entry.once) replace(entries.filter((each) => each !== entry));
+      entry.listener.apply(port, args);
+    }
+  }
+  /** @param {boolean} once @returns {(name: string, listener: Function) => object} */
+  const adder = (once) => (name, listener) => replace([...entries, { name, listener, once }]);
+  /** @type {(name: string, listener: Function) => object} */
+  const off = (name, listener) => replace(entries.filter((each) => each.name !== name || each.listener !== listener));
+
+  const port = {
+    on: adder(false),
+    addListener: adder(false),
+    once: adder(true),
+    off,
+    removeListener: off,
+    /** @type {(name?: string) => object} */
+    removeAllListeners: (name) => replace(entries.filter((each) => name !== undefined && each.name !== name)),
+    postMessage: (/** @type {unknown} */ message) =>
+      typeof message === 'string' || (Number.isFinite(message) && !Object.is(message, -0))
+        ? host.post(JSON.stringify(message), [])
+        : host.post(...clone().encode(message)),
+    close() {
+      host.closePort();
+      setImmediate(() => emit('close'));
+    },
+    ref: () => host.refPort(true),
+    unref: () => host.refPort(false),
+  };
+  return [port, (message) => emit('message', message)];
+}
+
+/** @param {Host} host */
+module.exports = function makeRuntime(host) {
+  /** @type {(() => void)[]} */
+  let ticks = [];
+  let entered = false;
+
+  /** @param {Function} callback @param {unknown[]} args */
+  function nextTick(callback, ...args) {
+    // Promise jobs that the engine runs by itself are outside `enter`.
+    if (ticks.push(() => callback(...args)) === 1 && !entered) host.scheduleTicks();
+  }
+
+  const clone = lazy(() => require('./clone'));
+  const inspect = lazy(() => require('./inspect'));
+  const timers = lazy(() => require('./timers')(host));
+  const fail = (/** @type {unknown} */ error) => host.fail(JSON.stringify(inspect().describe(error)));
+  const [parentPort, deliver] = makeParentPort(host, clone);
+
+  /** @param {string} text @param {Uint8Array[]} buffers */
+  function decode(text, buffers) {
+    if (text === '["undefined"]') return undefined;
+    return text[0] === '[' ? clone().decode(text, buffers) : JSON.parse(text);
+  }
+
+  /** Every call from the loop goes through here. @param {() => void} action */
+  function enter(action) {
+    entered = true;
+    try {
+      action();
+      do {
+        while (ticks.length > 0) {
+          const batch = ticks;
+          ticks = [];
+          for (const tick of batch) tick();
+        }
+        host.runPromiseJobs();
+      } while (ticks.length > 0);
+    } catch (error) {
+      fail(error);
+    }
+    entered = false;
+  }
+
+  defineGlobal('global', () => globalThis);
+  defineGlobal('console', () => inspect().makeConsole(host));
+  defineGlobal('process', () => require('./process')(host, nextTick));
+  defineGlobal('performance', () => ({ now: () => host.now() }));
+  for (const name of ['setTimeout', 'setInterval', 'setImmediate', 'clearTimeout', 'clearInterval', 'clearImmediate', 'queueMicrotask']) {
+    defineGlobal(name, () => Reflect.get(timers().globals, name));
+  }
+
+  return {
+    /** @param {string} settings @param {string} data @param {Uint8Array[]} buffers */
+    start: (settings, data, buffers) =>
+      enter(() => {
+        const { script, eval: isSource, threadId, cwd } = JSON.parse(settings);
+        const workerThreads = { isMainThread: false, parentPort, threadId, workerData: decode(data, buffers) };
+        require('./modules')(host, workerThreads).runMain(script, isSource, cwd);
+      }),
+    /** @param {string} text @param {Uint8Array[]} buffers */
+    deliver: (text, buffers) => enter(() => deliver(decode(text, buffers))),
+    fire: (/** @type {number} */ id) => enter(() => timers().fire(id)),
+    runTicks: () => enter(() => {}),
+    /** @type {(promise: unknown, reason: unknown) => void} */
+    onUnhandledRejection: (promise, reason) => fail(reason),
+  };
+};
