@@ -10,6 +10,8 @@ function(brood_configure target)
     target_compile_options(${target} PRIVATE -fsanitize=${BROOD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     # This check opens a pipe, so it fails wherever a test runs out of descriptors on purpose.
     target_compile_options(${target} PRIVATE -fno-sanitize=vptr)
+    # Asio, in one example, uses fences that ThreadSanitizer cannot model.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
     target_link_options(${target} PRIVATE -fsanitize=${BROOD_SANITIZE})
   endif()
 endfunction()

@@ -92,7 +92,9 @@ class JobProcess {
 
   Task<> get_ready(JobContext& context) {
     if (child_ && ready_) {
-      co_await immediate();  // Lets the loop notice a process that died while it was idle.
+      // A whole turn, so that the loop notices a process that died while it was idle.
+      co_await immediate();
+      co_await immediate();
       if (child_.connected() && !child_.status()) co_return;
       co_await discard();
     }
