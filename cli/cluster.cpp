@@ -50,7 +50,9 @@ void add_cluster_command(CLI::App& brood, int& exit_code) {
   command.footer("Example:\n  brood cluster -w 4 server.js --port 8080\n\nOptions after APP belong to the app.");
   command.positionals_at_end();
 
-  command.add_option("APP", request.path, "A script, or a folder with a package.json")->required()->type_name("");
+  command.add_option("APP", request.path, "A script, a folder with a package.json, or a program built on Brood")
+      ->required()
+      ->type_name("");
   command.add_option("ARGS", request.args, "The app's own arguments")->type_name("");
   command.add_option("-w,--workers", settings.workers, "How many workers (default: one per usable core)")
       ->check(CLI::Range(1U, most_workers).description(""))

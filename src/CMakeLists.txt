@@ -1,4 +1,4 @@
-brood_sources(sources core io value process thread cluster pool)
+brood_sources(sources core io value process thread cluster http pool)
 add_library(brood_library STATIC ${sources})
 add_library(brood::brood ALIAS brood_library)
 brood_configure(brood_library)
@@ -7,8 +7,9 @@ target_compile_options(brood_library PRIVATE -fno-semantic-interposition)
 # GCC 12 gives this warning, wrongly, for a coroutine template that is used with a lambda.
 target_compile_options(brood_library PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 target_include_directories(brood_library PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
-target_link_libraries(brood_library PRIVATE PkgConfig::libuv fmt::fmt simdjson::simdjson Threads::Threads)
+target_link_libraries(brood_library PRIVATE Boost::headers PkgConfig::libuv fmt::fmt simdjson::simdjson Threads::Threads)
 
+brood_embed(brood_library cluster/preload.hpp brood::detail::preload_source ${PROJECT_SOURCE_DIR}/node/preload.cjs)
 brood_embed(brood_library pool/job_process.hpp brood::detail::node_pool_worker_source ${PROJECT_SOURCE_DIR}/node/pool_worker.cjs)
 
 # Apart from the rest, so that only programs with JavaScript workers need the engine.
@@ -29,7 +30,7 @@ if(BROOD_DEVELOP)
   brood_sources(sources supervisor)
   add_library(brood_supervisor STATIC ${sources})
   brood_configure(brood_supervisor)
-  brood_embed(brood_supervisor supervisor/preload.hpp brood::supervisor::preload_source ${PROJECT_SOURCE_DIR}/node/preload.cjs)
+  
   target_include_directories(brood_supervisor PUBLIC .)
   target_link_libraries(brood_supervisor PUBLIC brood::brood PkgConfig::libuv fmt::fmt)
 endif()

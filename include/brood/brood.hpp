@@ -1,5 +1,6 @@
 #pragma once
 
+#include <brood/cluster/cluster.hpp>
 #include <brood/core/cores.hpp>
 #include <brood/core/env.hpp>
 #include <brood/core/error.hpp>
@@ -13,10 +14,12 @@
 #include <brood/core/stop.hpp>
 #include <brood/core/task_group.hpp>
 #include <brood/core/timer.hpp>
+#include <brood/http/server.hpp>
 #include <brood/io/dns.hpp>
 #include <brood/io/file.hpp>
 #include <brood/io/lines.hpp>
 #include <brood/io/net.hpp>
+#include <brood/io/udp.hpp>
 #include <brood/pool/named_job.hpp>
 #include <brood/pool/pool.hpp>
 #include <brood/process/child_process.hpp>

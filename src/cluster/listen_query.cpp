@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include <brood/value/convert.hpp>
 #include <brood/value/json.hpp>
 
@@ -42,6 +44,24 @@ ListenQuery ListenQuery::from_message(const Value& message) {
     query.binding.address.port = number.is_nullish() ? 0 : number.as<std::uint16_t>();
   }
   return query;
+}
+
+Object ListenQuery::to_message(std::string_view act) const {
+  const auto& address = binding.address;
+  const int flags = (binding.ipv6_only ? ipv6_only_flag : 0) | (binding.reuse_address ? reuse_address_flag : 0);
+  Object message{{"act", act}, {"index", index}, {"data", nullptr}, {"flags", flags}, {"backlog", binding.backlog}};
+  if (!address.path.empty()) {
+    // The primary may be in another folder.
+    message["address"] = has_file(address) ? std::filesystem::absolute(address.path).string() : address.path;
+    message["port"] = -1;
+    message["addressType"] = -1;
+    return message;
+  }
+  message["address"] = address.host.empty() ? Value(nullptr) : Value(address.host);
+  message["port"] = address.port;
+  const int family = address.is_ipv6() ? 6 : 4;
+  message["addressType"] = binding.datagram ? Value(fmt::format("udp{}", family)) : Value(family);
+  return message;
 }
 
 std::string ListenQuery::key() const {

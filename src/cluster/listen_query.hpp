@@ -15,6 +15,8 @@ struct ListenQuery {
   int index = 0;
 
   static ListenQuery from_message(const Value& message);
+  /// The fields that Node's own workers send.
+  [[nodiscard]] Object to_message(std::string_view act) const;
   /// Equal for the queries that share a socket.
   [[nodiscard]] std::string key() const;
 };

@@ -29,6 +29,8 @@ std::shared_ptr<WorkerLink> Primary::fork(const WorkerCommand& command, int slot
   env.set(worker_id_variable, std::to_string(id)).set("NODE_APP_INSTANCE", std::to_string(slot));
   ProcessOptions options{.cwd = command.cwd,
                          .env = env,
+                         .uid = command.uid,
+                         .gid = command.gid,
                          .kill_tree = true,
                          .serialization = command.serialization,
                          .stdio = command.stdio};
@@ -36,7 +38,7 @@ std::shared_ptr<WorkerLink> Primary::fork(const WorkerCommand& command, int slot
   auto worker = std::make_shared<WorkerLink>(id, slot, spawn(command.program, command.args, options));
 
   workers_[id] = worker;
-  worker->events.request.on([this, id](const Value& request) { on_request(workers_.at(id), request); });
+  worker->requested.on([this, id](const Value& request) { on_request(workers_.at(id), request); });
   worker->process.events().disconnect.on([this, id] { on_disconnect(*workers_.at(id)); });
   worker->process.events().exit.on([this, id] { next_tick([gone = std::move(workers_.extract(id).mapped())] {}); });
   return worker;
@@ -81,7 +83,7 @@ void Primary::answer_query(const std::shared_ptr<WorkerLink>& worker, const Valu
   }
   // A TLS worker crashes without `data`, even in a refusal.
   worker->reply(request, {{"errno", -static_cast<int>(failure->code())}, {"data", request["data"]}});
-  worker->events.listen_failed.emit(*failure);
+  worker->listen_failed.emit(*failure);
 }
 
 void Primary::report_listening(WorkerLink& worker, const Value& request) {

@@ -12,6 +12,8 @@ struct WorkerCommand {
   std::vector<std::string> args{};
   std::string cwd{};
   Env env{};
+  std::optional<uid_t> uid{};
+  std::optional<gid_t> gid{};
   Serialization serialization = Serialization::json;
   /// stdin, stdout and stderr.
   Stdio stdio = {Stdio::ignore, Stdio::inherit, Stdio::inherit};

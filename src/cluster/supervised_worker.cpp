@@ -20,7 +20,7 @@ SupervisedWorker::SupervisedWorker(std::shared_ptr<WorkerLink> worker) : link(st
     listened_ = true;
     changed_.notify_all();
   });
-  on_listen_failed_ = link->events.listen_failed.subscribe([this](const Error& error) {
+  on_listen_failed_ = link->listen_failed.subscribe([this](const Error& error) {
     listen_error_ = error;
     time_to_cope_ = set_timeout(
         [this] {
@@ -64,7 +64,7 @@ Task<bool> SupervisedWorker::retire(int signal, Clock::time_point drain_end, Dur
   if (link->has_preload && process.connected()) {
     link->ask_to_drain(signal, until(drain_end));
   } else {
-    link->ask_to_disconnect();
+    link->disconnect();
     co_await within(left_cluster(), until(drain_end));
     // One with nothing more to do now exits by itself, and a signal would cut that short.
     co_await within(process.wait(), std::min(exit_lag, kill_after / 2));

@@ -5,6 +5,8 @@
 #include <brood/core/join.hpp>
 #include <brood/core/signal.hpp>
 
+#include "core/signal_block.hpp"
+
 namespace brood::detail {
 namespace {
 
@@ -15,6 +17,12 @@ std::string describe_restart(std::optional<Duration> delay) {
 }
 
 }  // namespace
+
+void say(std::FILE* stream, std::string_view line) {
+  const SignalBlock no_sigpipe(SIGPIPE);
+  if (std::fputs(fmt::format("brood: {}\n", line).c_str(), stream) < 0 || std::fflush(stream) != 0)
+    no_sigpipe.discard_pending();
+}
 
 Supervisor::Supervisor(Primary& primary, unsigned workers, StopLimits limits,
                        Function<std::shared_ptr<WorkerLink>(int)> launch)

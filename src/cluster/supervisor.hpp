@@ -1,9 +1,14 @@
 #pragma once
 
+#include <cstdio>
+
 #include "cluster/primary.hpp"
 #include "cluster/supervised_worker.hpp"
 
 namespace brood::detail {
+
+/// Prints a line for the operator. Failures are ignored: a closed terminal is no reason to stop serving.
+void say(std::FILE* stream, std::string_view line);
 
 /// Keeps a worker in every slot until SIGINT or SIGTERM, then stops them gracefully. A second signal kills them.
 class Supervisor {

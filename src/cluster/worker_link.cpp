@@ -7,7 +7,7 @@
 namespace brood::detail {
 
 WorkerLink::WorkerLink(int worker_id, int worker_slot, ChildProcess child)
-    : id(worker_id), slot(worker_slot), process(std::move(child)) {
+    : ClusterMember(worker_id), slot(worker_slot), process(std::move(child)) {
   process.channel().events().internal_message.on(
       [this](const Message& message) { on_internal_message(message.value); });
   process.events().disconnect.on([this] { heard_.notify_all(); });
@@ -17,45 +17,31 @@ void WorkerLink::on_internal_message(const Value& message) {
   if (message["cmd"] == "NODE_BROOD_PRELOADED") has_preload = true;
   if (message["cmd"] != "NODE_CLUSTER") return;
   if (!message["ack"].is<double>()) {
-    events.request.emit(message);
+    requested.emit(message);
   } else if (const auto answer = answers_.find(message["ack"].get<double>()); answer != answers_.end()) {
     answer->second = message["accepted"] == true;
     heard_.notify_all();
   }
 }
 
-Object WorkerLink::cluster_message(Object fields) {
-  fields["cmd"] = "NODE_CLUSTER";
-  fields["seq"] = next_seq_++;
-  return fields;
-}
-
-void WorkerLink::send(const Value& message, const Handle& handle) {
-  try {
-    process.send(message, handle);
-  } catch (const Error& error) {
-    if (error.code() != std::errc::broken_pipe) throw;
-  }
-}
-
 void WorkerLink::reply(const Value& request, Object fields, const Handle& handle) {
   fields["ack"] = request["seq"];
-  send(cluster_message(std::move(fields)), handle);
+  send_if_connected(cluster_message(std::move(fields)), handle);
 }
 
-void WorkerLink::ask_to_disconnect() {
+void WorkerLink::disconnect() {
   exited_after_disconnect = true;
-  send(cluster_message({{"act", "disconnect"}}));
+  send_if_connected(cluster_message({{"act", "disconnect"}}));
 }
 
 void WorkerLink::ask_to_drain(int signal, Duration limit) {
   exited_after_disconnect = true;
-  send(Object{
+  send_if_connected(Object{
       {"cmd", "NODE_BROOD_DRAIN"}, {"signal", signal_name(signal)}, {"limit", limit / std::chrono::milliseconds(1)}});
 }
 
 Task<bool> WorkerLink::hand_over(std::string key, int connection) {
-  const auto answer = answers_.emplace(next_seq_, std::nullopt).first;
+  const auto answer = answers_.emplace(next_seq, std::nullopt).first;
   const ScopeExit forget([&] { answers_.erase(answer); });
   const Value message = cluster_message({{"act", "newconn"}, {"key", std::move(key)}});
   const bool arrived = co_await process.channel().offer(message, Handle(Handle::Kind::native, Fd::copy_of(connection)));

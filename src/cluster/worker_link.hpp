@@ -4,31 +4,23 @@
 
 #include <brood/process/child_process.hpp>
 
+#include "cluster/member.hpp"
+
 namespace brood::detail {
 
-/// Where a worker has begun to listen.
-struct Listening {
-  Address address;
-  bool datagram = false;
-  bool tls = false;
-};
+using cluster::Listening;
 
 /// The primary's end of one worker: its process, and the requests and answers of the cluster protocol.
-class WorkerLink {
+class WorkerLink final : public ClusterMember {
  public:
-  struct Events {
-    /// A cluster message that is not an answer.
-    Event<Value> request;
-    Event<> online;
-    Event<Listening> listening;
-    Event<Error> listen_failed;
-  };
-
   WorkerLink(int worker_id, int worker_slot, ChildProcess child);
+
+  [[nodiscard]] Channel& channel() override { return process.channel(); }
+  [[nodiscard]] const ChildProcess* child() const noexcept override { return &process; }
 
   /// Each does nothing if the worker has gone.
   void reply(const Value& request, Object fields, const Handle& handle = {});
-  void ask_to_disconnect();
+  void disconnect() override;
   /// Asks Brood's preload to let requests finish and then run the app's handler for `signal`.
   void ask_to_drain(int signal, Duration limit);
 
@@ -40,18 +32,17 @@ class WorkerLink {
   /// How long the ping in flight has gone unanswered.
   [[nodiscard]] Duration silence() const;
 
-  const int id;
   /// The place that it fills, which its replacement takes over.
   const int slot;
   ChildProcess process;
-  Events events;
-  bool exited_after_disconnect = false;
+  /// A cluster message that is not an answer.
+  Event<Value> requested;
+  Event<Error> listen_failed;
   bool has_preload = false;
 
  private:
   void on_internal_message(const Value& message);
-  void send(const Value& message, const Handle& handle = {});
-  Object cluster_message(Object fields);
+
   Task<> send_ping();
 
   /// The hand-overs that wait for an answer, by `seq`.
@@ -60,7 +51,6 @@ class WorkerLink {
   Clock::time_point ping_sent_;
   std::uint64_t pongs_ = 0;
   Task<> ping_;
-  double next_seq_ = 0;
 };
 
 }  // namespace brood::detail

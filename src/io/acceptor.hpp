@@ -3,54 +3,44 @@
 #include <optional>
 
 #include <brood/core/timer.hpp>
+#include <brood/io/stream.hpp>
 
 #include "core/fd_watcher.hpp"
-#include "io/socket.hpp"
+#include "io/lease.hpp"
 
 namespace brood::detail {
 
 /// How long to leave a connection queued when there is no descriptor for it.
 inline constexpr Duration descriptor_shortage_pause = std::chrono::milliseconds(20);
 
-/// Where a `Listener` gets its connections.
+/// Where a `Listener` gets its connections: from a listening socket, from a cluster's primary, or both.
 class Acceptor {
  public:
-  explicit Acceptor(Address address) noexcept : address_(std::move(address)) {}
-  Acceptor(const Acceptor&) = delete;
-  Acceptor& operator=(const Acceptor&) = delete;
-  virtual ~Acceptor() = default;
+  explicit Acceptor(Fd socket);
+  explicit Acceptor(std::unique_ptr<Lease> lease);
 
-  /// An empty `Fd` once closed.
-  virtual Task<Fd> accept() = 0;
-  virtual void close() noexcept = 0;
-  virtual void set_referenced(bool referenced) noexcept = 0;
-  [[nodiscard]] virtual int fd() const noexcept = 0;
+  std::optional<Stream> try_accept();
+  static Task<std::optional<Stream>> accept(std::shared_ptr<Acceptor> self);
+  void close() noexcept;
+  void set_referenced(bool referenced);
+  void remove_file_on_close() { file_.emplace(address_.path); }
 
+  [[nodiscard]] int fd() const noexcept { return socket_.get(); }
   [[nodiscard]] const Address& address() const noexcept { return address_; }
-
- private:
-  Address address_;
-};
-
-/// Accepts from a listening socket.
-class SocketAcceptor final : public Acceptor {
- public:
-  explicit SocketAcceptor(Fd socket);
-
-  Task<Fd> accept() override;
-  void close() noexcept override;
-  void set_referenced(bool referenced) noexcept override { watcher_.set_referenced(referenced); }
-  [[nodiscard]] int fd() const noexcept override { return socket_.get(); }
-
-  void remove_file_on_close() { file_.emplace(address().path); }
 
  private:
   static constexpr int accepts_per_turn = 32;
 
+  Task<> wait();
+
   Fd socket_;
-  FdWatcher watcher_;
+  std::optional<FdWatcher> watcher_;
+  std::unique_ptr<Lease> lease_;
+  Address address_;
   std::optional<SocketFile> file_;
+
   int accepts_left_ = accepts_per_turn;
+  bool short_of_descriptors_ = false;
 };
 
 }  // namespace brood::detail

@@ -40,7 +40,7 @@ Listener::Listener(Fd socket) {
       ::listen(socket.get(), detail::default_backlog) != 0) {
     throw last_error("listen on", "a descriptor");
   }
-  acceptor_ = std::make_shared<detail::SocketAcceptor>(std::move(socket));
+  acceptor_ = std::make_shared<detail::Acceptor>(std::move(socket));
 }
 
 Listener& Listener::operator=(Listener&& other) noexcept {
@@ -53,23 +53,19 @@ const std::shared_ptr<detail::Acceptor>& Listener::acceptor() const {
   return acceptor_;
 }
 
-Task<std::optional<Stream>> Listener::accept() {
-  const auto source = acceptor();
-  Fd connection = co_await source->accept();
-  if (!connection) co_return std::nullopt;
-  if (source->address().path.empty()) detail::set_socket_option(connection.get(), IPPROTO_TCP, TCP_NODELAY, 1);
-  co_return detail::socket_stream(std::move(connection));
-}
+Task<std::optional<Stream>> Listener::accept() { return detail::Acceptor::accept(acceptor()); }
+
+std::optional<Stream> Listener::try_accept() { return acceptor()->try_accept(); }
 
 void Listener::close() noexcept {
   if (acceptor_) acceptor_->close();
 }
 
-void Listener::unref() noexcept {
+void Listener::unref() {
   if (acceptor_) acceptor_->set_referenced(false);
 }
 
-void Listener::ref() noexcept {
+void Listener::ref() {
   if (acceptor_) acceptor_->set_referenced(true);
 }
 
@@ -83,7 +79,11 @@ Task<Listener> listen(ListenOptions options) {
       .ipv6_only = options.ipv6_only,
       .backlog = options.backlog};
   if (!binding.address.host.empty()) binding.address.host = (co_await lookup(binding.address.host)).front();
-  auto acceptor = std::make_shared<detail::SocketAcceptor>(detail::open_socket(binding));
+  if (!options.exclusive) {
+    auto lease = co_await detail::lease_from_primary(binding);
+    if (lease) co_return Listener(std::make_shared<detail::Acceptor>(std::move(lease)));
+  }
+  auto acceptor = std::make_shared<detail::Acceptor>(detail::open_socket(binding));
   if (detail::has_file(binding.address)) acceptor->remove_file_on_close();
   co_return Listener(std::move(acceptor));
 }

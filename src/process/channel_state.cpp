@@ -58,7 +58,7 @@ Task<> ChannelState::read_until_closed(std::shared_ptr<ChannelState> self) {
 /// False at the end of the stream, or on a failure.
 Task<bool> ChannelState::read_more() {
   // An answer that we wait for may be behind messages that nobody reads.
-  while (inbox_bytes_ > (outbox_.awaits_answer() ? Stream::queue_limit : Stream::high_water_mark) && !peer_exited_ &&
+  while (inbox_bytes_ > (expects_internal() ? Stream::queue_limit : Stream::high_water_mark) && !peer_exited_ &&
          !closed_) {
     co_await wanted_;
   }
@@ -313,7 +313,7 @@ void ChannelState::set_referenced(bool referenced) noexcept {
 
 void ChannelState::update_reference() noexcept {
   const bool listening = referenced_ && (receivers_ > 0 || events.message.has_listeners());
-  const bool needed = !closed_ && (listening || peer_exited_ || outbox_.awaits_answer());
+  const bool needed = !closed_ && (listening || peer_exited_ || expects_internal());
   for (Stream* stream : {&socket_, &shared_memory_}) needed ? stream->ref() : stream->unref();
 }
 

@@ -15,6 +15,25 @@ namespace brood::detail {
 /// An open channel: reads ahead of the program, answers Node's own messages, and holds the rest in an inbox.
 class ChannelState : public std::enable_shared_from_this<ChannelState> {
  public:
+  /// While it lives, the channel keeps the loop alive and reads on, for an internal message that is due.
+  class Expectation {
+   public:
+    explicit Expectation(std::shared_ptr<ChannelState> channel) noexcept : channel_(std::move(channel)) { count(1); }
+    Expectation(const Expectation&) = delete;
+    Expectation& operator=(const Expectation&) = delete;
+    ~Expectation() { count(-1); }
+
+   private:
+    void count(int change) noexcept {
+      if (!channel_) return;
+      channel_->expectations_ += change;
+      channel_->wanted_.notify_all();
+      channel_->update_reference();
+    }
+
+    std::shared_ptr<ChannelState> channel_;
+  };
+
   ChannelState(Stream stream, Serialization mode);
   static Task<> read_until_closed(std::shared_ptr<ChannelState> self);
 
@@ -52,6 +71,7 @@ class ChannelState : public std::enable_shared_from_this<ChannelState> {
     Clock::time_point last_read;
   };
 
+  [[nodiscard]] bool expects_internal() const noexcept { return expectations_ > 0 || outbox_.awaits_answer(); }
   void require_connected() const;
   Task<bool> read_more();
   bool decode_next(Unread& unread);
@@ -85,6 +105,7 @@ class ChannelState : public std::enable_shared_from_this<ChannelState> {
   Condition wanted_;
 
   int receivers_ = 0;
+  int expectations_ = 0;
   bool reader_is_yielding_ = false;
   bool connected_ = true;
   bool closed_ = false;

@@ -5,8 +5,8 @@
 
 #include <brood/process/exec.hpp>
 
+#include "cluster/preload.hpp"
 #include "process/launch_plan.hpp"
-#include "supervisor/preload.hpp"
 #include "supervisor/start_script.hpp"
 
 namespace brood::supervisor {
@@ -50,7 +50,7 @@ App resolve_package(const fs::path& folder, const std::string& node, const AppRe
   } else {
     command.program = start.wrapper;
     command.env.set("PATH", fs::path(node).parent_path().string() + ":" + command.env.get("PATH").value_or(""));
-    prepend_node_options(command.env, request.node_args);
+    detail::prepend_node_options(command.env, request.node_args);
   }
   append(command.args, start.words);
   return app;

@@ -5,17 +5,13 @@
 #include <cstdio>
 #include <set>
 
+#include "cluster/preload.hpp"
 #include "cluster/supervisor.hpp"
-#include "supervisor/preload.hpp"
 
 namespace brood::supervisor {
 namespace {
 
-/// Failures are ignored: a closed terminal is no reason to stop serving.
-void say(std::FILE* stream, std::string_view line) {
-  (void)std::fputs(fmt::format("brood: {}\n", line).c_str(), stream);
-  (void)std::fflush(stream);
-}
+using detail::say;
 
 std::string url_of(const detail::Listening& listening) {
   auto address = listening.address;
@@ -87,7 +83,7 @@ Task<bool> run_app(App app, RunSettings settings) {
   detail::Primary primary(settings.policy);
   detail::Supervisor supervisor(primary, settings.workers, settings.stop_limits, [&](int slot) {
     auto command = app.command;
-    if (app.runs_on_node && settings.preload) add_preload(command.env);
+    if (app.runs_on_node && settings.preload) detail::add_preload(command.env);
     auto worker = primary.fork(command, slot);
     announcer.watch(*worker);
     return worker;

@@ -15,6 +15,7 @@ async function outputOf(t, command, ...args) {
 
 const expected = {
   asio_bridge: /^on Asio's loop: hello\nfrom a future: again\n$/,
+  cluster_broadcast: /^(worker 1 heard from 2\nworker 2 heard from 1|worker 2 heard from 1\nworker 1 heard from 2)\nall have left\n$/,
   exec: /^\.\n.*\nhello from bash\nNode v\d+.*\nit exited with code 3: no such table\n$/,
   exec_abort: /^run sleep 60: its stop token was triggered\n$/,
   fork: /^reply: 42\nstdout: the child is working\nthe child exited with code 0\n$/,
@@ -30,6 +31,15 @@ const expected = {
 for (const [name, pattern] of Object.entries(expected)) {
   test(name, async (t) => assert.match(await outputOf(t, example(name)), pattern));
 }
+
+async function pageOf(t, name, url) {
+  const [, port] = await new Program(t, example(name), [], { env: { PORT: '0' } }).waitFor(/localhost:(\d+)\n/);
+  return (await fetch(`http://127.0.0.1:${port}${url}`)).text();
+}
+
+test('http_pool', async (t) => assert.equal(await pageOf(t, 'http_pool', '/fibonacci?n=20'), '6765\n'));
+
+test('http_page', async (t) => assert.match(await pageOf(t, 'http_page', '/'), /^system: Linux\nkernel: \d.*\ncores: \d+\n$/));
 
 test('pool', async (t) => {
   assert.match(await outputOf(t, example('pool'), '100000'), /^with no set-up: 25 primes below 100\n(\d+ of the cores: 9592 primes .*\n)+$/);

@@ -45,11 +45,14 @@ class Listener {
   /// The next connection, or nothing once the listener is closed. Cancelling it loses no connection. When
   /// descriptors run out it waits for one to be freed, and the client stays in the queue.
   Task<std::optional<Stream>> accept();
+  /// A connection that is already waiting.
+  std::optional<Stream> try_accept();
+  /// In a cluster worker, a disconnect does this too.
   void close() noexcept;
 
   /// A pending `accept` on an unreferenced listener does not keep the loop alive.
-  void unref() noexcept;
-  void ref() noexcept;
+  void unref();
+  void ref();
 
   [[nodiscard]] const Address& address() const;
   /// -1 if it is closed, or its connections are handed over by a cluster's primary.

@@ -6,7 +6,7 @@
 
 #include <brood/core/env.hpp>
 
-namespace brood::supervisor {
+namespace brood::detail {
 
 /// The text of node/preload.cjs, which the build puts in the binary.
 extern const std::string_view preload_source;
@@ -16,4 +16,4 @@ void add_preload(Env& env);
 
 void prepend_node_options(Env& env, const std::vector<std::string>& options);
 
-}  // namespace brood::supervisor
+}  // namespace brood::detail

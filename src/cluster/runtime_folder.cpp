@@ -1,4 +1,4 @@
-#include "supervisor/runtime_folder.hpp"
+#include "cluster/runtime_folder.hpp"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -7,7 +7,7 @@
 #include <brood/core/env.hpp>
 #include <brood/core/error.hpp>
 
-namespace brood::supervisor {
+namespace brood::detail {
 
 std::filesystem::path runtime_folder() {
   const auto env = Env::current();
@@ -28,4 +28,4 @@ std::filesystem::path runtime_folder() {
               "none of $XDG_RUNTIME_DIR, /tmp and /dev/shm can hold one");
 }
 
-}  // namespace brood::supervisor
+}  // namespace brood::detail

@@ -1,13 +1,13 @@
-#include "supervisor/preload.hpp"
+#include "cluster/preload.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <brood/io/file.hpp>
 
-#include "supervisor/runtime_folder.hpp"
+#include "cluster/runtime_folder.hpp"
 
-namespace brood::supervisor {
+namespace brood::detail {
 namespace {
 
 /// Node cannot `require` a descriptor or a URL, and `--import` would change how the app's entry point loads.
@@ -40,4 +40,4 @@ void add_preload(Env& env) {
   prepend_node_options(env, {"--require", preload_file()});
 }
 
-}  // namespace brood::supervisor
+}  // namespace brood::detail

@@ -1,0 +1,32 @@
+// The twin of peers/app.js, on $PORT: by itself, or on $WORKERS workers.
+#include <unistd.h>
+
+#include <brood/brood.hpp>
+
+using namespace brood;
+
+void answer(http::Request& request, http::Response& response) {
+  if (request.path() == "/pid") {
+    response.end(std::to_string(getpid()));
+  } else if (request.path() == "/sum") {
+    static const volatile double step = 2.0 / 3;  // Or the compiler would do the sum.
+    const double addend = step;
+    double sum = 0;
+    for (int count = 0; count < 100'000; ++count) sum += addend;
+    response.end(to_json(sum));
+  } else {
+    response.end("hello\n");
+  }
+}
+
+int main() {
+  const auto port = static_cast<std::uint16_t>(std::stoi(get_env("PORT").value()));
+  const auto workers = static_cast<unsigned>(std::stoi(get_env("WORKERS").value()));
+  run([&]() -> Task<> {
+    if (workers > 1 && cluster::is_primary()) {
+      co_await cluster::supervise({.workers = workers});
+    } else {
+      co_await http::serve({.port = port}, answer);
+    }
+  });
+}

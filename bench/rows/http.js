@@ -1,0 +1,87 @@
+'use strict';
+const assert = require('node:assert/strict');
+const { once } = require('node:events');
+const fs = require('node:fs');
+const net = require('node:net');
+const os = require('node:os');
+const { best, built, bun, forEach, get, nodes, peer, residentMegabytes, withServer, wrk } = require('../tools');
+
+/** Of all its threads. */
+const cpuMicroseconds = (pid) =>
+  fs.readdirSync(`/proc/${pid}/task`).reduce((sum, task) => sum + fs.readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8').split(' ')[0] / 1000, 0);
+
+const underLoad = (path, args) => async ({ port, pids }) => {
+  const cpu = () => pids.reduce((sum, pid) => sum + cpuMicroseconds(pid), 0);
+  const url = `http://127.0.0.1:${port}${path}`;
+  await wrk(url, 1, args);
+  const before = cpu();
+  const { rate, requests } = await wrk(url, 2, args);
+  return { value: rate, 'CPU µs a request': (cpu() - before) / requests };
+};
+
+function servers(measure, workers = 1) {
+  const under = (command) => () => withServer(command(), { workers }, measure);
+  const primary = workers > 1 ? [peer('primary.js')] : [];
+  return {
+    Brood: under(() => [built('bench/http_server')]),
+    Bun: under(() => [bun(), peer('bun_server.js')]),
+    ...forEach(nodes, (node) => under(() => [node, ...primary, peer('app.js')])),
+    'limit: a canned reply': under(() => [built('bench/http_limit')]),
+  };
+}
+
+const only = (contenders, ...prefixes) => Object.fromEntries(Object.entries(contenders).filter(([who]) => prefixes.some((prefix) => who.startsWith(prefix))));
+
+function sums(workers, clients) {
+  const load = underLoad('/sum', ['--connections', String(clients)]);
+  const checked = async (server) => {
+    assert.equal(await get(server.port, '/sum'), String(Array(100_000).fill(2 / 3).reduce((sum, addend) => sum + addend)));
+    return load(server);
+  };
+  return {
+    name: 'sum',
+    title: `requests/s of 100,000 additions each, ${clients} clients, ${workers} of the cores`,
+    contenders: only(servers(checked, workers), 'Brood', Object.keys(nodes).at(-1)),
+    targets: () => [],
+  };
+}
+
+async function kilobytesPerIdleConnection({ port, pid }) {
+  const before = residentMegabytes(pid);
+  const sockets = [];
+  while (sockets.length < 10_000) {
+    const socket = net.connect(port, '127.0.0.1');
+    socket.write('GET / HTTP/1.1\r\nHost: bench\r\n\r\n');
+    await once(socket, 'data');
+    sockets.push(socket);
+  }
+  const kilobytes = ((residentMegabytes(pid) - before) * 1000) / sockets.length;
+  assert.ok(sockets.every((socket) => socket.readable));
+  for (const socket of sockets) socket.resetAndDestroy();
+  return kilobytes;
+}
+
+module.exports = [
+  {
+    name: 'http',
+    title: 'requests/s, one worker, 64 keep-alive clients',
+    contenders: servers(underLoad('/', ['--connections', '64'])),
+    targets: (rate) => [
+      { what: 'times Node', value: rate.Brood / best(rate, 'Node'), atLeast: 2 },
+      { what: 'share of the limit', value: rate.Brood / best(rate, 'limit'), atLeast: 0.95 },
+    ],
+  },
+  {
+    name: 'http-pipelined',
+    title: 'the same, pipelined 16 deep',
+    contenders: only(servers(underLoad('/', ['--connections', '64', '--script', peer('pipeline.lua')])), 'Brood', 'Bun', 'Node'),
+    targets: (rate) => [{ what: 'times Bun', value: rate.Brood / rate.Bun, atLeast: 2 }],
+  },
+  {
+    name: 'http-idle',
+    title: 'resident kB for each of 10,000 idle connections',
+    contenders: only(servers(kilobytesPerIdleConnection), 'Brood'),
+    targets: (kilobytes) => [{ what: 'kB', value: kilobytes.Brood, atMost: 4 }],
+  },
+  ...[...new Set([1, os.availableParallelism()])].flatMap((workers) => [500, 1000, 3000].map((clients) => sums(workers, clients))),
+];

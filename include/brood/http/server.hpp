@@ -1,0 +1,99 @@
+#pragma once
+
+#include <brood/core/error.hpp>
+#include <brood/core/event.hpp>
+#include <brood/core/timer.hpp>
+#include <brood/http/request.hpp>
+#include <brood/http/response.hpp>
+#include <brood/io/net.hpp>
+
+namespace brood {
+namespace detail {
+class HttpServer;
+}
+
+namespace http {
+
+struct ServerOptions {
+  /// Where to listen, as for `brood::listen`.
+  std::string_view host{};
+  std::uint16_t port = 0;
+  std::string_view path{};
+  int backlog = 4096;
+  bool exclusive = false;
+
+  /// Past these a request gets 431 or 413.
+  std::size_t max_header_size = std::size_t{16} << 10;
+  std::size_t max_body_size = std::size_t{128} << 20;
+
+  /// For the whole head of a request.
+  Duration headers_timeout = std::chrono::seconds(60);
+  /// For a body to make any progress, in either direction.
+  Duration stall_timeout = std::chrono::seconds(60);
+  /// Between requests. Longer than the minute that proxies keep connections, so that they close first.
+  Duration keep_alive_timeout = std::chrono::seconds(72);
+  /// On closing: how long an idle connection gets to send one more request, and how long all of it may take.
+  Duration close_grace = std::chrono::milliseconds(500);
+  Duration close_timeout = std::chrono::seconds(30);
+};
+
+/// A function of `(Request&, Response&)` that returns nothing or a `Task<>`.
+class Handler {
+ public:
+  template <class F>
+    requires std::is_invocable_v<F&, Request&, Response&>
+  Handler(F function)
+      : function_([inner = std::move(function)](Request& request, Response& response) mutable -> Task<> {
+          if constexpr (detail::is_task<std::invoke_result_t<F&, Request&, Response&>>) {
+            return inner(request, response);
+          } else {
+            inner(request, response);
+            return {};
+          }
+        }) {}
+
+  /// An empty task if there is nothing to wait for.
+  Task<> operator()(Request& request, Response& response) const { return function_(request, response); }
+
+ private:
+  Function<Task<>(Request&, Response&)> function_;
+};
+
+/// An HTTP/1.1 server. Destroying it drops its connections and cancels its handlers; `close` loses nothing.
+class Server {
+ public:
+  struct Events {
+    /// What a handler threw, after its client got a 500. With no listener it is printed on stderr.
+    Event<std::exception_ptr> error;
+  };
+
+  Server() = default;
+  /// Serves a listener that the caller has made, and ignores the options that say where to listen.
+  Server(Listener listener, Handler handler, const ServerOptions& options = {});
+  Server(Server&&) noexcept = default;
+  Server& operator=(Server&& other) noexcept;
+  ~Server();
+
+  [[nodiscard]] const Address& address() const;
+  [[nodiscard]] std::size_t connections() const;
+  [[nodiscard]] Events& events() const;
+
+  /// Stops accepting, lets handlers finish, answers what still comes with `Connection: close`, and finishes when
+  /// all is flushed or `close_timeout` has passed. A cluster worker that is disconnected does the same.
+  Task<> close() const;
+  /// Finishes when it has closed.
+  Task<> closed() const;
+
+ private:
+  [[nodiscard]] const std::shared_ptr<detail::HttpServer>& state() const;
+
+  std::shared_ptr<detail::HttpServer> state_;
+};
+
+Task<Server> listen(ServerOptions options, Handler handler);
+
+/// Listens, and serves until the server closes. Cancelling it destroys the server.
+Task<> serve(ServerOptions options, Handler handler);
+
+}  // namespace http
+}  // namespace brood

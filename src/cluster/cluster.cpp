@@ -1,0 +1,178 @@
+#include <filesystem>
+
+#include <brood/cluster/cluster.hpp>
+#include <brood/core/cores.hpp>
+#include <brood/io/file.hpp>
+
+#include "cluster/preload.hpp"
+#include "cluster/supervisor.hpp"
+#include "core/loop.hpp"
+#include "process/launch_plan.hpp"
+
+namespace brood::cluster {
+namespace {
+
+using detail::WorkerLink;
+
+/// By its name while that still leads to the running binary, so that `ps` shows the name.
+std::string own_program() {
+  std::error_code replaced;
+  const auto path = std::filesystem::canonical("/proc/self/exe", replaced);
+  return replaced ? "/proc/self/exe" : path;
+}
+
+std::vector<std::string> own_arguments() {
+  const auto line = read_file_sync("/proc/self/cmdline");
+  std::vector<std::string> words;
+  for (auto end = line.find('\0'); end != std::string::npos && end + 1 < line.size(); end = line.find('\0', end + 1)) {
+    words.emplace_back(line.c_str() + end + 1);
+  }
+  return words;
+}
+
+/// The cluster of this loop.
+class Cluster {
+ public:
+  static Cluster& current() {
+    if (is_worker())
+      throw Error(std::errc::operation_not_permitted, "manage", "a cluster",
+                  "this process is a worker; check is_primary() first");
+    return detail::Loop::current().local<Cluster>();
+  }
+
+  Cluster() {
+    events.message.on_demand([this](bool listening) {
+      for (auto& [id, entry] : workers)
+        entry.forwarding = listening ? forward_messages(entry.link) : Event<Message>::Subscription();
+    });
+  }
+
+  void change_settings(const Settings& changes) {
+    const auto update = [&](auto... field) {
+      ((changes.*field ? void(settings.*field = changes.*field) : void()), ...);
+    };
+    update(&Settings::exec, &Settings::args, &Settings::exec_path, &Settings::exec_argv, &Settings::cwd, &Settings::uid,
+           &Settings::gid, &Settings::silent, &Settings::serialization, &Settings::scheduling_policy);
+    primary.policy = *settings.scheduling_policy;
+    is_set_up_ = true;
+    next_tick([this, now = settings] { events.setup.emit(now); });
+  }
+
+  /// Only a supervised Node worker is drained, so only that needs the preload.
+  std::shared_ptr<WorkerLink> fork(const Env& extra, std::optional<int> supervised_slot) {
+    if (!is_set_up_) change_settings({});
+    detail::WorkerCommand command{.program = *settings.exec,
+                                  .cwd = settings.cwd.value_or(""),
+                                  .env = Env::current().merge(extra),
+                                  .uid = settings.uid,
+                                  .gid = settings.gid,
+                                  .serialization = *settings.serialization};
+    const auto path = std::filesystem::path(".") / *settings.exec;
+    if (detail::is_native_program(command.cwd / path)) {
+      command.program = *settings.exec == first_program_ ? own_program() : path.string();
+    } else {
+      command.program = *settings.exec_path;
+      command.args = *settings.exec_argv;
+      command.args.push_back(path);
+      if (supervised_slot && !settings.uid) detail::add_preload(command.env);
+    }
+    command.args.insert(command.args.end(), settings.args->begin(), settings.args->end());
+    if (*settings.silent) command.stdio = Stdio::pipe;
+    auto link = primary.fork(command, supervised_slot.value_or(lowest_free_slot()));
+    announce(link);
+    return link;
+  }
+
+  struct Entry {
+    std::shared_ptr<WorkerLink> link;
+    Event<Message>::Subscription forwarding{};
+  };
+
+  Settings settings{.exec = own_program(),
+                    .args = own_arguments(),
+                    .exec_path = "node",
+                    .exec_argv = std::vector<std::string>(),
+                    .silent = false,
+                    .serialization = Serialization::json,
+                    .scheduling_policy = detail::policy_from_environment()};
+  Events events;
+  detail::Primary primary{*settings.scheduling_policy};
+  std::map<int, Entry> workers;
+
+ private:
+  [[nodiscard]] int lowest_free_slot() const {
+    int slot = 0;
+    const auto fills_it = [&](const auto& entry) {
+      return entry.second.link->slot == slot && entry.second.link->process.connected();
+    };
+    while (std::ranges::any_of(workers, fills_it)) ++slot;
+    return slot;
+  }
+
+  // Only while someone listens, since a listener would take the messages from a worker's own `receive`.
+  Event<Message>::Subscription forward_messages(const std::shared_ptr<WorkerLink>& link) {
+    return link->process.events().message.subscribe(
+        [this, id = link->id](const Message& message) { events.message.emit(worker_with(id), message); });
+  }
+
+  [[nodiscard]] Worker worker_with(int id) const { return Worker(workers.at(id).link); }
+
+  void announce(const std::shared_ptr<WorkerLink>& link) {
+    const int id = link->id;
+    auto& entry = workers[id] = {link};
+    if (events.message.has_listeners()) entry.forwarding = forward_messages(link);
+    const auto own = Worker(link).events();
+    own.online.on([this, id] { events.online.emit(worker_with(id)); });
+    own.listening.on([this, id](const Listening& listening) { events.listening.emit(worker_with(id), listening); });
+    own.disconnect.on([this, id] { events.disconnect.emit(worker_with(id)); });
+    own.exit.on([this, id](const ExitStatus& status) {
+      const auto gone = worker_with(id);
+      workers.erase(id);
+      events.exit.emit(gone, status);
+    });
+    next_tick([this, forked = Worker(link)] { events.fork.emit(forked); });
+  }
+
+  std::string first_program_ = *settings.exec;
+  bool is_set_up_ = false;
+};
+
+}  // namespace
+
+Events& events() { return Cluster::current().events; }
+
+void setup_primary(const Settings& changes) { Cluster::current().change_settings(changes); }
+
+Settings settings() { return Cluster::current().settings; }
+
+Worker fork(const Env& extra) { return Worker(Cluster::current().fork(extra, std::nullopt)); }
+
+std::vector<Worker> workers() {
+  std::vector<Worker> all;
+  for (const auto& [id, entry] : Cluster::current().workers) all.emplace_back(entry.link);
+  return all;
+}
+
+Task<> disconnect() {
+  const auto all = workers();
+  for (const auto& each : all) each.disconnect();
+  for (const auto& each : all) {
+    if (each.is_connected()) co_await each.events().disconnect.next();
+  }
+}
+
+Task<bool> supervise(SuperviseOptions options) {
+  auto& cluster = Cluster::current();
+  const detail::StopLimits limits{.drain = options.drain_timeout, .kill = options.kill_timeout};
+  detail::Supervisor supervisor(cluster.primary, options.workers > 0 ? options.workers : available_parallelism(),
+                                limits, [&](int slot) {
+                                  auto link = cluster.fork({}, slot);
+                                  // Messages that nobody reads would block those of the protocol behind them.
+                                  link->process.events().message.on([] {});
+                                  return link;
+                                });
+  supervisor.events.notice.on([](const std::string& line) { detail::say(stderr, line); });
+  co_return co_await supervisor.run();
+}
+
+}  // namespace brood::cluster
