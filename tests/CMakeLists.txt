@@ -5,8 +5,13 @@ find_program(NODE node REQUIRED)
 # Small real programs for the tests to launch.
 brood_programs(fixtures fixtures)
 
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+add_custom_command(OUTPUT manual.cpp DEPENDS ${pages} ../tools/doc_snippets.js
+  COMMAND ${NODE} ${PROJECT_SOURCE_DIR}/tools/doc_snippets.js manual.cpp ${pages})
+set_source_files_properties(manual.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 brood_sources(sources library)
-add_executable(library_tests ${sources})
+add_executable(library_tests ${sources} manual.cpp)
 brood_configure(library_tests)
 target_link_libraries(library_tests PRIVATE brood_supervisor brood::script GTest::gmock rapidcheck)
 target_precompile_headers(library_tests PRIVATE library/support.hpp)

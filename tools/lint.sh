@@ -7,7 +7,7 @@ files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 in_parallel() { xargs --max-procs "$(nproc)" --max-args 1 "$@"; }
 
 # Unity sources: the standard headers are then examined once for twenty files, not once for each.
-units() { node -p 'require("./build/clang/compile_commands.json").map((unit) => unit.file).join("\n")'; }
+units() { grep -o '"file": "[^"]*/Unity/[^"]*' build/clang/compile_commands.json | cut -d '"' -f 4; }
 
 # Prints what it finds, and fails if it finds anything.
 gcc12_shapes() {

@@ -2,6 +2,7 @@
 
 #include <brood/cluster/cluster.hpp>
 #include <brood/core/cores.hpp>
+#include <brood/core/join.hpp>
 #include <brood/io/file.hpp>
 
 #include "cluster/preload.hpp"
@@ -46,6 +47,10 @@ class Cluster {
         entry.forwarding = listening ? forward_messages(entry.link) : Event<Message>::Subscription();
     });
   }
+
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  ~Cluster() { events.message.clear(); }  // While the workers, which that reaches, are still there.
 
   void change_settings(const Settings& changes) {
     const auto update = [&](auto... field) {
@@ -154,7 +159,9 @@ std::vector<Worker> workers() {
 }
 
 Task<> disconnect() {
+  constexpr Duration longest_wait_for_queues = std::chrono::seconds(3);
   const auto all = workers();
+  co_await within(Cluster::current().primary.seal(), longest_wait_for_queues);
   for (const auto& each : all) each.disconnect();
   for (const auto& each : all) {
     if (each.is_connected()) co_await each.events().disconnect.next();

@@ -88,7 +88,9 @@ Endpoint::Socket& Endpoint::socket_for(int slot) {
 
 Handle Endpoint::join(std::shared_ptr<WorkerLink> worker) {
   // Many apps delete the socket's file before they listen, so each worker deletes the one that the last got.
-  if (file_ && !file_->exists()) bind_alone();
+  if (has_file(address()) && !inherited_ && !(file_ && file_->exists())) bind_alone();
+  // A worker that joins after `seal` opens the address again.
+  for (const auto& socket : sockets_) set_socket_option(socket.fd.get(), SOL_SOCKET, SO_DETACH_FILTER, 0);
   Handle handle;
   if (policy_ != Policy::round_robin) {
     const auto& socket = policy_ == Policy::shared ? sockets_.back() : socket_for(worker->slot);

@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include <brood/core/error.hpp>
+
 #include "core/loop.hpp"
 #include "core/scope_exit.hpp"
 
@@ -11,6 +13,10 @@ FdWatcher::FdWatcher(int fd) : handle_(this, Loop::current().uv(), uv_poll_init,
 
 Task<> FdWatcher::wait(Direction& direction) {
   if (!handle_.is_open()) co_return;
+  if (handle_.get()->loop != Loop::current().uv()) {
+    throw Error(std::errc::operation_not_permitted, "wait on", "a stream",
+                "it belongs to another loop; send its release()");
+  }
   arm(armed_ | direction.event);
   ++direction.waiters;
   update_reference();

@@ -81,6 +81,7 @@ Task<> HttpConnection::wait_for_handler(Task<> handling) {
     reading_ahead_.cancel();
   });
   flush();
+  end_if_last();
   if (stream_ && !reading_ahead_.pending()) reading_ahead_ = read_ahead();
   co_await handling;
 }
@@ -89,7 +90,7 @@ Task<> HttpConnection::wait_for_handler(Task<> handling) {
 bool HttpConnection::recover_from(const std::exception_ptr& error) {
   auto& exchange = *exchange_;
   // A bad body or a client that left is the client's doing, and not worth a report.
-  if (!exchange.rejection && !broken_) server_->report(error, exchange.request);
+  if (!exchange.rejection && !exchange.cut_short && !broken_) server_->report(error, exchange.request);
   // Once the head has gone, only a missing end can tell the client that something went wrong.
   if (exchange.writer.has_head()) return exchange.writer.has_ended();
   exchange.writer.start_over();

@@ -23,7 +23,7 @@ class HttpConnection : public Link {
   /// Appends at least one byte, unless the body has ended.
   Task<> read_body(std::string& body);
   bool write_body(std::string_view bytes, bool is_last);
-  Task<> drain();
+  Task<> drain_response();
   http::Upgraded upgrade(std::string_view protocol);
   [[nodiscard]] Address remote_address() const { return stream_.remote_address(); }
   [[nodiscard]] bool client_has_left() const noexcept { return input_ended_ || broken_; }
@@ -46,6 +46,8 @@ class HttpConnection : public Link {
   Task<> read_ahead();
   void send(std::string_view bytes) noexcept;
   void flush() noexcept;
+  Task<> drain();
+  void end_if_last();
   void end_input() noexcept;
   void break_off() noexcept;
 

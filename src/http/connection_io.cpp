@@ -93,7 +93,22 @@ bool HttpConnection::write_body(std::string_view bytes, bool is_last) {
   exchange.writer.after_piece(bytes.size(), is_last);
   // Only a whole response waits for others to join it, and only while more requests are at hand.
   if (!is_last || handler_waits_ || exchange.unread().empty() || exchange.out.size() > largest_gathered) flush();
-  return !broken_ && stream_.queued() <= Stream::high_water_mark;
+  if (handler_waits_) end_if_last();
+  return !broken_ && exchange.writer.sends_body() && stream_.queued() <= Stream::high_water_mark;
+}
+
+// A client that waits for the close must not also wait for what the handler does after its response.
+void HttpConnection::end_if_last() {
+  if (stream_ && exchange_->writer.has_ended() && !exchange_->writer.keeps_alive()) stream_.end();
+}
+
+Task<> HttpConnection::drain_response() {
+  auto& writer = exchange_->writer;
+  if (!writer.has_head() || writer.has_ended() || writer.sends_body()) return drain();
+  // Nothing would ever slow a handler that streams without end.
+  write_body({}, true);
+  exchange_->cut_short = true;
+  throw Error(std::errc::broken_pipe, "write", "a response", "it has no body, so the client has all of it");
 }
 
 void HttpConnection::send(std::string_view bytes) noexcept {

@@ -78,7 +78,7 @@ Response& Response::add_header(std::string_view name, std::string_view value) {
 
 bool Response::write(std::string_view bytes) { return exchange_->connection->write_body(bytes, false); }
 
-Task<> Response::drained() { return exchange_->connection->drain(); }
+Task<> Response::drained() { return exchange_->connection->drain_response(); }
 
 void Response::end(std::string_view bytes) { exchange_->connection->write_body(bytes, true); }
 

@@ -26,7 +26,7 @@ class Exchange {
     parser.next_request();
     client_left.reset();
     rejection.reset();
-    invited_body = false;
+    invited_body = cut_short = false;
   }
 
   /// For another connection.
@@ -49,6 +49,8 @@ class Exchange {
   /// What went wrong with the body.
   std::optional<Rejection> rejection;
   bool invited_body = false;
+  /// The handler was stopped because its response has no body.
+  bool cut_short = false;
 
  private:
   ByteBuffer in_;

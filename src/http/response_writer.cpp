@@ -138,11 +138,10 @@ void ResponseWriter::write_head(std::optional<std::size_t> whole_size) {
 
 bool ResponseWriter::before_piece(std::size_t size, bool is_last) {
   if (has_ended_) throw_bad_response("it has ended");
-  const bool sends_body = status_allows_body() && !is_head_request_;
-  if (sends_body && length_ && (size > *length_ || (is_last && size < *length_)))
+  if (sends_body() && length_ && (size > *length_ || (is_last && size < *length_)))
     throw_bad_response("its body does not have its Content-Length");
   if (!has_head_) write_head(is_last ? std::optional(size) : std::nullopt);
-  if (!sends_body || size == 0) return false;
+  if (!sends_body() || size == 0) return false;
   if (length_) *length_ -= size;
   if (chunked_) {
     write_number(size, 16);

@@ -27,6 +27,7 @@ class ResponseWriter {
   void write_upgrade(std::string_view protocol);
 
   [[nodiscard]] bool has_head() const noexcept { return has_head_; }
+  [[nodiscard]] bool sends_body() const noexcept { return status_allows_body() && !is_head_request_; }
   [[nodiscard]] bool has_ended() const noexcept { return has_ended_; }
   /// Whether the client was told that the connection stays open, and can tell where the response ends.
   [[nodiscard]] bool keeps_alive() const noexcept { return keep_alive_; }

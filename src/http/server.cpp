@@ -40,18 +40,22 @@ Task<> Server::close() const {
 
 Task<> Server::closed() const { return HttpServer::closed(state()); }
 
-Task<Server> listen(ServerOptions options, Handler handler) {
+}  // namespace brood::http
+
+namespace brood::detail {
+
+Task<http::Server> listen_for_http(http::ServerOptions options, http::Handler handler) {
   auto listener = co_await brood::listen({.host = options.host,
                                           .port = options.port,
                                           .path = options.path,
                                           .backlog = options.backlog,
                                           .exclusive = options.exclusive});
-  co_return Server(std::move(listener), std::move(handler), options);
+  co_return http::Server(std::move(listener), std::move(handler), options);
 }
 
-Task<> serve(ServerOptions options, Handler handler) {
-  const auto server = co_await listen(options, std::move(handler));
+Task<> serve_http(http::ServerOptions options, http::Handler handler) {
+  const auto server = co_await listen_for_http(options, std::move(handler));
   co_await server.closed();
 }
 
-}  // namespace brood::http
+}  // namespace brood::detail

@@ -56,7 +56,8 @@ Task<std::optional<Datagram>> UdpSocket::receive() const {
   co_return std::nullopt;
 }
 
-Task<> UdpSocket::send(std::string bytes, Address to) const {
+Task<> UdpSocket::send(std::string bytes, std::string host, std::uint16_t port) const {
+  const Address to{.host = std::move(host), .port = port};
   const auto self = state_;
   const detail::SocketAddress target(to);
   while (sendto(self ? self->fd.get() : -1, bytes.data(), bytes.size(), 0, target.get(), target.size) < 0) {

@@ -111,10 +111,8 @@ PoolCore& Pool::core() const {
   return *core_;
 }
 
-Task<Value> Pool::call(std::string name, Array args, const JobOptions& options) const {
-  const bool plain = options.timeout == Duration::zero() && options.progress == nullptr && options.retries == 0;
-  return detail::run_job<CallByName>(core(), plain ? nullptr : &options, std::nullopt, std::move(name),
-                                     std::move(args));
+Task<Value> Pool::call_with(const JobOptions* options, std::string name, Array args) const {
+  return detail::run_job<CallByName>(core(), options, std::nullopt, std::move(name), std::move(args));
 }
 
 Task<> Pool::room() const { return core().room(); }

@@ -42,6 +42,9 @@ PoolCore::PoolCore(std::size_t max_queue, Function<void(PoolWorker&)> serve)
 bool PoolCore::submit(Job& job, std::optional<unsigned> worker) {
   auto& returns = Returns::current();
   if (worker) {
+    if (is_own_thread())
+      throw Error(std::errc::resource_deadlock_would_occur, "run", "a job on all workers",
+                  "a job of the same pool cannot");
     const std::scoped_lock lock(mutex_);
     if (queue_.closed()) throw closed_pool();
     // The pool may have shrunk since the caller counted.
@@ -97,11 +100,6 @@ Task<> PoolCore::submit_when_there_is_room(Job& job) {
   while (line->has_first) co_await line->next;
   first = line->has_first = true;
   while (!submit(job, std::nullopt)) co_await room();
-}
-
-bool PoolCore::is_worker(unsigned position) const {
-  const std::scoped_lock lock(mutex_);
-  return !workers_.empty() && workers_[position % workers_.size()] == PoolWorker::current();
 }
 
 Task<> PoolCore::close_gracefully() {

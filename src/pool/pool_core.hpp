@@ -89,9 +89,6 @@ class PoolCore : public std::enable_shared_from_this<PoolCore> {
     return PoolWorker::current() != nullptr && &PoolWorker::current()->pool() == this;
   }
 
-  /// Whether this thread is the worker at that position.
-  [[nodiscard]] bool is_worker(unsigned position) const;
-
  private:
   friend class PoolWorker;
 

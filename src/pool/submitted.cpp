@@ -19,7 +19,10 @@ Task<> follow(const JobExtras& extras) {
   if (!started) co_return;
   if (extras.options.timeout <= Duration::zero()) co_return co_await emit_progress(extras);
   const auto in_time = co_await within(emit_progress(extras), extras.options.timeout);
-  if (!in_time) throw job_timed_out(extras.options.timeout);
+  if (in_time) co_return;
+  // Timers come first on a loop that was busy, and the job may have finished long ago.
+  const auto had_finished = co_await within(emit_progress(extras), std::chrono::milliseconds(2));
+  if (!had_finished) throw job_timed_out(extras.options.timeout);
 }
 
 /// A job that waits for another occupies a worker, and all of them might. So it runs the other itself unless a
@@ -36,9 +39,9 @@ Task<> run_unless_taken(Job& job) {
   job.settled = true;
 }
 
-Task<> see_through(Job& job, std::shared_ptr<PoolCore> pool, std::optional<unsigned> worker, bool queued) {
+Task<> see_through(Job& job, std::shared_ptr<PoolCore> pool, bool queued) {
   if (!queued) co_await pool->submit_when_there_is_room(job);
-  if (pool->is_own_thread() && (!worker || pool->is_worker(*worker))) co_await run_unless_taken(job);
+  if (pool->is_own_thread()) co_await run_unless_taken(job);
   if (!job.extras) co_return;
   const auto following = follow(*job.extras);
   // A job that never starts says nothing, and is only handed back.
@@ -74,7 +77,7 @@ Submitted::~Submitted() {
 Task<> Submitted::enqueue(PoolCore& pool, std::optional<unsigned> worker) {
   const bool queued = pool.submit(*job_, worker);
   if (queued && !job_->extras && !pool.is_own_thread()) return {};
-  return see_through(*job_, pool.shared_from_this(), worker, queued);
+  return see_through(*job_, pool.shared_from_this(), queued);
 }
 
 }  // namespace brood::detail

@@ -57,9 +57,7 @@ Task<> ChannelState::read_until_closed(std::shared_ptr<ChannelState> self) {
 
 /// False at the end of the stream, or on a failure.
 Task<bool> ChannelState::read_more() {
-  // An answer that we wait for may be behind messages that nobody reads.
-  while (inbox_bytes_ > (expects_internal() ? Stream::queue_limit : Stream::high_water_mark) && !peer_exited_ &&
-         !closed_) {
+  while (inbox_bytes_ > inbox_limit() && !peer_exited_ && !closed_) {
     co_await wanted_;
   }
   if (source_ == &socket_) {

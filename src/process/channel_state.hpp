@@ -72,6 +72,11 @@ class ChannelState : public std::enable_shared_from_this<ChannelState> {
   };
 
   [[nodiscard]] bool expects_internal() const noexcept { return expectations_ > 0 || outbox_.awaits_answer(); }
+  /// The protocol's own messages may be behind those that nobody reads.
+  [[nodiscard]] std::size_t inbox_limit() const noexcept {
+    return expects_internal() || events.internal_message.has_listeners() ? Stream::queue_limit
+                                                                         : Stream::high_water_mark;
+  }
   void require_connected() const;
   Task<bool> read_more();
   bool decode_next(Unread& unread);

@@ -4,6 +4,7 @@
 #include <brood/core/stop.hpp>
 
 #include "core/loop.hpp"
+#include "core/scope_exit.hpp"
 #include "process/channel_state.hpp"
 #include "process/launch_plan.hpp"
 
@@ -11,6 +12,7 @@ namespace brood::detail {
 namespace {
 
 Task<> feed(Stream stdin_pipe, std::string_view input) {
+  const ScopeExit drop_the_rest([&] { stdin_pipe.destroy(); });  // Whoever still holds it may never read.
   try {
     stdin_pipe.write(input);
     co_await stdin_pipe.drained();
@@ -54,7 +56,8 @@ Child::Child(const LaunchPlan& plan, ChildStdio& ends, const ProcessOptions& opt
       detached_(options.detached) {
   process.set_left_alone(detached_);
   if (options.timeout > Duration::zero()) {
-    deadline_ = set_timeout([this] { end(Ending::timed_out); }, options.timeout);
+    deadline_ =
+        set_timeout([this] { end(process.has_survivors() ? Ending::timed_out : Ending::asked); }, options.timeout);
     deadline_.unref();
   }
 }
@@ -131,7 +134,8 @@ void Child::drop() noexcept {
   const bool runs_on = detached_ || !referenced_;
   if (runs_on) {
     set_referenced(false);
-  } else if (!process.status()) {
+  } else if (!process.status() ||
+             (!std::ranges::all_of(outputs_, &ChildOutput::has_ended) && process.has_survivors())) {
     end(Ending::asked);
   }
   channel.disconnect();

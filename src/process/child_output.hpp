@@ -19,6 +19,7 @@ class ChildOutput final : public Device {
   Task<> relieve();
   /// Finishes when all of the output has left the pipe, or this end is closed.
   Task<> ended();
+  [[nodiscard]] bool has_ended() const noexcept { return at_end_; }
   /// Treats an empty pipe as an ended one.
   void end_when_empty() noexcept;
 

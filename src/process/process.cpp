@@ -86,6 +86,8 @@ Task<ExitStatus> Process::exited() {
   co_return *status_;
 }
 
+bool Process::has_survivors() { return !try_reap() || (owns_group() && group_has_live_member(pid_)); }
+
 bool Process::signal(int number) const {
   if (status_) return false;
   if (signal_pidfd(pidfd_, number)) return true;

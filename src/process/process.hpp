@@ -21,6 +21,8 @@ class Process {
   [[nodiscard]] const std::optional<ExitStatus>& status() const noexcept { return status_; }
 
   Task<ExitStatus> exited();
+  /// Whether it runs, or any of the group that it leads.
+  bool has_survivors();
   /// False if it has exited.
   bool signal(int number) const;
   /// Signals it, its group and the descendants that can be found, then kills those still there after `grace`.

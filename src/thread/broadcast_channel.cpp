@@ -56,14 +56,19 @@ bool Subscriber::post_to_others(const Function<bool(const AnyPort&)>& post) cons
   const std::scoped_lock lock(group_->mutex);
   bool room = true;
   for (const Subscriber* member : group_->members) {
-    if (member != this) room = post(member->inlet_) && room;
+    if (member != this) room = (post(member->inlet_) || !member->receives) && room;
   }
   return room;
 }
 
 Task<> Subscriber::drained() const {
   std::vector<AnyPort> inlets;
-  post_to_others([&](const AnyPort& inlet) { return !inlets.emplace_back(inlet); });
+  {
+    const std::scoped_lock lock(group_->mutex);
+    for (const Subscriber* member : group_->members) {
+      if (member != this && member->receives) inlets.push_back(member->inlet_);
+    }
+  }
   for (const auto& inlet : inlets) {
     try {
       co_await inlet.drained();

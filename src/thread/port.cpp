@@ -40,6 +40,15 @@ struct Lanes {
   alignas(cache_line) std::atomic<bool> closed = false;
 };
 
+constexpr int messages_per_turn = 4096;
+
+/// Changes every few milliseconds, and is far cheaper than the real time.
+long coarse_tick() noexcept {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_nsec;
+}
+
 }  // namespace
 
 void throw_closed_port() { throw Error(std::errc::broken_pipe, "use", "a port", "it is closed"); }
@@ -89,6 +98,8 @@ class alignas(cache_line) AnyPort::End {
   std::uint64_t known_read = 0;
   KeepAlive keep_alive;
   int receivers = 0;
+  long turn_began = 0;
+  int turns_left = 0;
   bool in_stream = false;
   bool referenced = true;
   bool closed_here = false;
@@ -144,8 +155,12 @@ Task<bool> AnyPort::arrival() const {
   // In this order: a port's last message comes before its close.
   const auto news = [&] { return self->lanes->closed.load() || self->oldest() != nullptr; };
   co_await self->in->arrived.until(news);
+  self->turn_began = coarse_tick();
+  self->turns_left = messages_per_turn;
   co_return !self->closed_here && (!self->lanes->closed.load() || self->in->queue.front() != nullptr);
 }
+
+bool AnyPort::has_turn() const { return end()->turns_left-- > 0 && end_->turn_began == coarse_tick(); }
 
 Task<> AnyPort::drained() const {
   const auto self = end();

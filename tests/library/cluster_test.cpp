@@ -88,10 +88,10 @@ ASYNC_TEST(Cluster, WorkersShareTcpUnixAndUdpUnderEveryPolicy) {
       EXPECT_TRUE(ids.size() == 2 || policy == Policy::shared);
     }
 
-    Address server{.host = "127.0.0.1", .port = (co_await ask(first, "udp")).as<std::uint16_t>()};
-    EXPECT_EQ(co_await ask(second, "udp"), server.port);
+    const auto udp_port = (co_await ask(first, "udp")).as<std::uint16_t>();
+    EXPECT_EQ(co_await ask(second, "udp"), udp_port);
     const auto client = co_await bind_udp({.host = "127.0.0.1"});
-    co_await client.send("ping", server);
+    co_await client.send("ping", "127.0.0.1", udp_port);
     EXPECT_EQ((co_await client.receive()).value().bytes, "ping!");
     co_await disconnect_and_wait();
     EXPECT_FALSE(std::filesystem::exists(path));

@@ -193,6 +193,17 @@ ASYNC_TEST(Http, TimesOutEachKindOfStall) {
   while (bodies.connections() > 0) co_await sleep(1ms);
 }
 
+ASYNC_TEST(Http, AHeadRequestStopsAHandlerThatStreamsWithoutEnd) {
+  const auto endless = [](http::Request&, http::Response& response) -> Task<> {
+    while (true) {
+      if (!response.write("more")) co_await response.drained();
+    }
+  };
+  const auto server = co_await http::listen(on_loopback, endless);
+  server.events().error.on([] { ADD_FAILURE() << "it was reported as the handler's fault"; });
+  EXPECT_EQ(co_await transcript(server, "HEAD / HTTP/1.1\r\nHost: h\r\n\r\n"), "HTTP/1.1 200 OK\r\n\r\n");
+}
+
 ASYNC_TEST(Http, HandsTheSocketOverOnUpgrade) {
   const auto echo_protocol = [](http::Request& request, http::Response& response) -> Task<> {
     if (!request.is_upgrade()) co_return;

@@ -84,10 +84,10 @@ std::vector<Pool> both_kinds(const PoolOptions& options) {
 ASYNC_TEST(AnyPool, GivesResultsAndTheOriginalErrors) {
   for (const auto& pool : both_kinds({.size = 2})) {
     EXPECT_EQ(co_await pool.run(shout, "hey"), "hey!");
-    EXPECT_EQ(co_await pool.call("square", Array(1, 7)), 49);
+    EXPECT_EQ(co_await pool.call("square", 7), 49);
     EXPECT_STREQ((co_await failure_of(pool.run(refuse, true))).what(), "open the vault: Permission denied (EACCES)");
-    EXPECT_THAT((co_await failure_of(pool.call("absent", Array()))).what(), HasSubstr("BROOD_JOB"));
-    EXPECT_THAT((co_await failure_of(pool.call("square", Array()))).what(), HasSubstr("takes 1 arguments"));
+    EXPECT_THAT((co_await failure_of(pool.call("absent"))).what(), HasSubstr("BROOD_JOB"));
+    EXPECT_THAT((co_await failure_of(pool.call("square"))).what(), HasSubstr("takes 1 arguments"));
     std::string what;
     try {
       co_await pool.run(refuse, false);
@@ -301,36 +301,35 @@ ASYNC_TEST(ProcessPool, AWorkerThatDiedWhileIdleFailsNoJob) {
 
 ASYNC_TEST(NodePool, RunsAModulesExports) {
   const auto pool = Pool::of_node(fixture("jobs.mjs"), {.size = 1});
-  const Array words{"a", "b"};
-  EXPECT_EQ(co_await pool.call("default", words), "ab");
+  EXPECT_EQ(co_await pool.call("default", "a", "b"), "ab");
 
   Event<Value> progress;
   const auto steps = after(2, progress);
-  const auto result = co_await pool.call("count", Array(1, 2), {.progress = &progress});
+  const auto result = co_await pool.call({.progress = &progress}, "count", 2);
   EXPECT_EQ(result.get<Map>().entries.at(0).second, BigInt(1));
   EXPECT_FALSE(steps.pending());
 
   ForeignError::Details details;
   try {
-    co_await pool.call("fail", Array());
+    co_await pool.call("fail");
   } catch (const ForeignError& error) {
     details = error.details();
   }
   EXPECT_EQ(details.name + details.code, "RangeErrorE_FAR");
   EXPECT_THAT(details.stack, HasSubstr("jobs.mjs"));
 
-  EXPECT_THAT((co_await failure_of(pool.call("crash", Array()))).what(), HasSubstr("exited with code 7"));
-  EXPECT_EQ((co_await failure_of(pool.call("spin", Array(), {.timeout = 1ms}))).code(), std::errc::timed_out);
-  EXPECT_THAT((co_await failure_of(pool.call("absent", Array()))).what(), HasSubstr("no function named absent"));
+  EXPECT_THAT((co_await failure_of(pool.call("crash"))).what(), HasSubstr("exited with code 7"));
+  EXPECT_EQ((co_await failure_of(pool.call({.timeout = 1ms}, "spin"))).code(), std::errc::timed_out);
+  EXPECT_THAT((co_await failure_of(pool.call("absent"))).what(), HasSubstr("no function named absent"));
 }
 
 ASYNC_TEST(NodePool, TakesCommonJsAndReportsAModuleThatCannotLoad) {
   const TempFolder folder;
   const auto good =
       Pool::of_node(folder.write("good.js", "module.exports = Promise.resolve((n) => n + 1);"), {.size = 1});
-  EXPECT_EQ(co_await good.call("default", Array(1, 1)), 2);
+  EXPECT_EQ(co_await good.call("default", 1), 2);
   const auto bad = Pool::of_node(folder.write("bad.js", "throw new Error('no config')"), {.size = 1});
-  EXPECT_THAT((co_await failure_of(bad.call("default", Array()))).what(), HasSubstr("no config"));
+  EXPECT_THAT((co_await failure_of(bad.call("default"))).what(), HasSubstr("no config"));
   EXPECT_EQ(thrown_by([] { (void)Pool::of_node("absent.js"); }).code(), std::errc::no_such_file_or_directory);
 }
 

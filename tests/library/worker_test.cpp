@@ -53,6 +53,28 @@ ASYNC_TEST(Worker, KeepsAFloodInOrderUnderBackPressure) {
   EXPECT_EQ(in_order, count);
 }
 
+ASYNC_TEST(Port, ABacklogDoesNotStarveTheLoop) {
+  auto [left, right] = MessageChannel<int>();
+  left.post(0);
+  bool loop_turned = false;
+  set_immediate([&] { loop_turned = true; });
+  for (int count = 0; count < 10'000'000 && !loop_turned; ++count) left.post((co_await right.receive()).value());
+  EXPECT_TRUE(loop_turned);
+  co_await immediate();
+}
+
+ASYNC_TEST(Worker, MayBeDestroyedByItsOwnListenerAfterItHasExited) {
+  Worker<int> worker([](const Port<int>& parent) { parent.post(1), parent.post(2); });
+  co_await worker.wait();
+  Condition destroyed;
+  worker.events().message.on([&] {
+    worker = {};
+    destroyed.notify_all();
+  });
+  co_await destroyed;
+  EXPECT_THROW((void)worker.thread_id(), Error);
+}
+
 ASYNC_TEST(Worker, FiresItsEventsInOrder) {
   const Worker<int> worker([](Port<int> parent) {
     parent.post(1);

@@ -3,7 +3,7 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { Program, build, folder, isRunning, root, until } = require('./support');
+const { Program, build, folder, get, isRunning, root, serve, until } = require('./support');
 
 const example = (name) => path.join(build, 'examples', name);
 
@@ -36,6 +36,11 @@ async function pageOf(t, name, url) {
   const [, port] = await new Program(t, example(name), [], { env: { PORT: '0' } }).waitFor(/localhost:(\d+)\n/);
   return (await fetch(`http://127.0.0.1:${port}${url}`)).text();
 }
+
+test('hello_cluster', async (t) => {
+  const server = await serve(t, ['-w', '1', example('hello_cluster')], { env: { PORT: '0' } });
+  assert.equal(await get(server.port), 'hello\n');
+});
 
 test('http_pool', async (t) => assert.equal(await pageOf(t, 'http_pool', '/fibonacci?n=20'), '6765\n'));
 

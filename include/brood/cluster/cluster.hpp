@@ -57,7 +57,8 @@ Worker fork(const Env& extra = {});
 /// Those that have not exited, by id.
 [[nodiscard]] std::vector<Worker> workers();
 
-/// Disconnects every worker, and finishes when all have closed their channels.
+/// Turns new clients away, lets those already queued reach a worker, and disconnects every worker. Finishes when
+/// all have closed their channels.
 Task<> disconnect();
 
 struct SuperviseOptions {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <iterator>
 
+#include <brood/core/gcc12.hpp>
 #include <brood/core/join.hpp>
 
 namespace brood {
@@ -60,15 +61,17 @@ Task<std::vector<Result>> map_limit(Items items, std::size_t limit, F action) {
 /// Awaits `action(item)` for each item, in order, with at most `limit` under way at once. The first failure
 /// cancels those, starts no more, and is thrown. A range that is not a temporary must outlive the task.
 template <class Items, class F>
-Task<> each_limit(Items&& items, std::size_t limit, F action) {
-  return detail::each_limit<Items>(std::forward<Items>(items), limit, std::move(action));
+Task<> each_limit(Items&& items, std::size_t limit, F&& action) {
+  detail::refuse_what_gcc12_miscompiles<Items, F>();
+  return detail::each_limit<Items>(std::forward<Items>(items), limit, std::forward<F>(action));
 }
 
 /// Like `each_limit`, and gives the results in the order of the items.
 template <class Items, class F>
-auto map_limit(Items&& items, std::size_t limit, F action) {
+auto map_limit(Items&& items, std::size_t limit, F&& action) {
+  detail::refuse_what_gcc12_miscompiles<Items, F>();
   using Result = typename std::invoke_result_t<F&, std::iter_reference_t<decltype(std::begin(items))>&>::value_type;
-  return detail::map_limit<Result, Items>(std::forward<Items>(items), limit, std::move(action));
+  return detail::map_limit<Result, Items>(std::forward<Items>(items), limit, std::forward<F>(action));
 }
 
 }  // namespace brood

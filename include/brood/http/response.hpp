@@ -36,7 +36,8 @@ class Response {
   /// Sends the head, if it has not been, and part of the body: in chunks unless Content-Length was set.
   /// False asks the caller to wait for `drained`.
   bool write(std::string_view bytes);
-  /// Throws if the client has left, or has read nothing for the server's `stall_timeout`.
+  /// Throws if the client has left, or has read nothing for the server's `stall_timeout`. For a response that has no
+  /// body, as to HEAD, it ends the response and throws, which the server does not count as the handler's fault.
   Task<> drained();
   /// Sends the rest. By itself, it sends the whole response in one write, with its length.
   void end(std::string_view bytes = {});

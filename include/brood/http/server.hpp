@@ -2,6 +2,7 @@
 
 #include <brood/core/error.hpp>
 #include <brood/core/event.hpp>
+#include <brood/core/gcc12.hpp>
 #include <brood/core/timer.hpp>
 #include <brood/http/request.hpp>
 #include <brood/http/response.hpp>
@@ -90,10 +91,27 @@ class Server {
   std::shared_ptr<detail::HttpServer> state_;
 };
 
-Task<Server> listen(ServerOptions options, Handler handler);
+}  // namespace http
+
+namespace detail {
+Task<http::Server> listen_for_http(http::ServerOptions options, http::Handler handler);
+Task<> serve_http(http::ServerOptions options, http::Handler handler);
+}  // namespace detail
+
+namespace http {
+
+template <std::convertible_to<Handler> F>
+Task<Server> listen(const ServerOptions& options, F&& handler) {
+  detail::refuse_what_gcc12_miscompiles<F>();
+  return detail::listen_for_http(options, std::forward<F>(handler));
+}
 
 /// Listens, and serves until the server closes. Cancelling it destroys the server.
-Task<> serve(ServerOptions options, Handler handler);
+template <std::convertible_to<Handler> F>
+Task<> serve(const ServerOptions& options, F&& handler) {
+  detail::refuse_what_gcc12_miscompiles<F>();
+  return detail::serve_http(options, std::forward<F>(handler));
+}
 
 }  // namespace http
 }  // namespace brood

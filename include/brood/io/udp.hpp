@@ -40,7 +40,7 @@ class UdpSocket {
   /// The next datagram, or nothing once the socket is closed. Cancelling it loses none.
   Task<std::optional<Datagram>> receive() const;
   /// Finishes when the kernel has taken it. The host must be an IP address.
-  Task<> send(std::string bytes, Address to) const;
+  Task<> send(std::string bytes, std::string host, std::uint16_t port) const;
   void close() noexcept;
 
   [[nodiscard]] Address address() const;

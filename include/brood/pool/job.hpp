@@ -112,6 +112,7 @@ class TypedJob final : public Job {
   template <class... Given>
   explicit TypedJob(F function, Given&&... given) : function_(function), args(std::forward<Given>(given)...) {
     require_ownership<F, Args...>();
+    std::apply([](Args&... each) { (untie_from_loop(each), ...); }, args);
   }
 
   void execute(JobContext& context) override {

@@ -93,32 +93,45 @@ class Pool {
   template <class F, class... Args>
     requires(!std::is_same_v<F, JobOptions>)
   auto run(F job, Args&&... args) const {
+    detail::refuse_what_gcc12_miscompiles<Args...>();
     return detail::run_job<typename detail::JobFor<F, Args...>::type>(core(), nullptr, std::nullopt, job,
                                                                       std::forward<Args>(args)...);
   }
   template <class F, class... Args>
   auto run(const JobOptions& options, F job, Args&&... args) const {
+    detail::refuse_what_gcc12_miscompiles<Args...>();
     return detail::run_job<typename detail::JobFor<F, Args...>::type>(core(), &options, std::nullopt, job,
                                                                       std::forward<Args>(args)...);
   }
 
   /// Runs a job by its name: a `BROOD_JOB`, or a Node module's export, "default" for its main one.
-  Task<Value> call(std::string name, Array args, const JobOptions& options = {}) const;
+  template <class... Args>
+  Task<Value> call(std::string name, Args&&... args) const {
+    return call_with(nullptr, std::move(name), as_values(std::forward<Args>(args)...));
+  }
+  template <class... Args>
+  Task<Value> call(const JobOptions& options, std::string name, Args&&... args) const {
+    return call_with(&options, std::move(name), as_values(std::forward<Args>(args)...));
+  }
 
   /// `job(item)` for each item, in parallel, with the results in order. The first failure cancels the rest.
   template <class T, class F>
   auto map(std::vector<T> items, F job) const {
     constexpr std::size_t ahead_per_worker = 256;  // Enough that no worker waits for the loop.
-    return map_limit(std::move(items), size() * ahead_per_worker,
-                     [pool = borrowed(core()), job](auto& item) { return pool.run(job, T(std::move(item))); });
+    using Typed = typename detail::JobFor<F, T>::type;
+    const auto submit = [pool = core_, job](auto& item) {
+      return detail::run_job<Typed>(*pool, nullptr, std::nullopt, job, T(std::move(item)));
+    };
+    return map_limit(std::move(items), std::max(size(), 1U) * ahead_per_worker, submit);
   }
 
-  /// Runs the job once on every worker, ahead of the queue, and gives all the results.
+  /// Runs the job once on every worker, ahead of the queue, and gives all the results. Not for the pool's own jobs.
   template <class F, class... Args>
-  auto run_on_all(F job, const Args&... args) const {
+  auto run_on_all(F job, Args&&... args) const {
+    detail::refuse_what_gcc12_miscompiles<Args...>();
     using Typed = typename detail::JobFor<F, Args...>::type;
     std::vector<Task<typename Typed::Result>> tasks;
-    for (unsigned worker = 0; worker < size(); ++worker)
+    for (unsigned worker = 0; worker < std::max(size(), 1U); ++worker)
       tasks.push_back(detail::run_job<Typed>(core(), nullptr, worker, job, args...));
     return all(std::move(tasks));
   }
@@ -143,6 +156,15 @@ class Pool {
   Pool(std::shared_ptr<detail::PoolCore> core, bool owner) noexcept : core_(std::move(core)), owner_(owner) {}
   Pool(const PoolOptions& options, Function<void(detail::PoolWorker&)> serve);
   [[nodiscard]] detail::PoolCore& core() const;
+  Task<Value> call_with(const JobOptions* options, std::string name, Array args) const;
+
+  template <class... Args>
+  static Array as_values(Args&&... args) {
+    detail::refuse_what_gcc12_miscompiles<Args...>();
+    Array values;
+    (values.emplace_back(std::forward<Args>(args)), ...);
+    return values;
+  }
 
   std::shared_ptr<detail::PoolCore> core_;
   bool owner_ = true;

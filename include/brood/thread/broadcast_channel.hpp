@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <typeinfo>
 
@@ -21,6 +22,9 @@ class Subscriber {
   /// Calls `post` with the inlet of each of the others, and says whether all had room.
   bool post_to_others(const Function<bool(const AnyPort&)>& post) const;
   Task<> drained() const;
+
+  /// One that only posts is never waited for.
+  mutable std::atomic<bool> receives = false;
 
  private:
   struct Group;
@@ -49,7 +53,10 @@ class BroadcastChannel {
   Task<> drained() const { return subscriber().drained(); }
 
   /// As for `Port`.
-  Task<std::optional<T>> receive() const { return outlet_.receive(); }
+  Task<std::optional<T>> receive() const {
+    if (subscriber_) subscriber_->receives.store(true, std::memory_order_relaxed);
+    return outlet_.receive();
+  }
   void unref() const { outlet_.unref(); }
   void ref() const { outlet_.ref(); }
 

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include <brood/io/stream.hpp>
+
 namespace brood::detail {
 
 template <class T>
@@ -17,6 +19,12 @@ inline constexpr bool is_view =
     std::ranges::enable_view<T> || (std::input_iterator<T> && !std::is_pointer_v<T>);
 template <class T>
 inline constexpr bool is_view<std::reference_wrapper<T>> = true;
+
+/// A stream that has waited is tied to its loop. Inside another type, send `release()`'s descriptor instead.
+template <class T>
+void untie_from_loop(T& sent) {
+  if constexpr (std::is_same_v<T, Stream>) sent = Stream(std::move(sent).release());
+}
 
 template <class F, class... Args>
 constexpr void require_ownership() {

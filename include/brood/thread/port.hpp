@@ -4,7 +4,7 @@
 #include <new>
 
 #include <brood/core/task.hpp>
-#include <brood/io/stream.hpp>
+#include <brood/thread/ownership.hpp>
 
 namespace brood {
 namespace detail {
@@ -47,6 +47,9 @@ class AnyPort {
   static std::pair<AnyPort, AnyPort> make_pair(MessageType to_first, MessageType to_second);
   /// Finishes when there is a message to take, or false when there never will be.
   Task<bool> arrival() const;
+  /// Whether a receiver may go on without a trip through the loop. One that always finds a message must not
+  /// starve timers, I/O and `terminate`.
+  [[nodiscard]] bool has_turn() const;
 
  protected:
   [[nodiscard]] void* free_slot() const;
@@ -78,8 +81,7 @@ class Port : public detail::AnyPort {
   /// False asks the caller to wait for `drained`. Throws `broken_pipe` if either port is closed, and
   /// `no_buffer_space` at the queue's limit. It needs no loop.
   bool post(Out message) const {
-    // A stream that has waited is tied to this loop. Inside another type, send `release()`'s descriptor instead.
-    if constexpr (std::is_same_v<Out, Stream>) message = Stream(std::move(message).release());
+    detail::untie_from_loop(message);
     new (free_slot()) Out(std::move(message));
     return publish();
   }
@@ -98,7 +100,9 @@ class Port : public detail::AnyPort {
 
  private:
   static Task<std::optional<In>> receive_from(const Port* port) {
-    if (auto message = port->try_receive()) co_return message;
+    if (port->has_turn()) {
+      if (auto message = port->try_receive()) co_return message;
+    }
     const Port same{AnyPort(*port)};  // The caller's may be moved meanwhile.
     for (bool open = true; open;) {
       open = co_await same.arrival();

@@ -117,6 +117,7 @@ class Worker : public detail::AnyWorker {
   template <class F, class... Args>
   Worker(const WorkerOptions& options, F body, Args... args) {
     detail::require_ownership<F, Args...>();
+    (detail::untie_from_loop(args), ...);
     MessageChannel<To, From> channel;
     const detail::AnyPort ours = channel.port1;
     const detail::AnyPort theirs = channel.port2;
@@ -124,7 +125,7 @@ class Worker : public detail::AnyWorker {
     start(options, typed, ours, theirs, [body, port = std::move(channel.port2), ... args = std::move(args)]() mutable {
       return detail::exit_code_of(body, std::move(port), std::move(args)...);
     });
-    typed->listen_on_demand(*state());
+    typed->listen_on_demand(state());
   }
 
   /// As for `Port`.
@@ -140,7 +141,9 @@ class Worker : public detail::AnyWorker {
 
   /// The next message; nothing once the worker has ended well, or has closed its port.
   Task<std::optional<From>> receive() const {
-    if (auto message = typed().port.try_receive()) co_return message;
+    if (typed().port.has_turn()) {
+      if (auto message = typed().port.try_receive()) co_return message;
+    }
     const auto worker = state();
     auto message = co_await typed().port.receive();
     if (!message) rethrow_failure_of(*worker);
@@ -168,17 +171,19 @@ class Worker : public detail::AnyWorker {
       return message && all.message.emit(*message);
     }
 
-    void listen_on_demand(State& worker) {
-      all.message.on_demand(
-          [this, &worker](bool listening) { listening ? pump.add(emit_as_they_come(worker)) : pump.cancel(); });
+    void listen_on_demand(std::weak_ptr<State> owner) {
+      all.message.on_demand([this, worker = std::move(owner)](bool listening) {
+        listening ? pump.add(emit_as_they_come(worker)) : pump.cancel();
+      });
     }
 
-    Task<> emit_as_they_come(State& worker) {
+    Task<> emit_as_they_come(std::weak_ptr<State> owner) {
       constexpr int most_per_turn = 1000;
       while (true) {
         const bool open = co_await port.arrival();
         if (!open) break;
-        announce_online(worker);
+        const auto worker = owner.lock();  // A listener may destroy the handle.
+        announce_online(*worker);
         for (int count = 0; count < most_per_turn && emit_one();) ++count;
       }
     }
