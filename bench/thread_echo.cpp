@@ -25,7 +25,8 @@ Task<double> measure(int count, int in_flight) {
   co_await worker.receive();
 
   const auto start = Clock::now();
-  for (sent = 0; sent < in_flight;) send();
+  sent = 0;
+  for (int first = 0; first < in_flight; ++first) send();
   for (int received = 0; received < count; ++received) {
     const auto echo = co_await worker.receive();
     if (!echo || echo->id != received) throw Error(std::errc::bad_message, "check", "an echo");

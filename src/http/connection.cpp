@@ -32,39 +32,50 @@ Task<> HttpConnection::serve() {
 }
 
 Task<> HttpConnection::serve_requests() {
-  while (!broken_) {
-    if (!exchange_ || !parse_head()) {
-      const bool has_begun = exchange_ && (exchange_->parser.has_begun() || !exchange_->unread().empty());
-      if (timed_out_ && has_begun) throw Rejection{408, "the request took too long to arrive"};
-      if (input_ended_) break;
-      flush();
-      if (stream_.queued() > 0) co_await drain();
-      if (exchange_ && !has_begun) server_->recycle(std::move(exchange_));
-      if (awaiting_ == Awaiting::nothing) await(Awaiting::next_request);
-      if (has_begun && awaiting_ != Awaiting::rest_of_head) await(Awaiting::rest_of_head);
-      co_await stream_.readable();
-      receive();
-      continue;
+  for (bool open = true; open && !broken_;) {
+    if (exchange_ && parse_head()) {
+      open = co_await answer_request();
+    } else {
+      open = co_await wait_for_head();
     }
-
-    auto& exchange = *exchange_;
-    awaiting_ = Awaiting::nothing;
-    exchange.writer.start(exchange.parser.head());
-    std::exception_ptr error;
-    try {
-      if (auto handling = server_->handler(exchange.request, exchange.response))
-        co_await wait_for_handler(std::move(handling));
-      if (!exchange.writer.has_ended()) write_body({}, true);
-    } catch (...) {
-      error = std::current_exception();
-    }
-    if (error && !recover_from(error)) break;
-    if (exchange.writer.keeps_alive() && !exchange.parser.is_done()) co_await skip_body();
-    if (!exchange.writer.keeps_alive() || exchange.rejection) break;
-    exchange.next_request();
-    // A client that pipelines without reading must not fill our memory.
-    if (stream_.queued() > Stream::high_water_mark) co_await drain();
   }
+}
+
+/// Reads more of a request. False if no more will come.
+Task<bool> HttpConnection::wait_for_head() {
+  const bool has_begun = exchange_ && (exchange_->parser.has_begun() || !exchange_->unread().empty());
+  if (timed_out_ && has_begun) throw Rejection{408, "the request took too long to arrive"};
+  if (input_ended_) co_return false;
+  flush();
+  if (stream_.queued() > 0) co_await drain();
+  if (exchange_ && !has_begun) server_->recycle(std::move(exchange_));
+  if (awaiting_ == Awaiting::nothing) await(Awaiting::next_request);
+  if (has_begun && awaiting_ != Awaiting::rest_of_head) await(Awaiting::rest_of_head);
+  co_await stream_.readable();
+  receive();
+  co_return true;
+}
+
+/// Says whether the connection stays open.
+Task<bool> HttpConnection::answer_request() {
+  auto& exchange = *exchange_;
+  awaiting_ = Awaiting::nothing;
+  exchange.writer.start(exchange.parser.head());
+  std::exception_ptr error;
+  try {
+    if (auto handling = server_->handler(exchange.request, exchange.response))
+      co_await wait_for_handler(std::move(handling));
+    if (!exchange.writer.has_ended()) write_body({}, true);
+  } catch (...) {
+    error = std::current_exception();
+  }
+  if (error && !recover_from(error)) co_return false;
+  if (exchange.writer.keeps_alive() && !exchange.parser.is_done()) co_await skip_body();
+  if (!exchange.writer.keeps_alive() || exchange.rejection) co_return false;
+  exchange.next_request();
+  // A client that pipelines without reading must not fill our memory.
+  if (stream_.queued() > Stream::high_water_mark) co_await drain();
+  co_return true;
 }
 
 bool HttpConnection::parse_head() {

@@ -36,6 +36,8 @@ class HttpConnection : public Link {
   [[nodiscard]] Duration limit_for(Awaiting what) const noexcept;
   bool parse_head();
   Task<> serve_requests();
+  Task<bool> wait_for_head();
+  Task<bool> answer_request();
   Task<> wait_for_handler(Task<> handling);
   bool recover_from(const std::exception_ptr& error);
   void answer_with(int status, std::string_view reason);

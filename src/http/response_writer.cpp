@@ -35,7 +35,7 @@ std::string_view date_line() {
   thread_local std::string line;
   if (const auto now = std::time(nullptr); std::exchange(formatted_at, now) != now) {
     std::tm utc{};
-    gmtime_r(&now, &utc);
+    (void)gmtime_r(&now, &utc);
     line = fmt::format(
         "Date: {}, {:02} {} {} {:02}:{:02}:{:02} GMT\r\n", days.at(static_cast<std::size_t>(utc.tm_wday)), utc.tm_mday,
         months.at(static_cast<std::size_t>(utc.tm_mon)), utc.tm_year + 1900, utc.tm_hour, utc.tm_min, utc.tm_sec);

@@ -39,6 +39,8 @@ class alignas(cache_line) PoolWorker {
 
   Job* next_in_any_state();
   Job* wait_for_job();
+  std::optional<Job*> search();
+  bool sleep_until_needed();
 
   bool spin();
   void give_back(Job& job) noexcept;

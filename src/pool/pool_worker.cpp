@@ -43,43 +43,47 @@ Job* PoolWorker::next_in_any_state() {
 
 Job* PoolWorker::wait_for_job() {
   auto& pool = *pool_;
-  const auto leave_search = [&](Job* found) {
-    // Submitters wake nobody while someone searches, so the last searcher passes the search on.
-    if (--pool.searching_ == 0 && pool.queue_.size() > 0) pool.wake_one_if_none_searches();
-    return found;
-  };
-  const bool alone = pool.searching_++ == 0;
-  for (bool may_spin = alone;; may_spin = false) {
+  std::optional<Job*> found;
+  for (bool may_spin = pool.searching_++ == 0; !found; may_spin = false) {
     do {
-      if (summoned_.load()) {
-        std::unique_lock lock(pool.mutex_);
-        Job* own = own_jobs_.empty() ? nullptr : own_jobs_.front();
-        if (own != nullptr) own_jobs_.pop_front();
-        summoned_.store(dismissed_ || !own_jobs_.empty());
-        const bool leaving = dismissed_;
-        lock.unlock();
-        if (own != nullptr || leaving) return leave_search(own);
-      }
-      if (Job* job = pool.queue_.pop()) return leave_search(job);
-    } while (may_spin && spin());
-
-    std::unique_lock lock(pool.mutex_);
-    ++pool.sleeping_;
-    --pool.searching_;
-    // A job that came while this one still counted as searching woke nobody.
-    const auto has_work = [&] { return summoned_.load() || pool.queue_.size() > 0; };
-    pool.wake_up_.wait(lock, [&] { return pool.wake_ups_owed_ > 0 || pool.queue_.closed() || has_work(); });
-    if (pool.wake_ups_owed_ > 0) {
-      --pool.wake_ups_owed_;
-    } else {
-      --pool.sleeping_;
-      ++pool.searching_;
-    }
-    if (pool.queue_.closed() && !has_work()) {
-      --pool.searching_;
-      return nullptr;
-    }
+      found = search();
+    } while (!found && may_spin && spin());
+    if (!found && !sleep_until_needed()) found = nullptr;
   }
+  // Submitters wake nobody while someone searches, so the last searcher passes the search on.
+  if (--pool.searching_ == 0 && pool.queue_.size() > 0) pool.wake_one_if_none_searches();
+  return *found;
+}
+
+/// A job, null if this worker is dismissed, or nothing at all.
+std::optional<Job*> PoolWorker::search() {
+  if (summoned_.load()) {
+    const std::scoped_lock lock(pool_->mutex_);
+    Job* own = own_jobs_.empty() ? nullptr : own_jobs_.front();
+    if (own != nullptr) own_jobs_.pop_front();
+    summoned_.store(dismissed_ || !own_jobs_.empty());
+    if (own != nullptr || dismissed_) return own;
+  }
+  if (Job* job = pool_->queue_.pop()) return job;
+  return std::nullopt;
+}
+
+/// False if the pool has closed and no job is left.
+bool PoolWorker::sleep_until_needed() {
+  auto& pool = *pool_;
+  std::unique_lock lock(pool.mutex_);
+  ++pool.sleeping_;
+  --pool.searching_;
+  // A job that came while this one still counted as searching woke nobody.
+  const auto has_work = [&] { return summoned_.load() || pool.queue_.size() > 0; };
+  pool.wake_up_.wait(lock, [&] { return pool.wake_ups_owed_ > 0 || pool.queue_.closed() || has_work(); });
+  if (pool.wake_ups_owed_ > 0) {
+    --pool.wake_ups_owed_;
+  } else {
+    --pool.sleeping_;
+    ++pool.searching_;
+  }
+  return !pool.queue_.closed() || has_work();
 }
 
 bool PoolWorker::spin() {

@@ -45,7 +45,7 @@ constexpr int messages_per_turn = 4096;
 /// Changes every few milliseconds, and is far cheaper than the real time.
 long coarse_tick() noexcept {
   timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  (void)clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
   return now.tv_nsec;
 }
 

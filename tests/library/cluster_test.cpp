@@ -101,7 +101,8 @@ ASYNC_TEST(Cluster, WorkersShareTcpUnixAndUdpUnderEveryPolicy) {
 ASYNC_TEST(Cluster, ADisconnectWaitsForOpenConnections) {
   use_program("cluster_worker");
   const auto worker = cluster::fork();
-  auto client = co_await connect({.host = "127.0.0.1", .port = (co_await ask(worker, 0)).as<std::uint16_t>()});
+  const auto port = (co_await ask(worker, 0)).as<std::uint16_t>();
+  auto client = co_await connect({.host = "127.0.0.1", .port = port});
   co_await client.read();
   const auto disconnected = cluster::disconnect();
   EXPECT_TRUE(co_await worker.channel().ping());

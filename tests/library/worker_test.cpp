@@ -95,7 +95,10 @@ ASYNC_TEST(Worker, FiresItsEventsInOrder) {
 }
 
 ASYNC_TEST(Worker, ItsExceptionReachesTheParentAsThatException) {
-  const Worker<int> worker([](Port<int> parent) -> Task<> { throw OwnError{(co_await parent.receive()).value()}; });
+  const Worker<int> worker([](Port<int> parent) -> Task<> {
+    const auto number = co_await parent.receive();
+    throw OwnError{number.value()};
+  });
   worker.post(42);
   int detail = 0;
   try {
