@@ -26,8 +26,12 @@ char* put_escape(char32_t point, char* out) {
   constexpr std::string_view letters = "\"\\bfnrt";
   const auto index = point < 0x80 ? raw.find(static_cast<char>(point)) : std::string_view::npos;
   *out++ = '\\';
-  if (index == std::string_view::npos) return fmt::format_to(out, "u{:04x}", static_cast<unsigned>(point));
-  *out++ = letters[index];
+  if (index != std::string_view::npos) {
+    *out++ = letters[index];
+    return out;
+  }
+  *out++ = 'u';
+  for (int shift = 12; shift >= 0; shift -= 4) *out++ = "0123456789abcdef"[(point >> shift) & 0xFU];
   return out;
 }
 

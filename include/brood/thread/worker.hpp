@@ -179,12 +179,13 @@ class Worker : public detail::AnyWorker {
 
     Task<> emit_as_they_come(std::weak_ptr<State> owner) {
       constexpr int most_per_turn = 1000;
-      while (true) {
+      for (bool listening = true; listening;) {
         const bool open = co_await port.arrival();
         if (!open) break;
         const auto worker = owner.lock();  // A listener may destroy the handle.
         announce_online(*worker);
         for (int count = 0; count < most_per_turn && emit_one();) ++count;
+        listening = all.message.has_listeners();
       }
     }
 
