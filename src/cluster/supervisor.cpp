@@ -42,9 +42,12 @@ Task<bool> Supervisor::run() {
 void Supervisor::on_stop_signal(int signal) {
   changed_.notify_all();
   if (!std::exchange(stop_signal_, stop_signal_.value_or(signal))) {
+    stop_began_ = Clock::now();
     events.notice.emit("stopping once requests have finished; a second signal stops at once");
     return;
   }
+  // `timeout` and npm each turn one stop into two signals, a moment apart.
+  if (Clock::now() - stop_began_ < std::chrono::milliseconds(50)) return;
   for (const auto* workers : {&serving_, &retiring_}) {
     for (const auto& worker : *workers) killed_any_ |= worker && worker->link->process.kill(SIGKILL);
   }

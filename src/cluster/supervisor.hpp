@@ -44,6 +44,7 @@ class Supervisor {
   std::vector<std::shared_ptr<SupervisedWorker>> serving_;
   std::vector<std::shared_ptr<SupervisedWorker>> retiring_;
   std::optional<int> stop_signal_;
+  Clock::time_point stop_began_;
   std::string last_cause_;
   bool killed_any_ = false;
   Condition changed_;

@@ -104,7 +104,9 @@ test('a second signal stops at once', async (t) => {
   const server = await blockedServer(t, patient);
   server.process.kill('SIGINT');
   await server.waitFor(/stopping/);
-  assert.equal(await server.stop('SIGINT'), 1);
+  const insisting = setInterval(() => server.process.kill('SIGINT'), 20);
+  t.after(() => clearInterval(insisting));
+  assert.notEqual(await server.ended, 0);
 });
 
 test('without the preload, workers are disconnected and then signalled', async (t) => {
