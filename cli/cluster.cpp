@@ -1,82 +1,107 @@
-#include <brood/core/cores.hpp>
+#include <fmt/core.h>
+#include <unistd.h>
+
 #include <brood/core/loop.hpp>
 
-#include "commands.hpp"
-#include "supervisor/app_runner.hpp"
-#include "supervisor/shell_words.hpp"
-#include "supervisor/units.hpp"
+#include "cluster/own_command.hpp"
+#include "cluster_options.hpp"
+#include "supervisor/ecosystem.hpp"
+#include "supervisor/guardian.hpp"
+#include "supervisor/running_app.hpp"
 
 namespace brood::cli {
 namespace {
 
-constexpr unsigned most_workers = 1024;
+using supervisor::AppConfig;
 
 struct ClusterArguments {
-  supervisor::AppRequest request;
-  supervisor::RunSettings settings{.workers = available_parallelism(), .policy = detail::policy_from_environment()};
-  std::string name;
+  [[nodiscard]] AppConfig overridden(AppConfig config) const {
+    for (const auto& apply : overrides) apply(config);
+    return config;
+  }
+
+  /// Every app that the command line asks for, or just the one that an ecosystem file calls `name`.
+  [[nodiscard]] std::vector<AppConfig> read(const std::string& name) const {
+    auto given = overridden({});
+    if (!supervisor::is_ecosystem_file(path)) {
+      if (!env_name.empty() || !only.empty())
+        throw Error(std::errc::invalid_argument, "cannot use", "--env or --only", "they are for an ecosystem file");
+      given.path = path;
+      given.args = args;
+      given.cwd = cwd;
+      return {given};
+    }
+    if (!args.empty()) throw Error(std::errc::invalid_argument, "cannot use", args.front(), "options go before the ecosystem file");
+    auto apps = supervisor::read_ecosystem(supervisor::load_ecosystem_file(path, cwd, given.node), cwd, env_name);
+    std::erase_if(apps, [&](const AppConfig& app) { return !name.empty() && app.name != name; });
+    if (apps.empty()) throw Error(std::errc::invalid_argument, "cannot run", name, path + " has no such app");
+    return apps;
+  }
+
+  /// Those that start the app by itself, in the foreground.
+  [[nodiscard]] std::vector<std::string> arguments_for(const AppConfig& app) const {
+    auto words = detail::own_arguments();
+    const auto options_end = words.end() - static_cast<long>(args.size()) - 1;
+    words.erase(std::remove_if(words.begin(), options_end, [](auto& word) { return word == "--detach" || word == "-d"; }), options_end);
+    if (supervisor::is_ecosystem_file(path) && only.empty()) words.insert(words.begin() + 1, {"--only", app.name});
+    return words;
+  }
+
+  std::string path;
+  std::vector<std::string> args;
+  std::filesystem::path cwd;
+  std::string env_name;
+  std::string only;
+  bool detach = false;
+  Overrides overrides;
 };
 
-/// An option whose text `read` turns into a value, or refuses with an `Error`.
-template <class T, class Read>
-CLI::Option* add_parsed(CLI::App& command, const std::string& name, T& value, Read read, const std::string& help) {
-  const auto store = [&value, read, name](const std::string& text) {
-    try {
-      value = read(text);
-    } catch (const Error& error) {
-      throw CLI::ValidationError(name, error.what());
-    }
+supervisor::SupervisorMain supervisor_for(const std::shared_ptr<const ClusterArguments>& arguments, const AppConfig& config,
+                                          supervisor::Invocation invocation) {
+  invocation.arguments = arguments->arguments_for(config);
+  invocation.source = std::make_shared<const Function<AppConfig()>>(
+      [arguments, name = config.name] { return arguments->overridden(arguments->read(name).front()); });
+  return [app = supervisor::resolve_app(arguments->overridden(config)), invocation](const Function<void()>& ready) {
+    const bool orderly = run([&]() -> Task<bool> {
+      supervisor::RunningApp running(app, invocation);
+      co_return co_await running.run(ready);
+    });
+    return orderly ? 0 : 1;
   };
-  return command.add_option_function<std::string>(name, store, help);
 }
 
-cluster::Policy parse_policy(const std::string& name) {
-  if (name == "reuseport") return cluster::Policy::reuseport;
-  if (name == "round-robin") return cluster::Policy::round_robin;
-  if (name == "shared") return cluster::Policy::shared;
-  throw Error(std::errc::invalid_argument, "there is no policy", name, "choose reuseport, round-robin or shared");
-}
-
-std::vector<std::string> parse_node_args(const std::string& text) {
-  return supervisor::split_shell_words(text, Env::current());
+int run_cluster(const std::shared_ptr<ClusterArguments>& arguments) {
+  arguments->cwd = supervisor::logical_cwd();
+  const auto manager = supervisor::ServiceManager::claim();
+  const auto configs = arguments->read(arguments->only);
+  const bool guarded = arguments->detach || configs.size() > 1 || getpid() == 1;
+  supervisor::Invocation invocation{.source = {}, .arguments = {}, .cwd = arguments->cwd, .manager = manager,
+                                    .detached = arguments->detach, .shares_terminal = configs.size() > 1 && !arguments->detach};
+  if (guarded) invocation.manager.notify_socket.clear();
+  std::vector<supervisor::SupervisorMain> supervisors;
+  supervisors.reserve(configs.size());
+  for (const auto& config : configs) supervisors.push_back(supervisor_for(arguments, config, invocation));
+  const Function<void()> ready = [&] { manager.notify("READY=1"); };
+  return guarded ? supervisor::guard_supervisors(supervisors, arguments->detach, ready) : supervisors.front()(ready);
 }
 
 }  // namespace
 
 void add_cluster_command(CLI::App& brood, int& exit_code) {
   const auto arguments = std::make_shared<ClusterArguments>();
-  auto& [request, settings, name] = *arguments;
-  auto& command = *brood.add_subcommand("cluster", "Run a server on every core, and replace workers that die");
-  command.footer("Example:\n  brood cluster -w 4 server.js --port 8080\n\nOptions after APP belong to the app.");
+  auto& command = add_command(brood, "cluster", "Run a server on every core, and keep it running",
+                              "brood cluster -w 4 server.js --port 8080");
+  command.footer("Options after APP belong to the app.");
   command.positionals_at_end();
-
-  command.add_option("APP", request.path, "A script, a folder with a package.json, or a program built on Brood")
+  command.add_option("APP", arguments->path, "A script, a package's folder, an ecosystem file or a program")
       ->required()
       ->type_name("");
-  command.add_option("ARGS", request.args, "The app's own arguments")->type_name("");
-  command.add_option("-w,--workers", settings.workers, "How many workers (default: one per usable core)")
-      ->check(CLI::Range(1U, most_workers).description(""))
-      ->type_name("N");
-  command.add_option("--name", name, "What to call the app (default: its package or file name)")->type_name("NAME");
-  add_parsed(command, "--policy", settings.policy, parse_policy, "reuseport (default), round-robin or shared")
-      ->type_name("POLICY");
-  command.add_option("--node", request.node, "The Node binary (default: node on PATH)")->type_name("PATH");
-  add_parsed(command, "--node-args", request.node_args, parse_node_args, "Flags for Node, as one quoted string")
-      ->type_name("FLAGS");
-  add_parsed(command, "--drain-timeout", settings.stop_limits.drain, supervisor::parse_duration,
-             "How long requests may take to finish at a stop (default: 7s)")
-      ->type_name("TIME");
-  add_parsed(command, "--kill-timeout", settings.stop_limits.kill, supervisor::parse_duration,
-             "How much longer the app's shutdown handler may take (default: 2s)")
-      ->type_name("TIME");
-  command.add_flag("!--no-preload", settings.preload, "Leave out the script that drains Node workers");
-
-  command.callback([arguments, &exit_code] {
-    auto app = supervisor::resolve_app(arguments->request);
-    if (!arguments->name.empty()) app.name = arguments->name;
-    const bool orderly = run([&] { return supervisor::run_app(std::move(app), arguments->settings); });
-    exit_code = orderly ? 0 : 1;
-  });
+  command.add_option("ARGS", arguments->args, "The app's own arguments")->type_name("");
+  command.add_flag("-d,--detach", arguments->detach, "Return once the app is ready, and leave it running");
+  command.add_option("--env", arguments->env_name, "Use an ecosystem file's env_NAME")->type_name("NAME");
+  command.add_option("--only", arguments->only, "Run one app of an ecosystem file")->type_name("NAME");
+  add_app_options(command, arguments->overrides);
+  command.callback([arguments, &exit_code] { exit_code = run_cluster(arguments); });
 }
 
 }  // namespace brood::cli

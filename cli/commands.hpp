@@ -2,9 +2,36 @@
 
 #include <CLI/App.hpp>
 
+#include <brood/core/error.hpp>
+
 namespace brood::cli {
 
-/// Each adds a subcommand that runs when it is parsed, and sets `exit_code`.
+/// Each adds subcommands that run when they are parsed, and may set `exit_code`.
 void add_cluster_command(CLI::App& brood, int& exit_code);
+void add_status_command(CLI::App& brood, int& exit_code);
+void add_control_commands(CLI::App& brood);
+
+/// A subcommand whose help opens with what it does and an example.
+CLI::App& add_command(CLI::App& brood, const std::string& name, const std::string& summary, const std::string& example);
+
+/// An option whose text `use` acts on, or refuses with an `Error`. It may be given more than once.
+template <class Use>
+CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::string& value, const std::string& help, Use use) {
+  const auto parse = [use, name](const CLI::results_t& texts) {
+    try {
+      for (const auto& text : texts) use(text);
+    } catch (const Error& error) {
+      throw CLI::ValidationError(name, error.what());
+    }
+    return true;
+  };
+  return command.add_option(name, CLI::callback_t(parse), help)->type_name(value)->take_all();
+}
+
+/// Whether the descriptor is a terminal that wants colour.
+bool wants_colour(int fd);
+
+/// Writes to stdout, and waits until it has.
+void print(std::string_view text);
 
 }  // namespace brood::cli

@@ -17,6 +17,8 @@ int dispatch(int argc, char** argv) {
   brood.require_subcommand(0, 1);
   int exit_code = 0;
   brood::cli::add_cluster_command(brood, exit_code);
+  brood::cli::add_status_command(brood, exit_code);
+  brood::cli::add_control_commands(brood);
   try {
     brood.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -37,6 +39,8 @@ int main(int argc, char** argv) {
   try {
     return dispatch(argc, argv);
   } catch (const std::exception& error) {
+    const auto* own = dynamic_cast<const brood::Error*>(&error);
+    if (own != nullptr && own->code() == std::errc::broken_pipe && own->operation() == "write") return 128 + SIGPIPE;
     (void)std::fprintf(stderr, "brood: %s\n", error.what());
     return failure;
   }

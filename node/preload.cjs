@@ -6,8 +6,8 @@
 const cluster = /** @type {import('node:cluster').Cluster} */ (/** @type {unknown} */ (require('node:cluster')));
 const net = require('node:net');
 
-/** A keep-alive connection that has been silent for this many milliseconds is closed. */
-const IDLE_GRACE = 300;
+/** A keep-alive connection that has been silent for this many milliseconds is closed. The primary may give longer. */
+let idleGrace = 300;
 /** How long an app without a shutdown handler gets for work that its last responses left behind. */
 const AFTERTHOUGHT = 500;
 const CHECK_PERIOD = 20;
@@ -18,7 +18,7 @@ const CHECK_PERIOD = 20;
  *   closeIdleConnections?(): void,
  * }} Server
  * @typedef {net.Socket & {_httpMessage?: object | null, parser?: object | null}} Socket
- * @typedef {{cmd?: string, errno?: number, signal: NodeJS.Signals, limit: number}} PrimaryMessage
+ * @typedef {{cmd?: string, errno?: number, signal: NodeJS.Signals, limit: number, idleGrace?: number}} PrimaryMessage
  */
 
 /** Each server that listens or still has clients, with its connections. @type {Map<Server, Set<Socket>>} */
@@ -89,7 +89,7 @@ function isQuiet(socket) {
   const bytes = socket.bytesRead + socket.bytesWritten;
   const last = activity.get(socket);
   if (last?.bytes === bytes && !socket._httpMessage && socket.writableLength === 0) {
-    return performance.now() - last.since >= IDLE_GRACE;
+    return performance.now() - last.since >= idleGrace;
   }
   activity.set(socket, { bytes, since: performance.now() });
   return false;
@@ -145,7 +145,8 @@ function handOverToApp(received) {
 }
 
 /** @param {PrimaryMessage} request */
-function drain({ signal, limit }) {
+function drain({ signal, limit, idleGrace: grace = idleGrace }) {
+  idleGrace = grace;
   require('node:diagnostics_channel').subscribe('http.server.request.start', (message) => {
     /** @type {{response: import('node:http').ServerResponse}} */ (message).response.shouldKeepAlive = false;
   });
@@ -174,6 +175,9 @@ function start() {
   delete process.env.BROOD_NODE_OPTIONS;
 
   trackServers();
+  // Output to a pipe would otherwise queue without limit, and be lost when the app exits or crashes.
+  for (const stream of [process.stdout, process.stderr]) Reflect.get(stream, '_handle')?.setBlocking?.(true);
+
   /** The primary reports a refused port in one line, which a stack trace from every worker would bury. */
   let refusal = 0;
   /** @type {NodeJS.EventEmitter} */ (process).prependListener('internalMessage', (/** @type {PrimaryMessage} */ message) => {

@@ -1,34 +1,43 @@
+#include <fmt/core.h>
+
+#include <cstdio>
 #include <filesystem>
 
 #include <brood/cluster/cluster.hpp>
 #include <brood/core/cores.hpp>
 #include <brood/core/join.hpp>
+#include <brood/core/signal.hpp>
 #include <brood/io/file.hpp>
 
+#include "cluster/own_command.hpp"
 #include "cluster/preload.hpp"
 #include "cluster/supervisor.hpp"
 #include "core/loop.hpp"
+#include "core/signal_block.hpp"
 #include "process/launch_plan.hpp"
 
 namespace brood::cluster {
 namespace {
 
+using detail::own_arguments;
+using detail::own_program;
 using detail::WorkerLink;
 
-/// By its name while that still leads to the running binary, so that `ps` shows the name.
-std::string own_program() {
-  std::error_code replaced;
-  const auto path = std::filesystem::canonical("/proc/self/exe", replaced);
-  return replaced ? "/proc/self/exe" : path;
+
+
+/// Failures are ignored: a closed terminal is no reason to stop serving.
+void say(std::string_view line) {
+  const detail::SignalBlock no_sigpipe(SIGPIPE);
+  if (std::fputs(fmt::format("brood: {}\n", line).c_str(), stderr) < 0) no_sigpipe.discard_pending();
 }
 
-std::vector<std::string> own_arguments() {
-  const auto line = read_file_sync("/proc/self/cmdline");
-  std::vector<std::string> words;
-  for (auto end = line.find('\0'); end != std::string::npos && end + 1 < line.size(); end = line.find('\0', end + 1)) {
-    words.emplace_back(line.c_str() + end + 1);
+Task<> reload_and_report(detail::Supervisor& supervisor, std::shared_ptr<const detail::Release> release) {
+  try {
+    co_await supervisor.reload(release, detail::Supervisor::Manner::together);
+    say("reloaded");
+  } catch (const Error& error) {
+    say(fmt::format("the reload failed: {}", error.what()));
   }
-  return words;
 }
 
 /// The cluster of this loop.
@@ -63,8 +72,9 @@ class Cluster {
     next_tick([this, now = settings] { events.setup.emit(now); });
   }
 
-  /// Only a supervised Node worker is drained, so only that needs the preload.
-  std::shared_ptr<WorkerLink> fork(const Env& extra, std::optional<int> supervised_slot) {
+  /// Only a supervised Node worker is drained, so only that needs the preload. Unless `from_disk`, this program
+  /// stays this program even if its file has been replaced.
+  std::shared_ptr<WorkerLink> fork(const Env& extra, std::optional<int> supervised_slot, bool from_disk = false) {
     if (!is_set_up_) change_settings({});
     detail::WorkerCommand command{.program = *settings.exec,
                                   .cwd = settings.cwd.value_or(""),
@@ -74,7 +84,7 @@ class Cluster {
                                   .serialization = *settings.serialization};
     const auto path = std::filesystem::path(".") / *settings.exec;
     if (detail::is_native_program(command.cwd / path)) {
-      command.program = *settings.exec == first_program_ ? own_program() : path.string();
+      command.program = *settings.exec == first_program_ && !from_disk ? own_program() : path.string();
     } else {
       command.program = *settings.exec_path;
       command.args = *settings.exec_argv;
@@ -170,15 +180,18 @@ Task<> disconnect() {
 
 Task<bool> supervise(SuperviseOptions options) {
   auto& cluster = Cluster::current();
-  const detail::StopLimits limits{.drain = options.drain_timeout, .kill = options.kill_timeout};
-  detail::Supervisor supervisor(cluster.primary, options.workers > 0 ? options.workers : available_parallelism(),
-                                limits, [&](int slot) {
-                                  auto link = cluster.fork({}, slot);
-                                  // Messages that nobody reads would block those of the protocol behind them.
-                                  link->process.events().message.on([] {});
-                                  return link;
-                                });
-  supervisor.events.notice.on([](const std::string& line) { detail::say(stderr, line); });
+  const detail::Supervision rules{.drain_timeout = options.drain_timeout,
+                                  .kill_timeout = options.kill_timeout,
+                                  .min_uptime = options.min_uptime,
+                                  .stuck_timeout = options.stuck_timeout};
+  const auto release = [&](bool from_disk) {
+    return std::make_shared<const detail::Release>(
+        detail::Release{rules, [&cluster, from_disk](int slot) { return cluster.fork({}, slot, from_disk); }});
+  };
+  detail::Supervisor supervisor(cluster.primary, options.workers > 0 ? options.workers : available_parallelism(), release(false));
+  supervisor.events.notice.on([](const std::string& line) { say(line); });
+  TaskGroup reloads;
+  const auto on_hang_up = on_signal(SIGHUP, [&] { reloads.add(reload_and_report(supervisor, release(true))); });
   co_return co_await supervisor.run();
 }
 

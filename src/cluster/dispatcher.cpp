@@ -27,17 +27,19 @@ bool Dispatcher::contains(const WorkerLink& worker) const {
   return std::ranges::any_of(members_, [&](const auto& member) { return member->worker.get() == &worker; });
 }
 
-std::shared_ptr<WorkerLink> Dispatcher::worker_in(int slot) const {
-  std::shared_ptr<WorkerLink> newest;
-  for (const auto& member : members_) {
-    if (member->worker->slot == slot && (!newest || member->worker->id > newest->id)) newest = member->worker;
-  }
-  return newest;
+bool Dispatcher::has_admitted() const { return std::ranges::any_of(members_, &Member::takes_clients); }
+
+std::shared_ptr<Dispatcher::Member> Dispatcher::favourite_of(std::uint64_t client) const {
+  const auto liking = [&](const auto& member) {
+    return std::tuple(member->takes_clients(), affinity(client, member->worker->slot), member->worker->id);
+  };
+  const auto best = std::ranges::max_element(members_, {}, liking);
+  return best != members_.end() && (*best)->takes_clients() && !(*best)->busy ? *best : nullptr;
 }
 
 std::shared_ptr<Dispatcher::Member> Dispatcher::find_free() {
   const auto now = Clock::now();
-  const auto available = [](const Member& member) { return !member.busy && member.worker->process.connected(); };
+  const auto available = [](const Member& member) { return !member.busy && member.takes_clients(); };
   for (const auto& member : members_) {
     if (available(*member) && (!check_first_ || now < member->free_until)) return member;
   }
@@ -60,8 +62,10 @@ Task<> Dispatcher::someone_free() {
 void Dispatcher::dispatch(Fd connection) { deliveries_.add(deliver(std::move(connection))); }
 
 Task<> Dispatcher::deliver(Fd connection) {
+  std::optional<std::uint64_t> client;
+  if (sticky_) client = co_await identify_client(*sticky_, connection.get());
   while (true) {
-    const auto member = find_free();
+    const auto member = client ? favourite_of(*client) : find_free();
     if (!member) {
       co_await changed_;
       continue;

@@ -2,23 +2,26 @@
 
 #include <vector>
 
+#include "cluster/sticky.hpp"
 #include "cluster/worker_link.hpp"
 
 namespace brood::detail {
 
-/// Hands connections to the workers that listen on one address: in turn, one at a time each, and keeping each
-/// connection until some worker has accepted it.
+/// Hands connections to the admitted workers that listen on one address: in turn, one at a time each, and keeping
+/// each connection until some worker has accepted it.
 class Dispatcher {
  public:
   /// With `check_first`, a worker gets a connection only if it has just shown that its loop is free.
-  Dispatcher(std::string key, bool check_first) : key_(std::move(key)), check_first_(check_first) {}
+  Dispatcher(std::string key, bool check_first, std::optional<Sticky> sticky)
+      : key_(std::move(key)), check_first_(check_first), sticky_(std::move(sticky)) {}
 
   void add(std::shared_ptr<WorkerLink> worker);
   /// False if it was not there.
   bool remove(const WorkerLink& worker);
   [[nodiscard]] bool contains(const WorkerLink& worker) const;
-  /// The newest worker in a slot, or null.
-  [[nodiscard]] std::shared_ptr<WorkerLink> worker_in(int slot) const;
+  /// To be called when a worker's `admitted` has changed.
+  void reconsider() noexcept { changed_.notify_all(); }
+  [[nodiscard]] bool has_admitted() const;
   [[nodiscard]] bool empty() const noexcept { return members_.empty(); }
 
   /// Finishes when a worker could take a connection, so that until then it can stay in the kernel's queue.
@@ -33,15 +36,20 @@ class Dispatcher {
     bool busy = false;
     Clock::time_point free_until{};
     Task<> check{};
+
+    [[nodiscard]] bool takes_clients() const { return worker->admitted && worker->process.connected(); }
   };
 
   std::shared_ptr<Member> find_free();
+  /// Null while that one is busy.
+  [[nodiscard]] std::shared_ptr<Member> favourite_of(std::uint64_t client) const;
   Task<> check(Member& member);
   Task<> deliver(Fd connection);
   Task<> rest(std::shared_ptr<Member> member);
 
   std::string key_;
   bool check_first_;
+  std::optional<Sticky> sticky_;
   /// The one whose turn is next comes first.
   std::vector<std::shared_ptr<Member>> members_;
   Condition changed_;

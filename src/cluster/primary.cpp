@@ -8,8 +8,8 @@
 namespace brood::detail {
 namespace {
 
-/// An address whose workers have all died queues connections for this long, for their replacements to serve.
-constexpr Duration orphaned_address_lifetime = std::chrono::seconds(10);
+/// An address whose workers have all gone queues connections for this long, for their replacements to serve.
+constexpr Duration orphaned_address_lifetime = std::chrono::seconds(15);
 
 Object sockname_of(const Address& address) {
   return {{"address", address.host}, {"family", address.is_ipv6() ? "IPv6" : "IPv4"}, {"port", address.port}};
@@ -26,7 +26,8 @@ cluster::Policy policy_from_environment() {
 std::shared_ptr<WorkerLink> Primary::fork(const WorkerCommand& command, int slot) {
   const int id = ++last_id_;
   Env env = command.env;
-  env.set(worker_id_variable, std::to_string(id)).set("NODE_APP_INSTANCE", std::to_string(slot));
+  env.set("NODE_APP_INSTANCE", std::to_string(slot));
+  if (command.speaks_cluster) env.set(worker_id_variable, std::to_string(id));
   ProcessOptions options{.cwd = command.cwd,
                          .env = env,
                          .uid = command.uid,
@@ -34,8 +35,8 @@ std::shared_ptr<WorkerLink> Primary::fork(const WorkerCommand& command, int slot
                          .kill_tree = true,
                          .serialization = command.serialization,
                          .stdio = command.stdio};
-  options.stdio[3] = Stdio::ipc;  // At any other number, Node leaks it to its own children.
-  auto worker = std::make_shared<WorkerLink>(id, slot, spawn(command.program, command.args, options));
+  if (command.has_channel) options.stdio[3] = Stdio::ipc;  // At any other number, Node leaks it to its own children.
+  auto worker = std::make_shared<WorkerLink>(id, slot, spawn(command.program, command.args, options), command.speaks_cluster);
 
   workers_[id] = worker;
   worker->requested.on([this, id](const Value& request) { on_request(workers_.at(id), request); });
@@ -63,10 +64,11 @@ void Primary::on_request(const std::shared_ptr<WorkerLink>& worker, const Value&
 void Primary::answer_query(const std::shared_ptr<WorkerLink>& worker, const Value& request) {
   std::optional<Error> failure;
   try {
-    const auto query = ListenQuery::from_message(request);
+    auto query = ListenQuery::from_message(request);
+    if (!query.fd) query.fd = inherited_socket_for(query.binding);
     const auto key = query.key();
     if (!addresses_.contains(key))
-      addresses_.emplace(key, SharedAddress{std::make_shared<Endpoint>(query, policy), request["data"]});
+      addresses_.emplace(key, SharedAddress{std::make_shared<Endpoint>(query, policy, sticky), request["data"]});
     auto& [endpoint, data, expiry] = addresses_.at(key);
     // A worker crashes if it is given one key for two listeners.
     if (endpoint->contains(*worker))
@@ -74,6 +76,7 @@ void Primary::answer_query(const std::shared_ptr<WorkerLink>& worker, const Valu
     if (data.is_nullish()) data = request["data"];
     const auto handle = endpoint->join(worker);
     expiry.cancel();
+    if (!query.binding.datagram && !request["data"]["ticketKeys"].is<std::string>()) worker->plain_streams.push_back(key);
     Object answer{{"errno", 0}, {"key", key}, {"data", data}};
     if (!handle && endpoint->address().path.empty()) answer["sockname"] = sockname_of(endpoint->address());
     worker->reply(request, std::move(answer), handle);
@@ -97,18 +100,42 @@ void Primary::report_listening(WorkerLink& worker, const Value& request) {
       {query->binding.address, query->binding.datagram, request["data"]["ticketKeys"].is<std::string>()});
 }
 
-void Primary::on_close(const WorkerLink& worker, const Value& key) {
+std::optional<int> Primary::inherited_socket_for(const Binding& binding) const {
+  for (const int socket : inherited_sockets) {
+    if (socket_option(socket, SOL_SOCKET, SO_TYPE) != (binding.datagram ? SOCK_DGRAM : SOCK_STREAM)) continue;
+    const auto bound = SocketAddress::local_of(socket).to_address();
+    if (bound.port == binding.address.port && bound.path == binding.address.path) return socket;
+  }
+  return std::nullopt;
+}
+
+void Primary::set_admitted(WorkerLink& worker, bool admitted) {
+  if (std::exchange(worker.admitted, admitted) == admitted) return;
+  for (const auto& [key, address] : addresses_) address.endpoint->reconsider();
+}
+
+void Primary::on_close(WorkerLink& worker, const Value& key) {
   const auto address = key.is<std::string>() ? addresses_.find(key.get<std::string>()) : addresses_.end();
   if (address == addresses_.end()) return;
-  if (address->second.endpoint->leave(worker) && address->second.endpoint->empty()) addresses_.erase(address);
+  std::erase(worker.plain_streams, address->first);
+  if (!address->second.endpoint->leave(worker) || !address->second.endpoint->empty()) return;
+  if (expects_replacements && worker.exited_after_disconnect) {
+    expire_later(address->first);
+  } else {
+    addresses_.erase(address);
+  }
 }
 
 void Primary::on_disconnect(const WorkerLink& worker) {
-  for (auto& [key, address] : addresses_) {
-    if (!address.endpoint->leave(worker) || !address.endpoint->empty()) continue;
-    address.expiry = set_timeout([this, expired = key] { addresses_.erase(expired); }, orphaned_address_lifetime);
-    address.expiry.unref();
+  for (const auto& [key, address] : addresses_) {
+    if (address.endpoint->leave(worker) && address.endpoint->empty()) expire_later(key);
   }
+}
+
+void Primary::expire_later(const std::string& key) {
+  auto& expiry = addresses_.at(key).expiry;
+  expiry = set_timeout([this, key] { addresses_.erase(key); }, orphaned_address_lifetime);
+  expiry.unref();
 }
 
 Task<> Primary::seal() {

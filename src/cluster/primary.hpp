@@ -17,6 +17,9 @@ struct WorkerCommand {
   Serialization serialization = Serialization::json;
   /// stdin, stdout and stderr.
   Stdio stdio = {Stdio::ignore, Stdio::inherit, Stdio::inherit};
+  /// Without the first it is not told that it is a worker, and binds its own ports.
+  bool speaks_cluster = true;
+  bool has_channel = true;
 };
 
 /// The primary's side of Node's cluster protocol: starts workers, and binds the addresses that they ask for.
@@ -30,8 +33,16 @@ class Primary {
   /// Lets no new client in, and finishes when those already queued have reached a worker.
   Task<> seal();
 
+  /// Lets new clients reach the worker, or keeps them from it.
+  void set_admitted(WorkerLink& worker, bool admitted);
+
   /// For addresses that no worker has asked for yet.
   cluster::Policy policy;
+  std::optional<Sticky> sticky;
+  /// Bound sockets that this process was started with. A worker that asks for the port or path of one gets it.
+  std::vector<int> inherited_sockets;
+  /// An address whose last worker was asked to leave then stays open for a while, as after a crash.
+  bool expects_replacements = false;
 
  private:
   struct SharedAddress {
@@ -44,7 +55,9 @@ class Primary {
   void on_request(const std::shared_ptr<WorkerLink>& worker, const Value& request);
   void answer_query(const std::shared_ptr<WorkerLink>& worker, const Value& request);
   static void report_listening(WorkerLink& worker, const Value& request);
-  void on_close(const WorkerLink& worker, const Value& key);
+  void on_close(WorkerLink& worker, const Value& key);
+  void expire_later(const std::string& key);
+  [[nodiscard]] std::optional<int> inherited_socket_for(const Binding& binding) const;
   void on_disconnect(const WorkerLink& worker);
 
   std::map<std::string, SharedAddress> addresses_;

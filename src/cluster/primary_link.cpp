@@ -62,6 +62,8 @@ void PrimaryLink::on_internal_message(const Message& message) {
     if (answer != answers_.end()) answer->second = message;
     answered_.notify_all();
   } else if (value["act"] == "disconnect") {
+    if (value["idleGrace"].is<double>())
+      Loop::current().local<DrainTerms>().idle_grace = std::chrono::milliseconds(value["idleGrace"].as<std::int64_t>());
     leave(true);
   } else if (value["act"] == "newconn") {
     const auto lease = leases_.find(value["key"].get<std::string>());

@@ -12,21 +12,21 @@ class RestartPolicy {
   /// What became of one worker.
   struct Life {
     Duration uptime{};
-    bool listened = false;
+    bool was_ready = false;
     /// Trying again cannot help, as with a taken port or a missing program.
     bool blocked = false;
   };
 
-  /// A worker has come up when it has lived this long and listens...
+  /// A worker that was ready and lived this long did not die young.
   static constexpr Duration min_uptime = std::chrono::seconds(1);
-  /// ...or this long without listening.
-  static constexpr Duration min_uptime_unheard = std::chrono::seconds(10);
+  /// An app that has not listened after this long is taken for one that never does.
+  static constexpr Duration time_to_listen = std::chrono::seconds(5);
   static constexpr Duration first_delay = std::chrono::milliseconds(100);
   static constexpr Duration longest_delay = std::chrono::seconds(5);
 
   explicit RestartPolicy(std::size_t slots) : slots_(slots) {}
 
-  [[nodiscard]] static bool is_up(const Life& life) noexcept;
+  void resize(std::size_t slots) { slots_.resize(slots); }
 
   /// Some worker has come up: from now on nothing is given up.
   void app_came_up() noexcept { came_up_ = true; }

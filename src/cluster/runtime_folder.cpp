@@ -4,18 +4,30 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <vector>
+
 #include <brood/core/env.hpp>
 #include <brood/core/error.hpp>
 
 namespace brood::detail {
+namespace {
+
+std::optional<std::filesystem::path> folder_in_variable(std::string_view name) {
+  const auto value = get_env(name).value_or("");
+  if (value.empty()) return std::nullopt;
+  return std::filesystem::absolute(value);
+}
+
+}  // namespace
 
 std::filesystem::path runtime_folder() {
-  const auto env = Env::current();
-  // /dev/shm is writable even in a container whose root is not.
-  for (const auto& base :
-       {env.get("XDG_RUNTIME_DIR").value_or(""), env.get("TMPDIR").value_or("/tmp"), std::string("/dev/shm")}) {
-    if (!base.starts_with('/')) continue;
-    const auto folder = fmt::format("{}/brood-{}", base, geteuid());
+  // /dev/shm is writable even in a container whose root is not. $XDG_RUNTIME_DIR would vanish at logout.
+  std::vector folders{fmt::format("/tmp/brood-{}", geteuid()), fmt::format("/dev/shm/brood-{}", geteuid())};
+  if (const auto home = folder_in_variable("BROOD_HOME")) {
+    make_private_folder(*home);
+    folders = {*home / "run"};
+  }
+  for (const auto& folder : folders) {
     mkdir(folder.c_str(), S_IRWXU);
     // Another user may have made it first, to have their code loaded.
     struct stat status{};
@@ -24,8 +36,31 @@ std::filesystem::path runtime_folder() {
       return folder;
     }
   }
-  throw Error(std::errc::permission_denied, "make", "a private folder",
-              "none of $XDG_RUNTIME_DIR, /tmp and /dev/shm can hold one");
+  throw Error(std::errc::permission_denied, "use", folders.front(),
+              "it cannot be made, or is not private to this user; set BROOD_HOME to a folder of your own");
+}
+
+std::filesystem::path state_folder(std::string_view app) {
+  if (const auto home = folder_in_variable("BROOD_HOME")) return *home / "apps" / app;
+  if (const auto state = folder_in_variable("XDG_STATE_HOME")) return *state / "brood" / app;
+  if (const auto home = folder_in_variable("HOME")) return *home / ".local/state/brood" / app;
+  throw Error(std::errc::no_such_file_or_directory, "find", "a folder for the app's state", "set HOME or BROOD_HOME");
+}
+
+void make_private_folder(const std::filesystem::path& folder) {
+  std::filesystem::path made;
+  for (const auto& part : folder) {
+    made /= part;
+    if (access(made.c_str(), F_OK) != 0 && mkdir(made.c_str(), S_IRWXU) != 0 && errno != EEXIST)
+      throw last_error("make", made.string());
+  }
+}
+
+std::string default_state_name(std::string_view name, const std::filesystem::path& app) {
+  // FNV-1a, which unlike std::hash is the same in every release.
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : app.lexically_normal().string()) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return fmt::format("{}-{:016x}", name, hash);
 }
 
 }  // namespace brood::detail

@@ -1,53 +1,78 @@
 #pragma once
 
 #include "cluster/restart_policy.hpp"
-#include "cluster/worker_link.hpp"
+#include "cluster/supervision.hpp"
 
 namespace brood::detail {
-
-/// The limits on stopping a worker. Together they stay inside the ten seconds that Docker allows.
-struct StopLimits {
-  /// For requests in progress to finish.
-  Duration drain = std::chrono::seconds(7);
-  /// For the app's own shutdown handler, on top of what the drain has left.
-  Duration kill = std::chrono::seconds(2);
-};
 
 /// One worker as its supervisor sees it: whether it has come up, why it is of no more use, and how to end it.
 class SupervisedWorker {
  public:
+  /// What earlier workers in its slot have shown.
+  enum class Habit : std::uint8_t { unknown, listens, never_listens };
+
   struct Loss {
     RestartPolicy::Life life;
     /// "exited with code 1".
     std::string cause;
+    /// The end of its stderr, where that is known.
+    std::string last_words;
   };
 
-  explicit SupervisedWorker(std::shared_ptr<WorkerLink> worker);
+  /// One that is `on_trial` must be ready in time even if the rules ask for no check.
+  SupervisedWorker(std::shared_ptr<WorkerLink> worker, Supervision rules, Habit expected, bool on_trial);
 
-  /// Finishes once the worker counts as up.
+  Task<> ready();
+  /// Finishes when it has been ready for `min_uptime`.
   Task<> came_up();
-  /// Finishes when it has died, left the cluster, or failed to listen anywhere.
+  /// Finishes when it has died, left the cluster, failed to become ready, got stuck or outgrown its memory.
   Task<Loss> lost();
   /// Lets its requests finish until `drain_end`, lets its own handler for `signal` run, and kills it if it is
-  /// still there `kill_after` later. False if it had to be killed.
-  Task<bool> retire(int signal, Clock::time_point drain_end, Duration kill_after);
+  /// still there `kill_timeout` later. False if it had to be killed. `idle_grace` is as for `WorkerLink::drain`.
+  Task<bool> retire(int signal, Clock::time_point drain_end, std::optional<Duration> idle_grace);
+
+  [[nodiscard]] Habit habit() const noexcept;
+  [[nodiscard]] bool is_ready() const noexcept { return ready_since_.has_value(); }
+  [[nodiscard]] bool is_lost() const;
+  [[nodiscard]] Duration uptime() const { return Clock::now() - started_; }
+  /// Of one core, over the last second.
+  [[nodiscard]] double cpu_share() const noexcept { return cpu_share_; }
+  [[nodiscard]] const Supervision& rules() const noexcept { return rules_; }
 
   const std::shared_ptr<WorkerLink> link;
+  std::vector<Listening> addresses;
+  bool retiring = false;
 
  private:
-  [[nodiscard]] RestartPolicy::Life life() const { return {.uptime = Clock::now() - started_, .listened = listened_}; }
+  Task<> become_ready(bool limited);
+  Task<> pass_checks();
+  Task<> pass_health_check();
+  Task<> watch_vitals();
   Task<> left_cluster();
+  Task<> until_listening();
+  void on_listen_failed(const Error& error);
+  void condemn(std::string cause);
 
+  Supervision rules_;
+  Habit expected_;
   Clock::time_point started_ = Clock::now();
-  bool listened_ = false;
+  std::optional<Clock::time_point> ready_since_;
+  bool said_ready_ = false;
+  double cpu_share_ = 0;
+  /// Why it is not ready yet.
+  std::string obstacle_;
+  /// Why it must go, although it lives.
+  std::optional<std::string> fault_;
   /// The last failure to listen, until the app has shown that it copes.
   std::optional<Error> listen_error_;
-  bool stranded_ = false;
   Timer time_to_cope_;
   Condition changed_;
   Event<Listening>::Subscription on_listening_;
   Event<Error>::Subscription on_listen_failed_;
+  Event<Message>::Subscription on_message_;
   Event<>::Subscription on_disconnect_;
+  Event<ExitStatus>::Subscription on_exit_;
+  TaskGroup watchers_;
 };
 
 }  // namespace brood::detail

@@ -6,15 +6,16 @@
 
 namespace brood::detail {
 
-WorkerLink::WorkerLink(int worker_id, int worker_slot, ChildProcess child)
-    : ClusterMember(worker_id), slot(worker_slot), process(std::move(child)) {
+WorkerLink::WorkerLink(int worker_id, int worker_slot, ChildProcess child, bool is_cluster_worker)
+    : ClusterMember(worker_id), slot(worker_slot), process(std::move(child)), speaks_cluster(is_cluster_worker) {
+  if (!speaks_cluster) return;
   process.channel().events().internal_message.on(
       [this](const Message& message) { on_internal_message(message.value); });
   process.events().disconnect.on([this] { heard_.notify_all(); });
 }
 
 void WorkerLink::on_internal_message(const Value& message) {
-  if (message["cmd"] == "NODE_BROOD_PRELOADED") has_preload = true;
+  if (message["cmd"] == "NODE_BROOD_PRELOADED") has_preload_ = true;
   if (message["cmd"] != "NODE_CLUSTER") return;
   if (!message["ack"].is<double>()) {
     requested.emit(message);
@@ -34,10 +35,14 @@ void WorkerLink::disconnect() {
   send_if_connected(cluster_message({{"act", "disconnect"}}));
 }
 
-void WorkerLink::ask_to_drain(int signal, Duration limit) {
+bool WorkerLink::drain(int signal, Duration limit, std::optional<Duration> idle_grace) {
+  constexpr std::chrono::milliseconds unit(1);
   exited_after_disconnect = true;
-  send_if_connected(Object{
-      {"cmd", "NODE_BROOD_DRAIN"}, {"signal", signal_name(signal)}, {"limit", limit / std::chrono::milliseconds(1)}});
+  Object request = has_preload_ ? Object{{"cmd", "NODE_BROOD_DRAIN"}, {"signal", signal_name(signal)}, {"limit", limit / unit}}
+                                : cluster_message({{"act", "disconnect"}});
+  if (idle_grace) request["idleGrace"] = *idle_grace / unit;
+  send_if_connected(std::move(request));
+  return has_preload_ && process.connected();
 }
 
 Task<bool> WorkerLink::hand_over(std::string key, int connection) {
@@ -52,6 +57,7 @@ Task<bool> WorkerLink::hand_over(std::string key, int connection) {
 Task<> WorkerLink::send_ping() {
   ping_sent_ = Clock::now();
   co_await process.channel().ping();
+  last_round_trip_ = Clock::now() - ping_sent_;
   ++pongs_;
   heard_.notify_all();
 }

@@ -13,7 +13,7 @@ using cluster::Listening;
 /// The primary's end of one worker: its process, and the requests and answers of the cluster protocol.
 class WorkerLink final : public ClusterMember {
  public:
-  WorkerLink(int worker_id, int worker_slot, ChildProcess child);
+  WorkerLink(int worker_id, int worker_slot, ChildProcess child, bool is_cluster_worker);
 
   [[nodiscard]] Channel& channel() override { return process.channel(); }
   [[nodiscard]] const ChildProcess* child() const noexcept override { return &process; }
@@ -21,8 +21,9 @@ class WorkerLink final : public ClusterMember {
   /// Each does nothing if the worker has gone.
   void reply(const Value& request, Object fields, const Handle& handle = {});
   void disconnect() override;
-  /// Asks Brood's preload to let requests finish and then run the app's handler for `signal`.
-  void ask_to_drain(int signal, Duration limit);
+  /// Asks it to let its requests finish within `limit`. It keeps an idle connection for `idle_grace`, or else for a
+  /// moment. True if Brood's preload will then run the app's handler for `signal`; if not, it just disconnects.
+  bool drain(int signal, Duration limit, std::optional<Duration> idle_grace);
 
   /// Offers a connection, which stays the caller's. False if the worker refused it or has gone.
   Task<bool> hand_over(std::string key, int connection);
@@ -31,6 +32,9 @@ class WorkerLink final : public ClusterMember {
   Task<bool> ping();
   /// How long the ping in flight has gone unanswered.
   [[nodiscard]] Duration silence() const;
+  [[nodiscard]] bool has_answered() const noexcept { return pongs_ > 0; }
+  /// How long a ping has lately had to wait.
+  [[nodiscard]] Duration loop_delay() const { return std::max(last_round_trip_, silence()); }
 
   /// The place that it fills, which its replacement takes over.
   const int slot;
@@ -38,7 +42,17 @@ class WorkerLink final : public ClusterMember {
   /// A cluster message that is not an answer.
   Event<Value> requested;
   Event<Error> listen_failed;
-  bool has_preload = false;
+  /// False for a program that is supervised as it is. That has a channel only to say that it is ready.
+  const bool speaks_cluster;
+  /// Whether it gets clients. Once it may be listening, change this through the primary.
+  bool admitted = true;
+  /// Under the `shared` policy, the workers of one cohort accept from one socket.
+  int cohort = 0;
+  /// The keys of the streams that it listens on without TLS.
+  std::vector<std::string> plain_streams;
+  /// From whoever reads its output: whether an inspector is attached, and the end of its stderr.
+  bool is_debugged = false;
+  Function<Task<std::string>(bool has_exited)> last_words;
 
  private:
   void on_internal_message(const Value& message);
@@ -49,7 +63,9 @@ class WorkerLink final : public ClusterMember {
   std::map<double, std::optional<bool>> answers_;
   Condition heard_;
   Clock::time_point ping_sent_;
+  Duration last_round_trip_{};
   std::uint64_t pongs_ = 0;
+  bool has_preload_ = false;
   Task<> ping_;
 };
 

@@ -169,7 +169,7 @@ void HttpConnection::check_deadlines(Duration now) {
   }
   const bool is_idle = awaiting_ == Awaiting::first_request || awaiting_ == Awaiting::next_request;
   const bool grace_is_over = is_idle && server_->closing_since &&
-                             now - std::max(*server_->closing_since, awaiting_since_) > server_->options.close_grace;
+                             now - std::max(*server_->closing_since, awaiting_since_) > server_->idle_grace;
   if (!grace_is_over && now - awaiting_since_ <= limit_for(awaiting_)) return;
   // The loop may have been busy while the client did its part.
   if (awaiting_ != Awaiting::hang_up && is_readable(stream_.fd())) return;

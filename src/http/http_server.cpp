@@ -8,6 +8,7 @@
 
 #include "core/loop.hpp"
 #include "http/connection.hpp"
+#include "io/lease.hpp"
 
 namespace brood::detail {
 namespace {
@@ -38,6 +39,7 @@ Task<> HttpServer::run() {
   co_await Yield();  // The owner has yet to get its handle, and to add its listeners.
   while (auto stream = co_await listener_.accept()) serving_.add(serve_connection(std::move(*stream)));
   closing_since = now();
+  idle_grace = std::max(options.close_grace, Loop::current().local<DrainTerms>().idle_grace);
   start_checking_deadlines();
   co_await within(serving_.wait(), options.close_timeout);
   destroy();

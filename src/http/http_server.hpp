@@ -32,6 +32,8 @@ class HttpServer : public std::enable_shared_from_this<HttpServer> {
   const http::Handler handler;
   http::Server::Events events;
   std::optional<Duration> closing_since;
+  /// How long an idle connection is kept once the server is closing.
+  Duration idle_grace{};
 
  private:
   Task<> run();

@@ -9,6 +9,7 @@
 
 #include "core/blocking_call.hpp"
 #include "core/signal_block.hpp"
+#include "io/blocking_io.hpp"
 
 namespace brood {
 namespace {
@@ -26,14 +27,11 @@ Fd open_path(const std::string& path, FileMode mode) {
 void write_whole(const std::string& path, std::string_view contents, FileMode mode) {
   Fd fd = open_path(path, mode);
   const detail::SignalBlock no_sigpipe(SIGPIPE);  // The path may name a pipe.
-  while (!contents.empty()) {
-    const auto count = write(fd.get(), contents.data(), contents.size());
-    if (count >= 0) {
-      contents.remove_prefix(static_cast<std::size_t>(count));
-    } else if (const int error = errno; error != EINTR) {
-      if (error == EPIPE) no_sigpipe.discard_pending();
-      throw Error(static_cast<std::errc>(error), "write", path);
-    }
+  try {
+    detail::write_all(fd.get(), contents, path);
+  } catch (const Error& error) {
+    if (error.code() == std::errc::broken_pipe) no_sigpipe.discard_pending();
+    throw;
   }
   // Network file systems report a full disk only here.
   if (close(fd.release()) != 0 && errno != EINTR) throw last_error("write", path);
@@ -60,13 +58,12 @@ std::string read_file_sync(const std::string& path) {
   std::string contents(status.st_size > 0 ? static_cast<std::size_t>(status.st_size) + 1 : 4096, '\0');
   for (std::size_t size = 0;;) {
     if (size == contents.size()) contents.resize(size * 2);
-    const auto count = read(fd.get(), contents.data() + size, contents.size() - size);
+    const auto count = detail::read_some(fd.get(), std::span(contents).subspan(size), path);
     if (count == 0) {
       contents.resize(size);
       return contents;
     }
-    if (count < 0 && errno != EINTR) throw last_error("read", path);
-    if (count > 0) size += static_cast<std::size_t>(count);
+    size += count;
   }
 }
 

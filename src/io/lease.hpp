@@ -3,7 +3,7 @@
 #include <memory>
 
 #include <brood/core/function.hpp>
-#include <brood/core/task.hpp>
+#include <brood/core/timer.hpp>
 
 #include "io/socket.hpp"
 
@@ -32,6 +32,12 @@ class Lease {
   Address address;
   /// The worker is disconnecting: the holder must close, and destroy the lease.
   Function<void()> on_revoked;
+};
+
+/// What the primary asked of this loop's servers when it revoked their leases. A `Loop::local`.
+struct DrainTerms {
+  /// The least time for which an idle connection is kept.
+  Duration idle_grace{};
 };
 
 /// Asks this process's primary for the address; null if there is no primary to ask. The cluster layer defines it.

@@ -13,6 +13,7 @@
 
 #include "process/launcher.hpp"
 #include "supervisor/shell_words.hpp"
+#include "value/text.hpp"
 
 namespace brood::supervisor {
 namespace {
@@ -39,10 +40,8 @@ class Resolver {
   Resolver(const fs::path& folder, Env env) : folder_(folder) {
     const auto path = folder / "package.json";
     const auto text = read_file_sync(path.string());
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
     try {
-      package_ =
-          from_json(std::string_view(text).substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+      package_ = from_json(detail::without_byte_order_mark(text));
     } catch (const Error& error) {
       throw Error(error.code(), "read", path.string(), fmt::format("it is not valid JSON ({})", error.what()));
     }
@@ -50,8 +49,9 @@ class Resolver {
     set_npm_variables();
   }
 
-  StartCommand resolve() {
-    Words words = package_["scripts"]["start"].is<std::string>() ? script("start") : Words{"node", default_entry()};
+  StartCommand resolve(Words words) {
+    if (words.empty() || words == Words{"npm", "start"})
+      words = package_["scripts"]["start"].is<std::string>() ? script("start") : Words{"node", default_entry()};
     for (int step = 0; unwrap(words); ++step) {
       if (step == most_indirections) refuse("its scripts call each other in a circle");
     }
@@ -166,8 +166,8 @@ class Resolver {
 
 }  // namespace
 
-StartCommand resolve_start_script(const fs::path& folder, Env env) {
-  return Resolver(folder, std::move(env)).resolve();
+StartCommand resolve_start_script(const fs::path& folder, Env env, Words instead) {
+  return Resolver(folder, std::move(env)).resolve(std::move(instead));
 }
 
 }  // namespace brood::supervisor

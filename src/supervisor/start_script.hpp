@@ -21,6 +21,7 @@ struct StartCommand {
 };
 
 /// Throws an `Error` that says what to run instead if the script is more than one Node program.
-StartCommand resolve_start_script(const std::filesystem::path& folder, Env env);
+/// `instead` is another command, such as "npm", "run", "serve".
+StartCommand resolve_start_script(const std::filesystem::path& folder, Env env, std::vector<std::string> instead = {});
 
 }  // namespace brood::supervisor

@@ -35,6 +35,14 @@ Duration parse_duration(std::string_view text) {
       parse_quantity(text, {{"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}}, "write a duration like 300ms or 5s"));
 }
 
+unsigned parse_count(std::string_view text, unsigned least, unsigned most) {
+  unsigned count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error == std::errc() && end == text.end() && count >= least && count <= most) return count;
+  throw Error(std::errc::invalid_argument, "cannot read", fmt::format("'{}'", text),
+              fmt::format("write a whole number from {} to {}", least, most));
+}
+
 std::uint64_t parse_size(std::string_view text) {
   return static_cast<std::uint64_t>(parse_quantity(
       text,

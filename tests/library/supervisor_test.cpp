@@ -1,4 +1,7 @@
 #include "cluster/restart_policy.hpp"
+#include "cluster/sticky.hpp"
+#include "supervisor/env_file.hpp"
+#include "supervisor/line_marker.hpp"
 #include "supervisor/shell_words.hpp"
 #include "supervisor/start_script.hpp"
 #include "supervisor/units.hpp"
@@ -18,7 +21,7 @@ TEST(RestartPolicy, ReplacesAtOnceThenWithGrowingCappedDelays) {
   EXPECT_THAT(std::span(delays).first(4), ElementsAre(0ms, 100ms, 200ms, 400ms));
   EXPECT_EQ(delays.back(), RestartPolicy::longest_delay);
   EXPECT_FALSE(policy.hopeless());
-  EXPECT_EQ(policy.after_death(0, {.uptime = 2s, .listened = true}), 0ms);
+  EXPECT_EQ(policy.after_death(0, {.uptime = 2s, .was_ready = true}), 0ms);
   EXPECT_EQ(policy.after_death(0, {}), 0ms);
 }
 
@@ -32,6 +35,51 @@ TEST(RestartPolicy, GivesUpOnlyWhenEverySlotHasAndNoneCameUp) {
   policy.app_came_up();
   EXPECT_FALSE(policy.hopeless());
   EXPECT_NE(policy.after_death(1, {.blocked = true}), std::nullopt);
+}
+
+TEST(EnvFile, ReadsWhatPeopleWrite) {
+  const auto env = supervisor::parse_env_file(
+      "\xEF\xBB\xBF# comment\r\n\r\nexport A = one two # why\r\nB=\"x\\ny # z\"\rC='a\r\nb' # two lines\nD=\nE=a=b", ".env");
+  EXPECT_THAT(env.entries(), ElementsAre("A=one two", "B=x\ny # z", "C=a\nb", "D=", "E=a=b"));
+  EXPECT_THAT(thrown_by([] { supervisor::parse_env_file("A=1\nsecret\n", ".env"); }).what(), HasSubstr("line 2 is not"));
+  EXPECT_THAT(thrown_by([] { supervisor::parse_env_file("\n\nA='1", ".env"); }).what(), HasSubstr("line 3 opens a quote"));
+}
+
+TEST(EnvFile, GivesBackAnyQuotedValue) {
+  check_property([] {
+    const auto value = *rc::gen::container<std::string>(rc::gen::elementOf(std::string("a #=\"`\\\n$")));
+    RC_ASSERT(supervisor::parse_env_file("A='" + value + "'\nB=2", "").entries() == Words({"A=" + value, "B=2"}));
+  });
+}
+
+TEST(LineMarker, MarksTheSameLinesWhereverTheOutputIsCut) {
+  check_property([] {
+    const auto lines = *rc::gen::container<Words>(rc::gen::element<std::string>("", "a b", "{ a: 1 }", "[x] [y]", R"({"a":1})"));
+    std::string text;
+    std::string expected;
+    for (const auto& line : lines) {
+      text += line + "\n";
+      expected += (line.starts_with("{\"") ? "" : "[0] ") + line + "\n";
+    }
+    supervisor::LineMarker marker("[0] ");
+    std::string marked;
+    for (std::size_t at = 0, size = 0; at < text.size(); at += size) {
+      size = *rc::gen::inRange<std::size_t>(1, 20);
+      marked += marker.feed(text.substr(at, size));
+      RC_ASSERT(marked.empty() || marked.ends_with('\n'));
+    }
+    RC_ASSERT(marked + marker.finish() == expected);
+  });
+}
+
+TEST(Sticky, AnswersOnlyOnceTheHeaderIsWhole) {
+  check_property([] {
+    const auto before = *rc::gen::container<std::string>(rc::gen::elementOf(std::string("ab: ")));
+    const auto head = "GET / HTTP/1.1\r\nA: " + before + "\r\nx-REAL-ip:  10.0.0.1 , 10.0.0.2\r\n";
+    RC_ASSERT(detail::find_header_value(head, "X-Real-IP").value_or("?") == "10.0.0.1");
+    RC_ASSERT(!detail::find_header_value(head.substr(0, *rc::gen::inRange<std::size_t>(0, head.size())), "X-Real-IP"));
+    RC_ASSERT(detail::find_header_value(head + "\r\nOther: 1\r\n", "Other").value_or("?").empty());
+  });
 }
 
 TEST(Units, ReadsDurationsAndSizes) {

@@ -13,9 +13,13 @@ const build = process.env.BROOD_BUILD ?? path.join(root, 'build/release');
 const brood = path.join(build, 'brood');
 const app = (name) => path.join(__dirname, 'apps', name);
 
+// Apps that the user runs must not be seen, nor disturbed.
+process.env.BROOD_HOME = fs.mkdtempSync(path.join(os.tmpdir(), 'brood-home-'));
+process.on('exit', () => fs.rmSync(process.env.BROOD_HOME, { recursive: true, force: true }));
+
 /** A running program whose output can be waited for. It is killed when the test ends. */
 class Program {
-  output = '';
+  marked = '';
   #changes = new EventEmitter().setMaxListeners(0);
   #ended = false;
 
@@ -23,7 +27,7 @@ class Program {
     this.process = spawn(command, args, { env: { ...process.env, ...env }, ...options });
     for (const stream of [this.process.stdout, this.process.stderr]) {
       stream.setEncoding('utf8').on('data', (text) => {
-        this.output += text;
+        this.marked += text;
         this.#changes.emit('change');
       });
     }
@@ -37,6 +41,11 @@ class Program {
       await this.ended;
       assert.doesNotMatch(this.output, /Sanitizer|runtime error/);
     });
+  }
+
+  /** Without the marks that say which worker printed each line. */
+  get output() {
+    return this.marked.replace(/^\[\d+\] /gm, '');
   }
 
   matches(pattern) {
@@ -115,6 +124,79 @@ function folder(t, files = {}) {
   return top;
 }
 
+/** A folder with the given files, in which `brood` runs with a home of its own. */
+function site(t, files) {
+  const detached = [];
+  t.after(async () => {
+    for (const pid of detached.filter(isRunning)) process.kill(pid, 'SIGKILL');
+    await until(() => !detached.some(isRunning));
+  });
+  const cwd = folder(t, files);
+  const settings = (options) => ({ cwd, ...options, env: { BROOD_HOME: path.join(cwd, '.brood'), ...options?.env } });
+  const start = (args, options) => new Program(t, brood, args, settings(options));
+  const run = async (...args) => {
+    const program = start(args);
+    return { code: await program.ended, output: program.marked };
+  };
+  const succeed = async (...args) => {
+    const { code, output } = await run(...args);
+    assert.equal(code, 0, output);
+    return output;
+  };
+  const status = async (...name) => JSON.parse(await succeed('status', '--json', ...name));
+  return {
+    cwd,
+    run,
+    settings,
+    start,
+    status,
+    succeed,
+    write: (name, contents) => fs.writeFileSync(path.join(cwd, name), contents),
+    read: (name) => fs.readFileSync(path.join(cwd, name), 'utf8'),
+    workers: async (...name) => (await status(...name))[0].workers,
+    /** Waits until it listens, and has come up. */
+    async serve(args, options) {
+      const server = await serve(t, ['--min-uptime', '20ms', ...args], settings(options));
+      await until(async () => (await status(String(server.process.pid)))[0].state === 'running');
+      return server;
+    },
+    async detach(...args) {
+      const result = await run('cluster', '--detach', '--min-uptime', '20ms', ...args);
+      detached.push(...(await status()).map((each) => each.pid));
+      return result;
+    },
+  };
+}
+
+/** The source of a server that answers with an expression's value. */
+const serverSaying = (answer, more = '') =>
+  `const server = require('http').createServer((q, r) => q.resume().on('end', () => r.end(String(${answer})))).listen(0); ${more}`;
+
+/** Clients that never retry: some keep their connections, and some POST on a new one each time. */
+function load(port) {
+  const result = { served: 0, failures: [] };
+  let running = true;
+  const post = (agent) =>
+    new Promise((resolve, reject) => {
+      const answered = (response) => resolve(response.statusCode === 200 ? bodyOf(response) : Promise.reject(new Error(response.statusCode)));
+      http.request({ host: '127.0.0.1', port, agent, method: 'POST' }, answered).on('error', reject).end('order');
+    });
+  const client = async (_, index) => {
+    const agent = index % 2 === 0 && new http.Agent({ keepAlive: true });
+    for (let count = 0; running && count < 1_000_000; count++) {
+      await post(agent).then(() => result.served++, (error) => result.failures.push(error.message));
+      await timers.setTimeout(index);
+    }
+    if (agent) agent.destroy();
+  };
+  const clients = Array.from({ length: 6 }, client);
+  return async () => {
+    running = false;
+    await Promise.all(clients);
+    return result;
+  };
+}
+
 const policies = ['reuseport', 'round-robin', 'shared'];
 
-module.exports = { Program, app, bodyOf, brood, build, cluster, distinct, folder, get, isRunning, policies, request, root, serve, until };
+module.exports = { Program, app, bodyOf, brood, build, cluster, distinct, folder, get, isRunning, load, policies, request, root, serve, serverSaying, site, until };

@@ -67,11 +67,16 @@ struct SuperviseOptions {
   /// At a stop, how long requests may take to finish, and how much longer a worker may take to exit.
   Duration drain_timeout = std::chrono::seconds(7);
   Duration kill_timeout = std::chrono::seconds(2);
+  /// At a reload, how long the new workers must last, once they listen, before they get clients.
+  Duration min_uptime = std::chrono::seconds(1);
+  /// A worker whose loop has not turned for this long is replaced. Zero is no limit.
+  Duration stuck_timeout = std::chrono::seconds(60);
 };
 
-/// Does what `brood cluster` does: forks the workers, replaces those that die, and on SIGINT or SIGTERM lets their
-/// requests finish. It says on stderr what happens. It gives false if a worker had to be killed, and throws if
-/// the program never came up. Cancelling it leaves the workers running. Their messages go to `message` listeners only.
+/// Does what `brood cluster` does: forks the workers, replaces those that die or are stuck, on SIGHUP replaces
+/// them all with the program as it is now on disk, and on SIGINT or SIGTERM lets their requests finish. It says on
+/// stderr what happens. It gives false if a worker had to be killed, and throws if the program never came up.
+/// Cancelling it leaves the workers running. Their messages go to `message` listeners only.
 Task<bool> supervise(SuperviseOptions options = {});
 
 }  // namespace brood::cluster

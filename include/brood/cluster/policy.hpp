@@ -6,8 +6,8 @@ namespace brood::cluster {
 
 /// How connections reach the workers.
 enum class Policy : std::uint8_t {
-  /// Each worker slot has its own socket, and the kernel spreads connections over them. The primary hands
-  /// those of a slot that is empty or blocked to a free worker.
+  /// Each worker has its own socket, and the kernel spreads connections over them. The primary hands those of a
+  /// worker that is blocked or has gone to a free one.
   reuseport,
   /// The primary accepts every connection and hands it to the next worker, as Node does.
   round_robin,

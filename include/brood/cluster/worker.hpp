@@ -14,6 +14,8 @@ struct Listening {
   Address address;
   bool datagram = false;
   bool tls = false;
+
+  friend bool operator==(const Listening&, const Listening&) = default;
 };
 
 /// One of a primary's workers or, in a worker, the process itself. Copies refer to the same one, and

@@ -1,0 +1,22 @@
+#include "commands.hpp"
+
+#include <unistd.h>
+
+#include <brood/core/env.hpp>
+
+#include "io/blocking_io.hpp"
+
+namespace brood::cli {
+
+CLI::App& add_command(CLI::App& brood, const std::string& name, const std::string& summary, const std::string& example) {
+  auto* command = brood.add_subcommand(name, summary);
+  // Only once it has been chosen, so that the list of commands keeps to a line for each.
+  command->preparse_callback([=](std::size_t) { command->description(summary + ".\n\n  " + example + "\n"); });
+  return *command;
+}
+
+bool wants_colour(int fd) { return isatty(fd) != 0 && get_env("NO_COLOR").value_or("").empty() && get_env("TERM") != "dumb"; }
+
+void print(std::string_view text) { detail::write_all(STDOUT_FILENO, text, "the output"); }
+
+}  // namespace brood::cli

@@ -1,0 +1,85 @@
+// The commands that send one request to a running app, and print its answer.
+
+#include <brood/core/loop.hpp>
+
+#include "commands.hpp"
+#include "supervisor/app_config.hpp"
+#include "supervisor/control_socket.hpp"
+#include "supervisor/units.hpp"
+
+namespace brood::cli {
+namespace {
+
+struct ControlRequest {
+  std::string app;
+  Object fields;
+};
+
+Task<> send_request(const ControlRequest& request) {
+  auto app = co_await supervisor::connect_to_app(request.app);
+  const Value message = request.fields;
+  if (message["command"] == "stop") {
+    auto ended = app.ended();
+    co_await app.ask(message);
+    co_await ended;
+    co_return print(app.name + " has stopped\n");
+  }
+  const auto text = (co_await app.ask(message)).as<std::string>();
+  print(text.empty() || text.ends_with('\n') ? text : text + "\n");
+  if (message["follow"] != true) co_return;
+  while (const auto more = co_await app.channel.receive()) print(more->value["result"].get<std::string>());
+}
+
+struct ControlCommand {
+  ControlCommand(CLI::App& brood, const std::string& name, const std::string& summary, const std::string& example)
+      : command(&add_command(brood, name, summary, example)) {
+    request->fields["command"] = name;
+    command->add_option("NAME", request->app, "The app, if more than one is running")->type_name("");
+    command->callback([request = request] { run([&] { return send_request(*request); }); });
+  }
+
+  void add_flag(const std::string& flag, const char* field, const std::string& help) const {
+    command->add_flag_callback(flag, [request = request, field] { request->fields[field] = true; }, help);
+  }
+
+  std::shared_ptr<ControlRequest> request = std::make_shared<ControlRequest>();
+  CLI::App* command;
+};
+
+void add_scale_command(CLI::App& brood) {
+  const ControlCommand scale(brood, "scale", "Change how many workers an app has", "brood scale api 8");
+  const auto* count = scale.command->add_option("N", "How many workers")->type_name("");
+  scale.command->callback([request = scale.request, count] {
+    // A lone word is the number.
+    const auto text = count->empty() ? std::exchange(request->app, {}) : count->results().front();
+    try {
+      request->fields["workers"] = supervisor::parse_count(text, 1, supervisor::most_workers);
+    } catch (const Error& error) {
+      throw CLI::ValidationError("N", error.what());
+    }
+    run([&] { return send_request(*request); });
+  });
+}
+
+void add_logs_command(CLI::App& brood) {
+  const ControlCommand logs(brood, "logs", "Print an app's latest output", "brood logs -f api");
+  logs.request->fields["lines"] = 100;
+  logs.add_flag("-f,--follow", "follow", "Go on printing until the app stops");
+  add_parsed(*logs.command, "-n,--lines", "N", "How many past lines (default: 100)",
+             [request = logs.request](const std::string& text) { request->fields["lines"] = supervisor::parse_count(text); });
+}
+
+}  // namespace
+
+void add_control_commands(CLI::App& brood) {
+  const ControlCommand reload(brood, "reload", "Move an app to its new code without losing a request", "brood reload api");
+  reload.add_flag("--rolling", "rolling", "One worker at a time, to save memory");
+  const ControlCommand restart(brood, "restart", "Stop an app's workers, then start new ones", "brood restart api");
+  add_scale_command(brood);
+  const ControlCommand stop(brood, "stop", "Stop an app once its requests have finished", "brood stop api");
+  add_logs_command(brood);
+  const ControlCommand systemd(brood, "systemd", "Print a systemd unit for a running app",
+                               "brood systemd api | sudo tee /etc/systemd/system/api.service");
+}
+
+}  // namespace brood::cli

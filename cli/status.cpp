@@ -1,0 +1,75 @@
+#include "supervisor/status.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <brood/core/join.hpp>
+#include <brood/core/loop.hpp>
+#include <brood/value/json.hpp>
+
+#include "commands.hpp"
+#include "supervisor/control_socket.hpp"
+
+namespace brood::cli {
+namespace {
+
+struct StatusArguments {
+  std::string name;
+  bool json = false;
+  bool watch = false;
+};
+
+/// Nothing from one that is suspended, or has just stopped.
+Task<std::optional<Value>> ask_for_status(supervisor::AppConnection& app) {
+  const Value request = Object{{"command", "status"}};
+  try {
+    co_return co_await within(app.ask(request), std::chrono::seconds(5));
+  } catch (const Error&) {
+    co_return std::nullopt;
+  }
+}
+
+/// False if some app did not answer.
+Task<bool> print_status(const StatusArguments& arguments) {
+  std::vector<supervisor::AppConnection> apps;
+  if (arguments.name.empty()) {
+    apps = co_await supervisor::connect_to_apps();
+  } else {
+    apps.push_back(co_await supervisor::connect_to_app(arguments.name));
+  }
+  Array answers;
+  std::string tables = apps.empty() ? "No app is running.\n" : "";
+  for (auto& app : apps) {
+    const auto status = co_await ask_for_status(app);
+    if (!status) {
+      fmt::print(stderr, "brood: {} (pid {}) does not answer\n", app.name, app.pid);
+      continue;
+    }
+    tables += (answers.empty() ? "" : "\n") + to_table(status->as<supervisor::AppStatus>(), wants_colour(STDOUT_FILENO));
+    answers.push_back(*status);
+  }
+  const bool redraws = arguments.watch && isatty(STDOUT_FILENO) != 0;
+  print(arguments.json ? to_json(answers) + "\n" : (redraws ? "\033[H\033[2J" : "") + tables);
+  co_return answers.size() == apps.size();
+}
+
+Task<bool> show_status(const StatusArguments& arguments) {
+  while (true) {
+    const bool complete = co_await print_status(arguments);
+    if (!arguments.watch) co_return complete;
+    co_await sleep(std::chrono::seconds(1));
+  }
+}
+
+}  // namespace
+
+void add_status_command(CLI::App& brood, int& exit_code) {
+  const auto arguments = std::make_shared<StatusArguments>();
+  auto& command = add_command(brood, "status", "Show the running apps and their workers", "brood status --watch");
+  command.add_option("NAME", arguments->name, "One app (default: all)")->type_name("");
+  command.add_flag("--json", arguments->json, "Print a JSON array of apps");
+  command.add_flag("--watch", arguments->watch, "Show it again every second");
+  command.callback([arguments, &exit_code] { exit_code = run([&] { return show_status(*arguments); }) ? 0 : 1; });
+}
+
+}  // namespace brood::cli

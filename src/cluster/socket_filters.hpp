@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace brood::detail {
+
+/// The kernel then ignores new clients, who retry and are refused once the socket has closed. Without this,
+/// those who connect just before the close would send a request and get a reset.
+void drop_connection_requests(int listener);
+void allow_connection_requests(int listener);
+
+/// Spreads new clients evenly over some of the sockets that share `listener`'s port, and sends none to the rest.
+/// Sockets are numbered in the order they began to listen, which holds for as long as none is closed.
+void steer_connections(int listener, std::span<const std::uint32_t> sockets);
+
+}  // namespace brood::detail

@@ -1,0 +1,80 @@
+#include "supervisor/systemd.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <charconv>
+
+#include "value/text.hpp"
+
+namespace brood::supervisor {
+namespace {
+
+std::string without_specifiers(std::string_view text) { return detail::replace_all(text, "%", "%%"); }
+
+std::string unit_word(std::string_view text) {
+  auto word = without_specifiers(text);
+  if (!word.empty() && word.find_first_of(" \t\r\n\"'\\;") == std::string::npos) return word;
+  for (const auto& [from, to] : {std::pair("\\", "\\\\"), {"\"", "\\\""}, {"\n", "\\n"}, {"\r", "\\r"}})
+    word = detail::replace_all(word, from, to);
+  return '"' + word + '"';
+}
+
+}  // namespace
+
+ServiceManager ServiceManager::claim() {
+  constexpr int first_socket = 3;
+  ServiceManager manager{.notify_socket = get_env("NOTIFY_SOCKET").value_or(""), .sockets = {}};
+  if (manager.notify_socket.starts_with('@')) manager.notify_socket.front() = '\0';
+  const auto count_text = get_env("LISTEN_FDS").value_or("");
+  int count = 0;
+  if (get_env("LISTEN_PID") == std::to_string(getpid()))
+    std::from_chars(count_text.data(), count_text.data() + count_text.size(), count);
+  for (int index = 0; index < count; ++index) manager.sockets.push_back(first_socket + index);
+  for (const char* name : {"NOTIFY_SOCKET", "LISTEN_PID", "LISTEN_FDS", "LISTEN_FDNAMES"}) unset_env(name);
+  return manager;
+}
+
+void ServiceManager::notify(std::string_view state) const {
+  if (notify_socket.empty()) return;
+  const detail::SocketAddress address({.path = notify_socket});
+  const Fd socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  sendto(socket.get(), state.data(), state.size(), MSG_DONTWAIT, address.get(), address.size);
+}
+
+std::string systemd_unit(const App& app, const std::vector<std::string>& arguments, const std::filesystem::path& cwd) {
+  using std::chrono::seconds;
+  const auto program = unit_word(std::filesystem::read_symlink("/proc/self/exe").native());
+  std::string words;
+  for (const auto& argument : arguments) words += " " + detail::replace_all(unit_word(argument), "$", "$$");
+  std::string environment;
+  for (const std::string name : {"PATH", "HOME", "BROOD_HOME", "XDG_STATE_HOME", "NODE_ENV", "PORT"}) {
+    if (const auto value = get_env(name)) environment += fmt::format("Environment={}\n", unit_word(name + "=" + *value));
+  }
+  const auto& rules = app.config.rules;
+  const auto with_margin = [](Duration time) { return (time + seconds(10)) / seconds(1); };
+  return fmt::format(R"([Unit]
+Description={0}
+After=network.target
+
+[Service]
+Type=notify
+User={1}
+WorkingDirectory={2}
+{3}ExecStart={4}{5}
+ExecReload={4} reload $MAINPID
+# The stop signal goes to the supervisor alone, which lets requests finish.
+KillMode=mixed
+TimeoutStartSec={6}
+TimeoutStopSec={7}
+Restart=on-failure
+
+[Install]
+WantedBy=multi-user.target
+)",
+                     app.name, geteuid(), without_specifiers(cwd.native()), environment, program, words,
+                     with_margin(rules.ready_timeout + rules.min_uptime + rules.drain_timeout + rules.kill_timeout),
+                     with_margin(rules.drain_timeout + rules.kill_timeout));
+}
+
+}  // namespace brood::supervisor

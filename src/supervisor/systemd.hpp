@@ -1,0 +1,22 @@
+#pragma once
+
+#include "supervisor/app.hpp"
+
+namespace brood::supervisor {
+
+/// What a service manager passed to this process.
+struct ServiceManager {
+  /// Takes its variables out of the environment, since they are not for the workers. Call it before any fork.
+  static ServiceManager claim();
+
+  /// Sends "READY=1" or the like, if there is a manager that listens.
+  void notify(std::string_view state) const;
+
+  std::string notify_socket;
+  std::vector<int> sockets;
+};
+
+/// A unit that runs `brood ARGUMENTS` in `cwd`, as this user.
+std::string systemd_unit(const App& app, const std::vector<std::string>& arguments, const std::filesystem::path& cwd);
+
+}  // namespace brood::supervisor

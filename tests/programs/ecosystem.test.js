@@ -1,0 +1,72 @@
+'use strict';
+const assert = require('node:assert/strict');
+const { test } = require('node:test');
+const { get, serverSaying, site, until } = require('./support');
+
+const describing = serverSaying('JSON.stringify([process.argv.slice(2), process.execArgv, process.cwd(), process.env.WORD, process.env.COUNT])');
+const portOf = (worker) => Number(worker.addresses[0].split(':').at(-1));
+
+test("pm2's keys are honoured, the rest are named, and a reload reads the file again", async (t) => {
+  const config = (word, instances) => `console.log('noise'); module.exports = { apps: [
+    { name: 'web', script: 'web.js', cwd: 'web', args: '-a "b c"', node_args: ['--no-warnings'], instances: ${instances}, max_memory_restart: '1G',
+      env: { WORD: 'dev', COUNT: 3 }, env_production: { WORD: '${word}' }, cron_restart: '* * * * *', vizion: false, merge_logs: true },
+    { name: 'job', script: 'job.sh', out_file: 'job.out', error_file: 'job.err', kill_timeout: 30000 },
+  ] }`;
+  const here = site(t, { 'web/web.js': describing, 'job.sh': 'trap "echo interrupted; exit" INT; echo oops >&2; sleep 1000 & wait', 'ecosystem.config.js': config('one', 2) });
+  const { code, output } = await here.detach('--env', 'production', 'ecosystem.config.js');
+  assert.equal(code, 0, output);
+  assert.match(output, /these keys of web are ignored: cron_restart, vizion\n/);
+  assert.deepEqual((await here.status()).map((app) => [app.name, app.workers.length]), [['job', 1], ['web', 2]]);
+  const port = portOf((await here.workers('web'))[0]);
+  assert.deepEqual(JSON.parse(await get(port)), [['-a', 'b c'], ['--no-warnings'], `${here.cwd}/web`, 'one', '3']);
+
+  here.write('ecosystem.config.js', config('two', 3));
+  await here.succeed('reload', 'web');
+  assert.match(await get(port), /"two"/);
+  assert.equal((await here.workers('web')).length, 3);
+  here.write('ecosystem.config.js', 'module.exports = {');
+  assert.match((await here.run('reload', 'web')).output, /SyntaxError/);
+  assert.match(await here.succeed('systemd', 'web'), /ExecStart=\S+ cluster --only web --min-uptime/);
+
+  await until(() => here.read('job.err').includes('[0] oops'));
+  await here.succeed('stop', 'job');
+  assert.match(here.read('job.out'), /\[0\] interrupted/);
+});
+
+test('npm start and npm run are resolved, and a JSON file may have comments', async (t) => {
+  const here = site(t, {
+    'web.js': describing,
+    'package.json': JSON.stringify({ scripts: { start: 'WORD=start node web.js', other: 'WORD=other node web.js' } }),
+    'apps.json': `\uFEFF[ // Two apps.
+      { "name": "a", "script": "npm", "args": "start", "instances": 1 },
+      { "name": "b", "script": "npm run other -- -x", "exec_mode": "cluster" }, ]`,
+  });
+  const both = here.start(['cluster', 'apps.json']);
+  const answer = async (name) => JSON.parse(await get(Number((await both.waitFor(`${name} is listening on \\S+:(\\d+)`))[1])));
+  assert.equal((await answer('a'))[3], 'start');
+  assert.deepEqual((await answer('b')).slice(0, 1), [['-x']]);
+  assert.equal(await both.stop('SIGINT'), 0);
+});
+
+test('without instances an app is in fork mode, as in pm2', async (t) => {
+  const here = site(t, { 'app.js': `console.log(require('cluster').isPrimary, typeof process.send); setInterval(() => {}, 1000)`, 'a.config.cjs': `module.exports = { apps: [{ script: 'app.js' }] }` });
+  const program = here.start(['cluster', 'a.config.cjs']);
+  await program.waitFor(/^true function/);
+  await program.waitFor(/app is in fork mode/);
+});
+
+test('one app that cannot start stops the others, and faults in the file are named', async (t) => {
+  const here = site(t, { 'good.js': serverSaying(1), 'bad.js': 'process.exit(4)' });
+  const attempt = async (apps, ...options) => {
+    here.write('a.json', JSON.stringify(apps));
+    const { code, output } = await here.detach(...options, '--min-uptime', '1s', 'a.json');
+    assert.equal(code, 1);
+    return output;
+  };
+  assert.match(await attempt([{ script: 'good.js', instances: 1 }, { script: 'bad.js', instances: 1 }]), /exited with code 4/);
+  assert.deepEqual(await here.status(), []);
+  assert.match(await attempt([{ name: 'x' }]), /x: it has no "script"/);
+  assert.match(await attempt([{ script: 'good.js', max_memory_restart: 'lots' }]), /max_memory_restart.*'lots'/);
+  assert.match(await attempt([{ script: 'good.js' }], '--env', 'prod'), /no app has env_prod/);
+  assert.match(await attempt([{ script: 'good.js' }, { script: 'good.js' }]), /two apps are named good/);
+});
