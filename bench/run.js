@@ -47,7 +47,7 @@ async function main(wanted) {
   for (const row of chosen) await runRow(row);
 }
 
-main(process.argv.slice(2)).catch((error) => {
+main(process.argv.slice(2).filter((word) => word !== '--quick')).catch((error) => {
   console.error(error);
   process.exitCode = 1;
 });

@@ -25,9 +25,41 @@ const run = async (command, args, options) => (await promisify(execFile)(command
 /** The number that a program prints. */
 const printed = async (command, ...args) => Number(await run(command, args.map(String)));
 
+const cached = (name) => path.join(process.env.BROOD_CACHE, name);
+
+const isQuick = process.argv.includes('--quick');
+/** An amount of work, or a tenth of it for a quick run. */
+const scaled = (amount) => (isQuick ? amount / 10 : amount);
+
+/** The path of a program from conda-forge, which is installed outside the checkout on first use. */
+function condaProgram(name, inPackage = name) {
+  const prefix = cached('csv-tools');
+  const program = path.join(prefix, 'bin', name);
+  const verb = fs.existsSync(prefix) ? 'install' : 'create';
+  if (!fs.existsSync(program)) execFileSync('micromamba', [verb, '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', inPackage], { stdio: ['ignore', 2, 2] });
+  return program;
+}
+
+/** Runs a command with its output going to a file, and gives that, the time, and the CPU time and memory it took. */
+async function timed(command, input = '') {
+  const [outputFile, useFile] = ['output', 'use'].map((name) => cached(`${name}-${process.pid}`));
+  const output = fs.openSync(outputFile, 'w');
+  const began = performance.now();
+  const child = spawn('time', ['--format', '%U %S %M', '--output', useFile, ...command], { stdio: ['pipe', output, 'pipe'] });
+  child.stdin.on('error', () => {}).end(input);
+  const [complaints, [code]] = await Promise.all([child.stderr.toArray(), once(child, 'exit')]);
+  const seconds = (performance.now() - began) / 1000;
+  assert.equal(code, 0, complaints.join(''));
+  const [user, system, kilobytes] = fs.readFileSync(useFile, 'utf8').split(' ').map(Number);
+  const result = { seconds, output: fs.readFileSync(outputFile), 'CPU s': user + system, MB: kilobytes / 1000 };
+  fs.closeSync(output);
+  for (const file of [outputFile, useFile]) fs.rmSync(file);
+  return result;
+}
+
 /** The path of an npm package, which is installed outside the checkout on first use. */
 function npmPackage(name) {
-  const prefix = path.join(process.env.BROOD_CACHE, 'peers');
+  const prefix = cached('peers');
   const folder = path.join(prefix, 'node_modules', name);
   if (!fs.existsSync(folder)) execFileSync('npm', ['install', '--loglevel', 'error', '--prefix', prefix, name], { stdio: ['ignore', 2, 2] });
   return folder;
@@ -41,6 +73,8 @@ const forEach = (object, transform) => Object.fromEntries(Object.entries(object)
 /** The highest figure among the contenders whose names start with any of the prefixes. */
 const best = (figures, ...prefixes) =>
   Math.max(...Object.keys(figures).filter((who) => prefixes.some((prefix) => who.startsWith(prefix))).map((who) => figures[who]));
+
+const least = (figures, ...prefixes) => -best(forEach(figures, (figure) => -figure), ...prefixes);
 
 async function freePort() {
   const server = net.createServer().listen(0);
@@ -85,4 +119,4 @@ async function wrk(url, seconds, args) {
 
 const residentMegabytes = (pid) => (Number(fs.readFileSync(`/proc/${pid}/status`, 'utf8').match(/VmRSS:\s*(\d+)/)[1]) * 1024) / 1e6;
 
-module.exports = { best, built, bun, forEach, get, nodes, npmPackage, peer, printed, residentMegabytes, run, withServer, wrk };
+module.exports = { best, built, bun, cached, condaProgram, forEach, freePort, get, isQuick, least, nodes, npmPackage, peer, printed, residentMegabytes, run, scaled, timed, withServer, wrk };

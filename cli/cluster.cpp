@@ -87,7 +87,7 @@ int run_cluster(const std::shared_ptr<ClusterArguments>& arguments) {
 
 }  // namespace
 
-void add_cluster_command(CLI::App& brood, int& exit_code) {
+void add_cluster_command(CLI::App& brood, ExitCodes& exit) {
   const auto arguments = std::make_shared<ClusterArguments>();
   auto& command = add_command(brood, "cluster", "Run a server on every core, and keep it running",
                               "brood cluster -w 4 server.js --port 8080");
@@ -101,7 +101,7 @@ void add_cluster_command(CLI::App& brood, int& exit_code) {
   command.add_option("--env", arguments->env_name, "Use an ecosystem file's env_NAME")->type_name("NAME");
   command.add_option("--only", arguments->only, "Run one app of an ecosystem file")->type_name("NAME");
   add_app_options(command, arguments->overrides);
-  command.callback([arguments, &exit_code] { exit_code = run_cluster(arguments); });
+  command.callback([arguments, &exit] { exit.code = run_cluster(arguments); });
 }
 
 }  // namespace brood::cli

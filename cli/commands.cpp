@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <csignal>
+
 #include <brood/core/env.hpp>
 
 #include "io/blocking_io.hpp"
@@ -16,6 +18,17 @@ CLI::App& add_command(CLI::App& brood, const std::string& name, const std::strin
 }
 
 bool wants_colour(int fd) { return isatty(fd) != 0 && get_env("NO_COLOR").value_or("").empty() && get_env("TERM") != "dumb"; }
+
+bool is_ignored(int signal) {
+  struct sigaction action{};
+  return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+void die_of(int signal) {
+  (void)std::signal(signal, SIG_DFL);
+  (void)std::raise(signal);
+  std::_Exit(128 + signal);
+}
 
 void print(std::string_view text) { detail::write_all(STDOUT_FILENO, text, "the output"); }
 

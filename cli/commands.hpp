@@ -6,10 +6,18 @@
 
 namespace brood::cli {
 
-/// Each adds subcommands that run when they are parsed, and may set `exit_code`.
-void add_cluster_command(CLI::App& brood, int& exit_code);
-void add_status_command(CLI::App& brood, int& exit_code);
+struct ExitCodes {
+  int code = 0;
+  /// For an exception that ends the command.
+  int on_error = 1;
+};
+
+/// Each adds subcommands that run when they are parsed.
+void add_cluster_command(CLI::App& brood, ExitCodes& exit);
+void add_status_command(CLI::App& brood, ExitCodes& exit);
 void add_control_commands(CLI::App& brood);
+void add_search_command(CLI::App& brood, ExitCodes& exit);
+void add_each_command(CLI::App& brood, ExitCodes& exit);
 
 /// A subcommand whose help opens with what it does and an example.
 CLI::App& add_command(CLI::App& brood, const std::string& name, const std::string& summary, const std::string& example);
@@ -30,6 +38,12 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::s
 
 /// Whether the descriptor is a terminal that wants colour.
 bool wants_colour(int fd);
+
+/// As under `nohup`.
+bool is_ignored(int signal);
+
+/// Ends this process as the signal would have, so that a shell which runs it in a loop stops too.
+[[noreturn]] void die_of(int signal);
 
 /// Writes to stdout, and waits until it has.
 void print(std::string_view text);

@@ -63,13 +63,13 @@ Task<bool> show_status(const StatusArguments& arguments) {
 
 }  // namespace
 
-void add_status_command(CLI::App& brood, int& exit_code) {
+void add_status_command(CLI::App& brood, ExitCodes& exit) {
   const auto arguments = std::make_shared<StatusArguments>();
   auto& command = add_command(brood, "status", "Show the running apps and their workers", "brood status --watch");
   command.add_option("NAME", arguments->name, "One app (default: all)")->type_name("");
   command.add_flag("--json", arguments->json, "Print a JSON array of apps");
   command.add_flag("--watch", arguments->watch, "Show it again every second");
-  command.callback([arguments, &exit_code] { exit_code = run([&] { return show_status(*arguments); }) ? 0 : 1; });
+  command.callback([arguments, &exit] { exit.code = run([&] { return show_status(*arguments); }) ? 0 : 1; });
 }
 
 }  // namespace brood::cli

@@ -13,7 +13,7 @@ set_source_files_properties(manual.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 brood_sources(sources library)
 add_executable(library_tests ${sources} manual.cpp)
 brood_configure(library_tests)
-target_link_libraries(library_tests PRIVATE brood_supervisor brood::script GTest::gmock rapidcheck)
+target_link_libraries(library_tests PRIVATE brood_supervisor brood::csv brood::script GTest::gmock rapidcheck)
 target_precompile_headers(library_tests PRIVATE library/support.hpp)
 target_compile_definitions(library_tests PRIVATE
   TESTS_COMPILER="${CMAKE_CXX_COMPILER}" TESTS_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}" TESTS_BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")

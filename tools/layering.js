@@ -4,7 +4,7 @@ const fs = require('node:fs');
 const path = require('node:path');
 
 /** From the bottom up. Folders on one level do not include each other. */
-const levels = [['core'], ['io'], ['value'], ['process', 'thread'], ['cluster', 'http', 'pool', 'script', 'csv'], ['store'], ['supervisor']];
+const levels = [['core'], ['io'], ['value'], ['process', 'thread'], ['cluster', 'http', 'pool', 'script', 'csv', 'batch'], ['store'], ['supervisor']];
 const levelOf = (folder) => levels.findIndex((level) => level.includes(folder));
 
 function fault(file, folder, included) {

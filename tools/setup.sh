@@ -1,10 +1,11 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # Installs what is missing and builds. Sourced by ./dev, which sets $root.
 
-build_packages=(g++ cmake ninja-build pkg-config libuv1-dev libfmt-dev libsimdjson-dev libcli11-dev libboost1.81-dev)
-test_packages=(curl socat wrk apache2-utils libjavascriptcoregtk-4.1-dev nodejs npm openssl libgtest-dev libgmock-dev librapidcheck-dev)
+build_packages=(g++ cmake ninja-build pkg-config libuv1-dev libfmt-dev libsimdjson-dev libcli11-dev libboost1.81-dev
+  libhwy-dev zlib1g-dev libzstd-dev liblmdb-dev libhiredis-dev)
+test_packages=(curl zstd redis-server socat wrk apache2-utils libjavascriptcoregtk-4.1-dev nodejs npm openssl libgtest-dev libgmock-dev librapidcheck-dev)
 lint_packages=(clang-19 clang-format-19 clang-tidy-19 clang-tools-19 shellcheck git)
-bench_packages=(libjavascriptcoregtk-4.1-dev nodejs npm wrk)
+bench_packages=(time parallel iproute2 redis-server libjavascriptcoregtk-4.1-dev nodejs npm wrk)
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/brood
 newest_node=$cache/node-newest/bin

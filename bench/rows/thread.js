@@ -1,5 +1,5 @@
 'use strict';
-const { best, built, bun, forEach, nodes, npmPackage, peer, printed, run } = require('../tools');
+const { best, built, bun, forEach, least, nodes, npmPackage, peer, printed, run } = require('../tools');
 
 const peers = (...args) => ({
   Bun: () => printed(bun(), peer('threads.js'), ...args),
@@ -29,7 +29,7 @@ module.exports = [
       ...peers('start', 21),
     },
     targets(time) {
-      const quickest = -best(forEach(time, (milliseconds) => -milliseconds), 'Bun', 'Node');
+      const quickest = least(time, 'Bun', 'Node');
       return [
         { what: 'C++, times the best peer', value: quickest / time['Brood, C++'], atLeast: 100 },
         { what: 'JavaScript, times the best peer', value: quickest / time['Brood, JavaScript'], atLeast: 5 },

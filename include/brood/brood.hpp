@@ -1,5 +1,6 @@
 #pragma once
 
+#include <brood/batch/each.hpp>
 #include <brood/cluster/cluster.hpp>
 #include <brood/core/cores.hpp>
 #include <brood/core/env.hpp>

@@ -2,17 +2,12 @@
 
 #include <fstream>
 
+#include "value/text.hpp"
+
 namespace brood::detail {
 namespace {
 
-std::string quoted_for_shell(std::string_view word) {
-  std::string quoted = "'";
-  for (const char letter : word) {
-    if (letter == '\'') quoted += "'\\'";
-    quoted += letter;
-  }
-  return quoted + "'";
-}
+
 
 Env environment_for(const ProcessOptions& options, const ChildStdio& stdio) {
   Env env = options.env ? *options.env : Env::current();
@@ -27,6 +22,14 @@ Env environment_for(const ProcessOptions& options, const ChildStdio& stdio) {
 }
 
 }  // namespace
+
+std::string quoted_for_shell(std::string_view word) {
+  const auto is_harmless = [](unsigned char letter) {
+    return (letter < 0x80 && std::isalnum(letter) != 0) || std::string_view("_-+.,/:@%").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_harmless)) return std::string(word);
+  return "'" + replace_all(word, "'", "'\\''") + "'";
+}
 
 LaunchPlan plan_launch(std::string_view program, const Args& args, const ProcessOptions& options,
                        const ChildStdio& stdio) {

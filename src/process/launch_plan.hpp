@@ -9,6 +9,9 @@ inline constexpr std::string_view channel_fd_variable = "NODE_CHANNEL_FD";
 inline constexpr std::string_view serialization_variable = "NODE_CHANNEL_SERIALIZATION_MODE";
 inline constexpr std::string_view worker_id_variable = "NODE_UNIQUE_ID";
 
+/// As one word for a POSIX shell.
+std::string quoted_for_shell(std::string_view word);
+
 /// What Node's options come to.
 LaunchPlan plan_launch(std::string_view program, const Args& args, const ProcessOptions& options,
                        const ChildStdio& stdio);

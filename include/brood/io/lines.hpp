@@ -11,9 +11,12 @@ namespace brood {
 ///     while (const auto line = co_await lines.next()) use(*line);
 class Lines {
  public:
+  /// With `nul`, only a NUL ends a line, as in the output of `find -print0`.
+  enum class Ending : std::uint8_t { line_break, nul };
+
   /// The stream must outlive this. A line of more than `longest` bytes is an error.
-  explicit Lines(Stream& stream, std::size_t longest = std::size_t{256} << 20) noexcept
-      : stream_(&stream), longest_(longest) {}
+  explicit Lines(Stream& stream, std::size_t longest = std::size_t{256} << 20, Ending ending = Ending::line_break) noexcept
+      : stream_(&stream), longest_(longest), ending_(ending) {}
 
   /// The next line without its ending, good until the next call; or nothing at the end of the stream.
   /// Cancelling it loses nothing.
@@ -25,6 +28,7 @@ class Lines {
 
   Stream* stream_;
   std::size_t longest_;
+  Ending ending_;
   std::string buffer_;
   /// The unread text is from `start_` to `end_`.
   std::size_t start_ = 0;

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include <brood/core/fd.hpp>
+
+namespace brood::cli {
+
+/// A file that appears under its name only once all of it is there. A device or a pipe is written directly.
+class WholeFile {
+ public:
+  explicit WholeFile(const std::string& path);
+  WholeFile(const WholeFile&) = delete;
+  WholeFile& operator=(const WholeFile&) = delete;
+  ~WholeFile() { discard(); }
+
+  void write(std::string_view bytes) const;
+  void commit();
+  void discard() noexcept;
+
+ private:
+  std::string path_;
+  std::string draft_;
+  Fd file_;
+};
+
+}  // namespace brood::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <brood/batch/each.hpp>
+
+#include "batch/command_template.hpp"
+#include "batch/spool.hpp"
+
+namespace brood::detail {
+
+struct BatchJob {
+  [[nodiscard]] std::size_t weight() const noexcept { return sizeof *this + report.input.size() + out.weight() + err.weight(); }
+
+  batch::JobReport report;
+  /// Among the jobs of this run, from 0.
+  std::uint64_t turn = 0;
+  Spool out{};
+  Spool err{};
+};
+
+/// Runs jobs to their last attempt.
+class JobRunner {
+ public:
+  JobRunner(const CommandTemplate& command, const batch::EachOptions& options) : command_(&command), options_(&options) {}
+
+  Task<> run(BatchJob& job);
+
+ private:
+  /// Gives the failure, if there is one.
+  Task<std::string> attempt(BatchJob& job);
+  Task<ChildProcess> launch(std::vector<std::string> words);
+
+  const CommandTemplate* command_;
+  const batch::EachOptions* options_;
+  Env env_ = Env::current();
+  unsigned running_ = 0;
+  Condition one_ended_;
+};
+
+}  // namespace brood::detail

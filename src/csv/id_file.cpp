@@ -1,0 +1,84 @@
+#include "csv/id_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include <brood/value/json.hpp>
+
+#include "csv/quotes.hpp"
+#include "csv/record_joiner.hpp"
+#include "csv/table_head.hpp"
+#include "csv/text_file.hpp"
+
+namespace brood::detail {
+namespace {
+
+/// The first row that names a column, if only titles are above it.
+std::optional<std::size_t> find_id_header(const TableHead& head, const Columns& columns) {
+  constexpr std::size_t deepest = 5;
+  const auto& rows = head.rows;
+  const auto titles = head.titles();
+  for (std::size_t row = 0; row < std::min(rows.size(), deepest); ++row) {
+    if (std::ranges::any_of(rows[row].keys, [&](const auto& key) { return columns.has(key); })) return row;
+    const bool before_gap = row + 1 < rows.size() && rows[row + 1].after_gap;
+    if (row >= titles && !before_gap && rows[row].keys.front().find(' ') == std::string::npos) break;
+  }
+  return std::nullopt;
+}
+
+std::size_t choose_id_column(const std::vector<std::string>& header, const Columns& columns, std::optional<std::size_t> chosen) {
+  auto found = std::ranges::find_if(header, [&](const auto& key) { return chosen && columns.has(key) && columns.find(key) == chosen; });
+  if (found == header.end()) found = std::ranges::find_if(header, [&](const auto& key) { return columns.has(key); });
+  return static_cast<std::size_t>(found - header.begin());
+}
+
+bool first_row_stands_out(const TableHead& head) {
+  const auto has_digit = [](const TableHead::Row& row) { return row.keys.front().find_first_of("0123456789") != std::string::npos; };
+  return head.rows.size() > 1 && !has_digit(head.rows.front()) && std::all_of(head.rows.begin() + 1, head.rows.end(), has_digit);
+}
+
+void read_ids(Reader& text, RecordJoiner joiner, IdSet& ids) {
+  std::string room;
+  const CellVisitor add = [&](std::string_view records, std::span<const Cell> cells) {
+    for (const auto& cell : cells) {
+      const auto id = key_of(records.substr(cell.field_begin, cell.field_end - cell.field_begin), room);
+      if (!id.empty()) ids.add(id);
+    }
+  };
+  for (auto piece = text.peek(1); !piece.empty(); piece = text.peek(1)) {
+    joiner.feed(piece, add);
+    text.skip(piece.size());
+  }
+  joiner.finish("\n", add);
+}
+
+}  // namespace
+
+std::optional<std::size_t> read_id_file(const std::string& path, const Columns& columns, std::optional<std::size_t> chosen,
+                                        IdSet& ids, std::vector<std::string>& notes) {
+  TextFile file(path);
+  const auto& name = file.text().name();
+  const TableHead head(file.text(), 0);
+  const auto header = find_id_header(head, columns);
+  const auto keys = head.rows.empty() ? std::vector<std::string>() : head.rows[header.value_or(0)].keys;
+  const auto own_column = header ? choose_id_column(keys, columns, chosen) : 0;
+  std::optional<std::size_t> named;
+  if (header) {
+    named = chosen ? chosen : columns.find(keys[own_column]);
+    const auto own_name = to_json(keys[own_column]);
+    const bool is_plain = keys.size() == 1 && *header == 0 && own_name == columns.describe(*named) &&
+                          keys.front().find_first_not_of("0123456789") != std::string::npos;
+    if (!is_plain) notes.push_back(fmt::format("the ids are those under {} in {}; searching {}", own_name, name, columns.describe(*named)));
+  } else if (first_row_stands_out(head) && !chosen) {
+    notes.push_back(fmt::format("{} names no column, so it is taken for an id; if it is the header of {}, name the column to search",
+                                to_json(keys.front()), name));
+  } else if (keys.size() > 1) {
+    notes.push_back(fmt::format("the ids are those in the first column of {}", name));
+  }
+  const auto lines = head.skip_to(header ? *header + 1 : 0, file.text());
+  read_ids(file.text(), RecordJoiner(Scanner(head.delimiter, own_column), name, lines), ids);
+  return named;
+}
+
+}  // namespace brood::detail

@@ -1,0 +1,108 @@
+'use strict';
+const assert = require('node:assert/strict');
+const { spawnSync } = require('node:child_process');
+const fs = require('node:fs');
+const path = require('node:path');
+const { test } = require('node:test');
+const { Program, brood, isRunning, site, until } = require('./support');
+
+function runner(t, files) {
+  const here = site(t, files);
+  const each = (input, ...args) => spawnSync(brood, ['each', ...args], { cwd: here.cwd, encoding: 'utf8', input, maxBuffer: 1 << 30 });
+  return { here, each, exists: (name) => fs.existsSync(path.join(here.cwd, name)) };
+}
+
+const waitFor = (file) => `until [ -e ${file} ]; do sleep 0.01; done`;
+
+test('a line is one argument, however the list was saved, and jobs cannot eat the list', (t) => {
+  const { each } = runner(t, { list: '\uFEFFa b\r\n\r\n$(x);*\r\nlast' });
+  assert.equal(each('', '-k', '--input', 'list', '--', 'printf', '<%s>').stdout, '<a b><$(x);*><last>');
+  assert.equal(each('a\nb\0c\0', '-k0', '--shell', 'cat; printf "<%s>"').stdout, '<a\nb><c>');
+  assert.equal(each('d/it\'s.txt\n', '--dry-run', 'mv', '-v', '{}', '{//}/{#}').stdout, "mv -v 'd/it'\\''s.txt' d/1\n");
+  assert.equal(each('a\nb\n', '-k', '--tag', 'printf', '1\\n2%.0s').stdout, 'a\t1\na\t2\nb\t1\nb\t2\n');
+});
+
+test('jobs run side by side, output stays together, and -k keeps the order', (t) => {
+  const script = `echo {} begins; if [ {} = a ]; then ${waitFor('b')}; fi; echo {} ends; touch {}`;
+  assert.equal(runner(t).each('a\nb\n', '-j2', '-k', '--shell', script).stdout, 'a begins\na ends\nb begins\nb ends\n');
+});
+
+test('it starts before the input ends, and prints in the order of finishing', async (t) => {
+  const { here } = runner(t);
+  const program = here.start(['each', '-j2', '--shell', `if [ {} = a ]; then ${waitFor('go')}; fi; echo {}`]);
+  program.process.stdin.write('a\nb\n');
+  await program.waitFor(/b/);
+  here.write('go', '');
+  program.process.stdin.end();
+  assert.deepEqual([await program.ended, program.output], [0, 'b\na\n']);
+});
+
+test('large outputs arrive whole, and so does that of a helper which outlives its job', (t) => {
+  const { each } = runner(t);
+  const { stdout } = each('a\nb\nc\n', '-k', '--shell', 'head -c 3000000 /dev/zero | tr "\\0" {}');
+  assert.ok(stdout === ['a', 'b', 'c'].map((letter) => letter.repeat(3e6)).join(''));
+  assert.equal(each('late\n', '--shell', '(while kill -0 $$ 2>/dev/null; do :; done; echo {}) &').stdout, 'late\n');
+});
+
+test('failures are listed, and only the last attempt is printed', (t) => {
+  const { stdout, stderr, status } = runner(t).each('flaky\nbad one\n', '-k', '--retries', '2', '--shell', 'echo x >> {}; wc -l < {}; [ {} = flaky -a $(wc -l < {}) = 2 ]');
+  assert.deepEqual([stdout, stderr, status], ['2\n3\n', "brood: 1 of 2 jobs failed:\n  'bad one': exited with code 1\n", 1]);
+  assert.match(runner(t).each('a\nb\nc\n', 'no-such-program').stderr, /^brood: spawn no-such-program: No such file.*\n/);
+  assert.match(runner(t).each(`${'x'.repeat(200_000)}\nb\n`, 'echo').stderr, /1 of 2 jobs failed[^]*too long/);
+});
+
+test('--timeout ends the whole tree', async (t) => {
+  const { stdout, stderr } = runner(t).each('a\n', '--timeout', '1s', '--shell', 'sleep 1000 & echo $!; wait; : {}');
+  assert.match(stderr, /a: timed out/);
+  assert.ok(!isRunning(Number(stdout)));
+});
+
+test('--halt soon lets running jobs finish, and --halt now ends them', (t) => {
+  const soon = runner(t).each('slow\nbad\nnever\n', '-j2', '--halt', 'soon', '--joblog', 'log', '--shell', '[ {} = bad ] && exit 3; until grep -q bad.,.ok log; do sleep 0.01; done; echo {}');
+  assert.deepEqual([soon.stdout, soon.status], ['slow\n', 1]);
+  const now = runner(t).each('slow\nbad\nnever\n', '-j2', '-k', '--halt', 'now', '--shell', 'echo {}; [ {} = slow ] && sleep 1000');
+  assert.deepEqual([now.stdout, now.status], ['bad\n', 1]);
+  assert.match(now.stderr, /stopped with inputs left/);
+});
+
+test('--resume reruns only what failed or did not finish, even after kill -9, and refuses another command', async (t) => {
+  const { here, each, exists } = runner(t);
+  const command = ['-j1', '--joblog', 'log', '--shell', 'echo {}; [ -e fixed ] || case {} in b) exit 1;; c) touch hung; exec sleep 1000;; esac'];
+  const first = here.start(['each', ...command]);
+  first.process.stdin.end('a\nb\nc\nd\n');
+  await until(() => exists('hung') && here.read('log').includes('"b"'));
+  assert.match(each('a\n', '--resume', ...command).stderr, /another run is writing it/);
+  await first.stop('SIGKILL');
+  here.write('fixed', '');
+  assert.match(each('a\n', ...command).stderr, /it is not empty/);
+  assert.match(each('a\n', '--joblog', 'log', '--resume', 'echo').stderr, /the log of another command/);
+  assert.equal(each('d\nc\nb\na\n', '--resume', ...command).stdout, 'd\nc\nb\n');
+  assert.equal(each('a\nb\nc\nd\n', '--resume', ...command).stdout, '');
+});
+
+test('a job whose output cannot be written is not logged as done', (t) => {
+  const { here } = runner(t);
+  const { stderr, status } = spawnSync('sh', ['-c', 'echo a | "$0" each --joblog log echo > /dev/full', brood], { cwd: here.cwd, encoding: 'utf8' });
+  assert.match(stderr, /No space left/);
+  assert.equal(status, 1);
+  assert.doesNotMatch(here.read('log'), /"ok"/);
+});
+
+test('Ctrl-C leaves no process behind, not even one that ignores it', async (t) => {
+  const { here, exists } = runner(t);
+  const program = here.start(['each', '-j2', '--shell', 'trap "" INT TERM; sleep 1000 & echo $$ $! > {}.tmp; mv {}.tmp {}; wait']);
+  program.process.stdin.write('a\nb\nc\n');
+  await until(() => exists('a') && exists('b'));
+  assert.equal(await program.stop('SIGINT'), 'SIGINT');
+  assert.ok(!(here.read('a') + here.read('b')).trim().split(/\s/).some(isRunning));
+});
+
+test('with too few descriptors, fewer jobs run at once', (t) => {
+  const { stdout, status } = spawnSync('sh', ['-c', 'ulimit -n 40; seq 100 | "$0" each -k -j 100 echo', brood], { cwd: site(t).cwd, encoding: 'utf8' });
+  assert.deepEqual([stdout.split('\n').length, status], [101, 0]);
+});
+
+test('a terminal gets a progress bar', async (t) => {
+  const terminal = new Program(t, 'script', ['-qefc', `printf '0\\n1000\\n' | ${brood} each sleep`, '/dev/null'], { env: { TERM: 'xterm' } });
+  await terminal.waitFor(/\[#+ +\] +50% +1 jobs, [\d.]+\/s, \d+:\d\d left/);
+});

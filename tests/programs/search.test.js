@@ -1,0 +1,122 @@
+'use strict';
+const assert = require('node:assert/strict');
+const { execFileSync, spawnSync } = require('node:child_process');
+const fs = require('node:fs');
+const { test } = require('node:test');
+const zlib = require('node:zlib');
+const { Program, brood, site, until } = require('./support');
+
+const table = 'Name,CustomerID,Note\nAda,007,"one, two"\nBob,7,"say ""hi""\n9,9,9"\nZoë, 42 ,5" disk\n';
+const lines = ['Name,CustomerID,Note\n', 'Ada,007,"one, two"\n', 'Bob,7,"say ""hi""\n9,9,9"\n', 'Zoë, 42 ,5" disk\n'];
+const rows = (...numbers) => numbers.map((number) => lines[number]).join('');
+
+function searcher(t, files) {
+  const here = site(t, { 'file.csv': table, 'ids.csv': 'customer_id\n007\n42\n9\n', ...files });
+  const search = (args, input) => spawnSync(brood, ['search', ...args], { cwd: here.cwd, encoding: 'utf8', input, maxBuffer: 1 << 30 });
+  return { here, search };
+}
+
+test('it prints the header and the matches, and says what it assumed and missed', (t) => {
+  const { here, search } = searcher(t);
+  const { stdout, stderr, status } = search(['file.csv', '--ids', 'ids.csv', '--missing', 'missing']);
+  assert.deepEqual([stdout, status, here.read('missing')], [rows(0, 1, 3), 0, '9\n']);
+  assert.match(stderr, /under "customer_id" in ids.csv; searching "CustomerID"\n.*1 of 3 ids not found/);
+});
+
+test('its options', (t) => {
+  const { search } = searcher(t, { 'bare.txt': 'Bob\nAda\n', 'odd.txt': 'client\n7\n42\n', 'wide.csv': 'when;customerid\nx;7\n', 'twice.csv': 'id\n1\n2\n1\n' });
+  const found = (...args) => search(args).stdout;
+  assert.equal(found('file.csv', '--ids', 'ids.csv', '--invert'), rows(0, 2));
+  assert.equal(found('file.csv', '--ids', 'ids.csv', '--count'), '2\n');
+  assert.equal(found('file.csv', '--id', '7', '--column', '2', '--json'), '["Name","CustomerID","Note"]\n["Bob","7","say \\"hi\\"\\n9,9,9"]\n');
+  assert.equal(found('file.csv', '--id', 'Ada', '--id', 'Name', '--no-header'), rows(0, 1));
+  assert.equal(found('file.csv', '--id', 'Zoë, 42 ,5" disk', '--delimiter', 'tab', '--count'), '1\n');
+  assert.equal(found('file.csv', '--ids', 'wide.csv'), rows(0, 2));
+  assert.equal(found('twice.csv', '--id', '1', '--first'), 'id\n1\n');
+  assert.match(search(['file.csv', '--ids', 'bare.txt']).stderr, /^brood: no column was named, so the first is searched: "Name"\n$/);
+  assert.match(search(['file.csv', '--ids', 'odd.txt']).stderr, /"client" names no column/);
+  assert.equal(search(['file.csv', '--id', 'nobody']).status, 1);
+});
+
+test('files as people save them give the same records', (t) => {
+  const utf16 = (text) => Buffer.from(`\uFEFF${text}`, 'utf16le');
+  const forms = {
+    semicolons: (text) => text.replaceAll(',', ';'),
+    tabs: (text) => text.replaceAll(',', '\t'),
+    bars: (text) => text.replaceAll(',', '|'),
+    hinted: (text) => `sep=:\n${text.replaceAll(',', ':')}`,
+    crlf: (text) => text.replaceAll('\n', '\r\n'),
+    cr: (text) => text.replaceAll('\n', '\r'),
+    unended: (text) => text.trimEnd(),
+    marked: (text) => `\uFEFF${text}`,
+    gaps: (text) => `\n${text.replaceAll('\n', '\n\n')},\n`,
+    titled: (text) => `Customers, March\n\n${text}`.replace(', March', ' in March'),
+    padded: (text) => `Customers,\n,\n${text}`,
+    quoted: (text) => text.replace(/[^,\n]+/g, '"$&"'),
+    utf16,
+    utf16be: (text) => utf16(text).swap16(),
+    gzip: (text) => Buffer.concat([zlib.gzipSync(text.slice(0, 9)), zlib.gzipSync(text.slice(9))]),
+    zstd: (text) => execFileSync('zstd', { input: utf16(text) }),
+  };
+  const [file, ids] = ['name,id\nZoë,1\nBob,2\nCy,3\n', 'ID,why\n1,a\n3,b\n'];
+  const { here, search } = searcher(t, { file, ids });
+  const expected = '["name","id"]\n["Zoë","1"]\n["Cy","3"]\n';
+  for (const [name, save] of Object.entries(forms)) {
+    here.write('saved', save(file));
+    assert.equal(search(['saved', '--ids', 'ids', '--json']).stdout, expected, name);
+    assert.equal(search(['-', '--ids', 'ids', '--json'], save(file)).stdout, expected, name);
+    assert.equal(search(['file', '--ids', '-', '--json'], save(ids)).stdout, expected, name);
+  }
+});
+
+test('errors name their cause, exit with 2, and leave the output file as it was', (t) => {
+  const files = { 'open.csv': 'id\n1\n"2\n', 'head.csv': '"id\n1\n', 'cut.gz': zlib.gzipSync(table).subarray(0, 40), 'book.xlsx': 'PK\x03\x04\x14\0', 'same.csv': 'id,id\n1,2\n', out: 'before' };
+  const { here, search } = searcher(t, files);
+  for (const [args, message] of [
+    [['file.csv', '--column', 'age'], /has no column "age": there are "Name", "CustomerID", "Note"/],
+    [['file.csv', '--column', '4'], /has no column "4"/],
+    [['same.csv', '--column', 'id'], /columns 1 and 2 of same.csv both fit/],
+    [['open.csv'], /line 3 opens a quote/],
+    [['head.csv'], /line 1 opens a quote/],
+    [['cut.gz'], /gzip data is cut off/],
+    [['book.xlsx'], /save it as CSV/],
+    [['absent.csv'], /absent.csv: No such file/],
+  ]) {
+    const { stderr, status } = search([...args, '--id', '1', '-o', 'out']);
+    assert.match(stderr, message);
+    assert.deepEqual([status, here.read('out')], [2, 'before']);
+  }
+  assert.equal(search(['file.csv', '--ids', 'ids.csv', '-o', 'file.csv']).status, 0);
+  assert.equal(here.read('file.csv'), rows(0, 1, 3));
+  assert.ok(!fs.readdirSync(here.cwd).some((name) => name.endsWith('.part')));
+});
+
+const numbers = (count, step = 1) => Array.from({ length: count }, (_, index) => `${index * step}\n`).join('');
+
+test('many ids, with repeats, in a file of many chunks', (t) => {
+  const { search } = searcher(t, { file: `id\n${numbers(400_000)}`, ids: numbers(100_000, 3) + numbers(100_000, 6) });
+  const { stdout, stderr } = search(['file', '--ids', 'ids', '--count', '--threads', '3']);
+  assert.deepEqual([stdout, stderr], ['116667\n', 'brood: 33333 of 150000 ids not found\n']);
+});
+
+test('a closed pipe ends it quietly, --first does not wait for the end, and Ctrl-C leaves no file', async (t) => {
+  const { here } = searcher(t, { file: `id\n${numbers(400_000)}` });
+  const piped = spawnSync('sh', ['-c', '"$0" search file --id 0 --invert | head -n 2', brood], { cwd: here.cwd, encoding: 'utf8' });
+  assert.deepEqual([piped.stdout, piped.stderr], ['id\n1\n', '']);
+  const fed = (...args) => {
+    const program = here.start(['search', '-', '--id', '5', ...args]);
+    program.process.stdin.on('error', () => {}).write(`id\n${numbers(20_000)}`);
+    return program;
+  };
+  assert.equal(await fed('--first').ended, 0);
+  const interrupted = fed('-o', 'out');
+  const drafts = () => fs.readdirSync(here.cwd).filter((name) => name.includes('out'));
+  await until(() => drafts().length > 0);
+  assert.equal(await interrupted.stop('SIGINT'), 'SIGINT');
+  assert.deepEqual(drafts(), []);
+});
+
+test('a terminal gets a progress bar', async (t) => {
+  const terminal = new Program(t, 'script', ['-qefc', `(echo id; seq 20000; sleep 1000) | ${brood} search - --id 5`, '/dev/null'], { env: { TERM: 'xterm' } });
+  await terminal.waitFor(/\d+ MB, [\d.]+\/s/);
+});
