@@ -2,9 +2,9 @@
 // a list of that many of its ids; for 0, of every other row. It prints how many it has listed.
 
 #include <array>
-#include <map>
 #include <fstream>
 #include <iostream>
+#include <map>
 #include <random>
 
 #include <brood/brood.hpp>

@@ -31,7 +31,8 @@ struct ClusterArguments {
       given.cwd = cwd;
       return {given};
     }
-    if (!args.empty()) throw Error(std::errc::invalid_argument, "cannot use", args.front(), "options go before the ecosystem file");
+    if (!args.empty())
+      throw Error(std::errc::invalid_argument, "cannot use", args.front(), "options go before the ecosystem file");
     auto apps = supervisor::read_ecosystem(supervisor::load_ecosystem_file(path, cwd, given.node), cwd, env_name);
     std::erase_if(apps, [&](const AppConfig& app) { return !name.empty() && app.name != name; });
     if (apps.empty()) throw Error(std::errc::invalid_argument, "cannot run", name, path + " has no such app");
@@ -42,7 +43,9 @@ struct ClusterArguments {
   [[nodiscard]] std::vector<std::string> arguments_for(const AppConfig& app) const {
     auto words = detail::own_arguments();
     const auto options_end = words.end() - static_cast<long>(args.size()) - 1;
-    words.erase(std::remove_if(words.begin(), options_end, [](auto& word) { return word == "--detach" || word == "-d"; }), options_end);
+    words.erase(
+        std::remove_if(words.begin(), options_end, [](auto& word) { return word == "--detach" || word == "-d"; }),
+        options_end);
     if (supervisor::is_ecosystem_file(path) && only.empty()) words.insert(words.begin() + 1, {"--only", app.name});
     return words;
   }
@@ -56,8 +59,8 @@ struct ClusterArguments {
   Overrides overrides;
 };
 
-supervisor::SupervisorMain supervisor_for(const std::shared_ptr<const ClusterArguments>& arguments, const AppConfig& config,
-                                          supervisor::Invocation invocation) {
+supervisor::SupervisorMain supervisor_for(const std::shared_ptr<const ClusterArguments>& arguments,
+                                          const AppConfig& config, supervisor::Invocation invocation) {
   invocation.arguments = arguments->arguments_for(config);
   invocation.source = std::make_shared<const Function<AppConfig()>>(
       [arguments, name = config.name] { return arguments->overridden(arguments->read(name).front()); });
@@ -75,8 +78,12 @@ int run_cluster(const std::shared_ptr<ClusterArguments>& arguments) {
   const auto manager = supervisor::ServiceManager::claim();
   const auto configs = arguments->read(arguments->only);
   const bool guarded = arguments->detach || configs.size() > 1 || getpid() == 1;
-  supervisor::Invocation invocation{.source = {}, .arguments = {}, .cwd = arguments->cwd, .manager = manager,
-                                    .detached = arguments->detach, .shares_terminal = configs.size() > 1 && !arguments->detach};
+  supervisor::Invocation invocation{.source = {},
+                                    .arguments = {},
+                                    .cwd = arguments->cwd,
+                                    .manager = manager,
+                                    .detached = arguments->detach,
+                                    .shares_terminal = configs.size() > 1 && !arguments->detach};
   if (guarded) invocation.manager.notify_socket.clear();
   std::vector<supervisor::SupervisorMain> supervisors;
   supervisors.reserve(configs.size());

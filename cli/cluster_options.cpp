@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "store/config.hpp"
 #include "supervisor/app.hpp"
 #include "supervisor/shell_words.hpp"
 #include "supervisor/units.hpp"
@@ -78,7 +79,8 @@ void add_program_options(const OptionGroup& add) {
              [](auto& app, auto& text) { app.name = text; });
   add.option("--env-file", "FILE", "Variables for the app, read again at each reload",
              [](auto& app, auto& text) { app.env_files.push_back(from_here(text)); });
-  add.option("--node", "PATH", "The Node binary (default: node on PATH)", [](auto& app, auto& text) { app.node = text; });
+  add.option("--node", "PATH", "The Node binary (default: node on PATH)",
+             [](auto& app, auto& text) { app.node = text; });
   add.option("--node-args", "FLAGS", "Flags for Node, as one quoted string",
              [](auto& app, auto& text) { app.node_args = supervisor::split_shell_words(text, Env::current()); });
   add.flag("--plain", "Supervise any program as it is; it binds its own ports", [](auto& app) { app.plain = true; });
@@ -91,7 +93,8 @@ void add_program_options(const OptionGroup& add) {
 
 void add_life_options(const OptionGroup& add) {
   using supervisor::parse_duration;
-  add.flag("--wait-ready", "A worker is ready once it has sent \"ready\"", [](auto& app) { app.rules.wait_ready = true; });
+  add.flag("--wait-ready", "A worker is ready once it has sent \"ready\"",
+           [](auto& app) { app.rules.wait_ready = true; });
   add.option("--health", "PATH", "A worker is ready once it answers this with a 2xx",
              [](auto& app, auto& text) { app.rules.health_path = parse_health_path(text); });
   add.option("--ready-timeout", "TIME", "How long a new worker may take to be ready (default: 60s)",
@@ -111,11 +114,19 @@ void add_life_options(const OptionGroup& add) {
 
 void add_output_options(const OptionGroup& add) {
   add.option("--log", "FILE", "Write the output here", [](auto& app, auto& text) { app.logs.out = from_here(text); });
-  add.option("--error-log", "FILE", "Write stderr here instead", [](auto& app, auto& text) { app.logs.err = from_here(text); });
+  add.option("--error-log", "FILE", "Write stderr here instead",
+             [](auto& app, auto& text) { app.logs.err = from_here(text); });
   add.option("--log-max-size", "SIZE", "For each log, with its rotated files (default: 100M)",
              [](auto& app, auto& text) { app.logs.max_size = parse_log_size(text); });
   add.option("--metrics", "[HOST:]PORT", "Serve /metrics, /health and /workers/N/PATH, by default on loopback",
              [](auto& app, auto& text) { app.metrics = parse_metrics_address(text); });
+}
+
+void add_store_options(const OptionGroup& add) {
+  add.option("--store", "URL", "disk (default), memory or redis://HOST:PORT; also $BROOD_STORE",
+             [](auto& app, auto& text) { app.store = detail::StoreConfig(text, "", "").url; });
+  add.option("--store-max-size", "SIZE", "For disk and memory (default: 16G)",
+             [](auto& app, auto& text) { app.store_max_size = supervisor::parse_size(text); });
 }
 
 }  // namespace
@@ -124,6 +135,7 @@ void add_app_options(CLI::App& command, Overrides& overrides) {
   add_program_options({&command, &overrides, "The app"});
   add_life_options({&command, &overrides, "A worker's life"});
   add_output_options({&command, &overrides, "Output"});
+  add_store_options({&command, &overrides, "Shared state"});
 }
 
 }  // namespace brood::cli

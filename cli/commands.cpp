@@ -10,14 +10,17 @@
 
 namespace brood::cli {
 
-CLI::App& add_command(CLI::App& brood, const std::string& name, const std::string& summary, const std::string& example) {
+CLI::App& add_command(CLI::App& brood, const std::string& name, const std::string& summary,
+                      const std::string& example) {
   auto* command = brood.add_subcommand(name, summary);
   // Only once it has been chosen, so that the list of commands keeps to a line for each.
   command->preparse_callback([=](std::size_t) { command->description(summary + ".\n\n  " + example + "\n"); });
   return *command;
 }
 
-bool wants_colour(int fd) { return isatty(fd) != 0 && get_env("NO_COLOR").value_or("").empty() && get_env("TERM") != "dumb"; }
+bool wants_colour(int fd) {
+  return isatty(fd) != 0 && get_env("NO_COLOR").value_or("").empty() && get_env("TERM") != "dumb";
+}
 
 bool is_ignored(int signal) {
   struct sigaction action{};

@@ -24,7 +24,8 @@ CLI::App& add_command(CLI::App& brood, const std::string& name, const std::strin
 
 /// An option whose text `use` acts on, or refuses with an `Error`. It may be given more than once.
 template <class Use>
-CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::string& value, const std::string& help, Use use) {
+CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::string& value, const std::string& help,
+                        const Use& use) {
   const auto parse = [use, name](const CLI::results_t& texts) {
     try {
       for (const auto& text : texts) use(text);

@@ -65,14 +65,16 @@ void add_logs_command(CLI::App& brood) {
   const ControlCommand logs(brood, "logs", "Print an app's latest output", "brood logs -f api");
   logs.request->fields["lines"] = 100;
   logs.add_flag("-f,--follow", "follow", "Go on printing until the app stops");
-  add_parsed(*logs.command, "-n,--lines", "N", "How many past lines (default: 100)",
-             [request = logs.request](const std::string& text) { request->fields["lines"] = supervisor::parse_count(text); });
+  add_parsed(
+      *logs.command, "-n,--lines", "N", "How many past lines (default: 100)",
+      [request = logs.request](const std::string& text) { request->fields["lines"] = supervisor::parse_count(text); });
 }
 
 }  // namespace
 
 void add_control_commands(CLI::App& brood) {
-  const ControlCommand reload(brood, "reload", "Move an app to its new code without losing a request", "brood reload api");
+  const ControlCommand reload(brood, "reload", "Move an app to its new code without losing a request",
+                              "brood reload api");
   reload.add_flag("--rolling", "rolling", "One worker at a time, to save memory");
   const ControlCommand restart(brood, "restart", "Stop an app's workers, then start new ones", "brood restart api");
   add_scale_command(brood);

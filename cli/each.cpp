@@ -60,7 +60,8 @@ Task<> run_jobs(const EachArguments& arguments, Outcome& outcome) {
   });
   events.finished.on([&](const batch::JobReport& job) {
     if (!mid_line) bar.resume();
-    if (!job.failure.empty()) outcome.failures += fmt::format("  {}: {}\n", detail::quoted_for_shell(job.input), job.failure);
+    if (!job.failure.empty())
+      outcome.failures += fmt::format("  {}: {}\n", detail::quoted_for_shell(job.input), job.failure);
   });
   events.progress.on([&](const batch::Tally& now) { outcome.tally = now; });
   std::vector<Task<int>> endings;
@@ -76,7 +77,8 @@ Task<> run_jobs(const EachArguments& arguments, Outcome& outcome) {
 void report_failures(const Outcome& outcome) {
   const auto& tally = outcome.tally;
   const auto finished = tally.succeeded + tally.failed;
-  if (tally.failed > 0) fmt::print(stderr, "brood: {} of {} jobs failed:\n{}", tally.failed, finished, outcome.failures);
+  if (tally.failed > 0)
+    fmt::print(stderr, "brood: {} of {} jobs failed:\n{}", tally.failed, finished, outcome.failures);
   if (finished + tally.skipped < tally.inputs || (tally.failed > 0 && !tally.has_read_all))
     fmt::print(stderr, "brood: stopped with inputs left\n");
 }
@@ -88,8 +90,9 @@ void add_each_command(CLI::App& brood, ExitCodes& exit) {
   auto& options = arguments->options;
   auto& command = add_command(brood, "each", "Run a command for each line of input, several at a time",
                               "ls *.wav | brood each -j 4 -- ffmpeg -i {} {.}.mp3");
-  command.footer("{} is the line, {.} that without its extension, {/} its last part, {//} its folder, {/.} its last part\n"
-                 "without the extension, and {#} its number. With none of these, the line is appended.");
+  command.footer(
+      "{} is the line, {.} that without its extension, {/} its last part, {//} its folder, {/.} its last part\n"
+      "without the extension, and {#} its number. With none of these, the line is appended.");
   command.positionals_at_end();
   command.add_option("COMMAND", arguments->command, "The program and its arguments")->required()->type_name("");
   add_parsed(command, "-j,--jobs", "N", "How many at once (default: one per usable core)",
@@ -101,8 +104,9 @@ void add_each_command(CLI::App& brood, ExitCodes& exit) {
   command.add_flag("--tag", options.tag, "Begin each line of output with its input");
   add_parsed(command, "--timeout", "TIME", "End a job, and all that it started, after this long",
              [&options](const std::string& text) { options.timeout = supervisor::parse_duration(text); });
-  add_parsed(command, "--retries", "N", "Try a failed job up to N more times",
-             [&options](const std::string& text) { options.retries = static_cast<int>(supervisor::parse_count(text)); });
+  add_parsed(command, "--retries", "N", "Try a failed job up to N more times", [&options](const std::string& text) {
+    options.retries = static_cast<int>(supervisor::parse_count(text));
+  });
   add_parsed(command, "--halt", "now|soon", "After a failure start no more; now also ends those that run",
              [&options](const std::string& text) { options.halt = parse_halt(text); });
   command.add_flag("--dry-run", options.dry_run, "Print the commands instead");

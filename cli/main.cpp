@@ -1,8 +1,8 @@
-#include <csignal>
-#include <cstdio>
-
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+
+#include <csignal>
+#include <cstdio>
 
 #include "commands.hpp"
 

@@ -10,7 +10,8 @@
 
 namespace brood::cli {
 
-ProgressBar::ProgressBar(std::string unit, std::function<Reading()> read) : unit_(std::move(unit)), read_(std::move(read)) {
+ProgressBar::ProgressBar(std::string unit, std::function<Reading()> read)
+    : unit_(std::move(unit)), read_(std::move(read)) {
   if (isatty(STDERR_FILENO) == 0 || get_env("TERM") == "dumb") return;
   ticks_ = set_interval([this] { draw(); }, std::chrono::milliseconds(200));
   ticks_.unref();

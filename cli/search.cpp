@@ -94,16 +94,25 @@ void add_search_command(CLI::App& brood, ExitCodes& exit) {
   auto& command = add_command(brood, "search", "Print the records of a CSV file that have given ids",
                               "brood search orders.csv.gz --ids wanted.csv --column customer_id");
   command.footer("The exit code is 0 if a record was selected, 1 if none was, and 2 for an error.");
-  command.add_option("FILE", arguments->file, "CSV, perhaps in gzip or zstd; - is standard input")->required()->type_name("");
-  command.add_option("--ids", arguments->ids.file, "A list of ids, or a CSV whose header names the column")->type_name("FILE");
-  add_parsed(command, "--id", "VALUE", "One id; may be repeated", [arguments](const std::string& id) { arguments->ids.values.push_back(id); });
+  command.add_option("FILE", arguments->file, "CSV, perhaps in gzip or zstd; - is standard input")
+      ->required()
+      ->type_name("");
+  command.add_option("--ids", arguments->ids.file, "A list of ids, or a CSV whose header names the column")
+      ->type_name("FILE");
+  add_parsed(command, "--id", "VALUE", "One id; may be repeated",
+             [arguments](const std::string& id) { arguments->ids.values.push_back(id); });
   command.add_option("-c,--column", arguments->column, "Where to look; numbers start at 1")->type_name("NAME|NUMBER");
   command.add_flag("-v,--invert", options.invert, "Select the records that do not match");
   command.add_flag("--first", options.first, "Stop once every id is found");
-  auto* json = command.add_flag_callback("--json", [&options] { options.format = Format::json; }, "Print each record as a JSON array");
-  command.add_flag_callback("--count", [&options] { options.format = Format::count; }, "Print only how many were selected")->excludes(json);
+  auto* json = command.add_flag_callback(
+      "--json", [&options] { options.format = Format::json; }, "Print each record as a JSON array");
+  command
+      .add_flag_callback(
+          "--count", [&options] { options.format = Format::count; }, "Print only how many were selected")
+      ->excludes(json);
   command.add_flag("!--no-header", options.has_header, "FILE's first line is a record");
-  add_parsed(command, "-d,--delimiter", "CHARACTER", "FILE's separator (default: comma, semicolon, tab or bar, as found)",
+  add_parsed(command, "-d,--delimiter", "CHARACTER",
+             "FILE's separator (default: comma, semicolon, tab or bar, as found)",
              [&options](const std::string& text) { options.delimiter = parse_delimiter(text); });
   add_parsed(command, "--threads", "N", "How many (default: one per usable core)",
              [&options](const std::string& text) { options.threads = supervisor::parse_count(text, 1); });

@@ -45,7 +45,8 @@ Task<bool> print_status(const StatusArguments& arguments) {
       fmt::print(stderr, "brood: {} (pid {}) does not answer\n", app.name, app.pid);
       continue;
     }
-    tables += (answers.empty() ? "" : "\n") + to_table(status->as<supervisor::AppStatus>(), wants_colour(STDOUT_FILENO));
+    tables +=
+        (answers.empty() ? "" : "\n") + to_table(status->as<supervisor::AppStatus>(), wants_colour(STDOUT_FILENO));
     answers.push_back(*status);
   }
   const bool redraws = arguments.watch && isatty(STDOUT_FILENO) != 0;

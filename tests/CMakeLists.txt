@@ -3,7 +3,7 @@ find_package(rapidcheck REQUIRED)
 find_program(NODE node REQUIRED)
 
 # Small real programs for the tests to launch.
-brood_programs(fixtures fixtures)
+brood_programs(fixtures fixtures brood::store)
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 add_custom_command(OUTPUT manual.cpp DEPENDS ${pages} ../tools/doc_snippets.js

@@ -7,7 +7,7 @@ const { built, cached, condaProgram, least, printed, scaled, timed } = require('
 /** A table and its ids, made on first use. */
 async function input(shape, megabytes, ids) {
   const stem = cached(`inputs/${shape}-${megabytes}-${ids}`);
-  const [file, list, count] = ['csv', 'ids', 'count'].map((extension) => `${stem}.${extension}`);
+  const [file, list, count] = ['csv', 'ids.csv', 'count'].map((extension) => `${stem}.${extension}`);
   fs.mkdirSync(path.dirname(stem), { recursive: true });
   if (!fs.existsSync(count)) fs.writeFileSync(count, String(await printed(built('bench/make_csv'), shape, megabytes, ids, file, list)));
   return { file, list, expected: Number(fs.readFileSync(count, 'utf8')) };

@@ -15,6 +15,7 @@
 #include <brood/core/stop.hpp>
 #include <brood/core/task_group.hpp>
 #include <brood/core/timer.hpp>
+#include <brood/csv/search.hpp>
 #include <brood/http/server.hpp>
 #include <brood/io/dns.hpp>
 #include <brood/io/file.hpp>
@@ -26,6 +27,8 @@
 #include <brood/process/child_process.hpp>
 #include <brood/process/exec.hpp>
 #include <brood/process/parent.hpp>
+#include <brood/store/bus.hpp>
+#include <brood/store/queue.hpp>
 #include <brood/thread/broadcast_channel.hpp>
 #include <brood/thread/worker.hpp>
 #include <brood/value/convert.hpp>

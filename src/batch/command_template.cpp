@@ -42,7 +42,8 @@ std::string value_for(std::size_t place, std::string_view input, std::uint64_t n
 /// Which place the text begins with, or `places.size()`.
 std::size_t place_at(std::string_view text) {
   if (!text.starts_with('{')) return places.size();
-  return static_cast<std::size_t>(std::ranges::find_if(places, [&](auto place) { return text.starts_with(place); }) - places.begin());
+  return static_cast<std::size_t>(std::ranges::find_if(places, [&](auto place) { return text.starts_with(place); }) -
+                                  places.begin());
 }
 
 bool has_place(std::string_view word) {
@@ -70,7 +71,9 @@ class ShellNesting {
   }
 
   /// The quote that is open here, if any.
-  [[nodiscard]] std::string quote() const { return closers_.ends_with('"') || closers_.ends_with('\'') ? closers_.substr(closers_.size() - 1) : ""; }
+  [[nodiscard]] std::string quote() const {
+    return closers_.ends_with('"') || closers_.ends_with('\'') ? closers_.substr(closers_.size() - 1) : "";
+  }
 
  private:
   std::string closers_;
@@ -123,7 +126,9 @@ std::vector<std::string> CommandTemplate::fill(std::string_view input, std::uint
 }
 
 std::string CommandTemplate::describe(std::string_view input, std::uint64_t number) const {
-  if (shell_) return fill_script(words_.front(), [&](std::size_t place) { return quoted_for_shell(value_for(place, input, number)); });
+  if (shell_)
+    return fill_script(words_.front(),
+                       [&](std::size_t place) { return quoted_for_shell(value_for(place, input, number)); });
   auto words = fill(input, number);
   std::ranges::transform(words, words.begin(), quoted_for_shell);
   return fmt::format("{}", fmt::join(words, " "));

@@ -27,7 +27,8 @@ class Batch {
  public:
   Batch(const Args& command, const EachOptions& options)
       : options_(options), command_(command.words(), options.shell), runner_(command_, options_) {
-    if (options.resume && options.joblog.empty()) throw Error(std::errc::invalid_argument, "cannot resume", "", "there is no job log");
+    if (options.resume && options.joblog.empty())
+      throw Error(std::errc::invalid_argument, "cannot resume", "", "there is no job log");
     if (!options.joblog.empty()) log_.emplace(command.words(), options, command_.uses("{#}"));
     if (options_.jobs == 0) options_.jobs = available_parallelism();
     if (options_.out == nullptr) options_.out = &(own_out_ = standard_output());

@@ -26,20 +26,24 @@ Value exactly(std::string_view text) {
   return Object{{"hex", fmt::format("{:02x}", fmt::join(bytes, ""))}};
 }
 
-Error cannot_resume(std::string_view name, std::string_view cause) { return {std::errc::invalid_argument, "cannot resume from", name, cause}; }
+Error cannot_resume(std::string_view name, std::string_view cause) {
+  return {std::errc::invalid_argument, "cannot resume from", name, cause};
+}
 
 void check_first_line(const Value& line, const Value& command, std::string_view name) {
   if (line["format"] != command["format"]) throw cannot_resume(name, "it is not a job log");
   if (line["version"] != job_log_version) throw cannot_resume(name, "a newer Brood wrote it");
   if (line["command"] != command["command"] || line["shell"] != command["shell"]) {
-    throw cannot_resume(name, fmt::format("it is the log of another command, {}{}", to_json(line["command"].is_nullish() ? nullptr : line["command"]),
+    throw cannot_resume(name, fmt::format("it is the log of another command, {}{}",
+                                          to_json(line["command"].is_nullish() ? nullptr : line["command"]),
                                           line["shell"] == true ? " in a shell" : ""));
   }
 }
 
 }  // namespace
 
-DoneInputs::DoneInputs(std::string_view log, const Value& command, bool numbered, std::string_view name) : numbered_(numbered) {
+DoneInputs::DoneInputs(std::string_view log, const Value& command, bool numbered, std::string_view name)
+    : numbered_(numbered) {
   std::size_t line_number = 0;
   for (auto end = log.find('\n'); end != std::string_view::npos; log.remove_prefix(end + 1), end = log.find('\n')) {
     Value line;
@@ -69,23 +73,27 @@ bool DoneInputs::take(std::string_view input, std::uint64_t number) {
 }
 
 JobLog::JobLog(const std::vector<std::string>& command, const batch::EachOptions& options, bool numbered)
-    : path_(options.joblog), file_(open(path_.c_str(), (options.dry_run ? O_RDONLY : O_RDWR | O_CREAT | O_APPEND) | O_CLOEXEC, 0666)) {
+    : path_(options.joblog),
+      file_(open(path_.c_str(), (options.dry_run ? O_RDONLY : O_RDWR | O_CREAT | O_APPEND) | O_CLOEXEC, 0666)) {
   if (!file_ && options.dry_run && errno == ENOENT) return;
   if (!file_) throw last_error("cannot open", path_);
   if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     throw Error(std::errc::device_or_resource_busy, "cannot use", path_, "another run is writing it");
   Array words;
   std::ranges::transform(command, std::back_inserter(words), exactly);
-  const Value first_line = Object{{"format", "brood each"}, {"version", job_log_version}, {"command", words}, {"shell", options.shell}};
+  const Value first_line =
+      Object{{"format", "brood each"}, {"version", job_log_version}, {"command", words}, {"shell", options.shell}};
   const auto log = lseek(file_.get(), 0, SEEK_END) > 0 ? read_file_sync(path_) : "";
-  if (!log.empty() && !options.resume) throw Error(std::errc::file_exists, "cannot start", path_, "it is not empty; resume from it, or remove it");
+  if (!log.empty() && !options.resume)
+    throw Error(std::errc::file_exists, "cannot start", path_, "it is not empty; resume from it, or remove it");
   done = DoneInputs(log, first_line, numbered, path_);
   if (options.dry_run) {
     file_.close();
     return;
   }
   const auto whole_lines = log.rfind('\n') + 1;
-  if (whole_lines < log.size() && ftruncate(file_.get(), static_cast<off_t>(whole_lines)) != 0) throw last_error("write", path_);
+  if (whole_lines < log.size() && ftruncate(file_.get(), static_cast<off_t>(whole_lines)) != 0)
+    throw last_error("write", path_);
   if (whole_lines == 0) write_all(file_.get(), to_json(first_line) + "\n", path_);
 }
 

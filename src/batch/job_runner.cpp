@@ -52,13 +52,15 @@ Task<std::string> JobRunner::attempt(BatchJob& job) {
   try {
     child = co_await launch(command_->fill(job.report.input, job.report.number));
   } catch (const Error& error) {
-    const bool is_the_inputs_fault = error.code() == std::errc::argument_list_too_long || error.code() == std::errc::invalid_argument;
+    const bool is_the_inputs_fault =
+        error.code() == std::errc::argument_list_too_long || error.code() == std::errc::invalid_argument;
     if (!is_the_inputs_fault && command_->has_fixed_program()) throw;
     co_return std::string("could not ") + error.what();
   }
   ++running_;
   const ScopeExit leave([this] { --running_; });
-  const auto [out, err, status] = co_await all(spool_output(child.out(), job.out), spool_output(child.err(), job.err), child.wait());
+  const auto [out, err, status] =
+      co_await all(spool_output(child.out(), job.out), spool_output(child.err(), job.err), child.wait());
   if (child.timed_out()) co_return "timed out";
   co_return status.ok() ? "" : status.to_string();
 }

@@ -8,7 +8,9 @@
 namespace brood::detail {
 
 struct BatchJob {
-  [[nodiscard]] std::size_t weight() const noexcept { return sizeof *this + report.input.size() + out.weight() + err.weight(); }
+  [[nodiscard]] std::size_t weight() const noexcept {
+    return sizeof *this + report.input.size() + out.weight() + err.weight();
+  }
 
   batch::JobReport report;
   /// Among the jobs of this run, from 0.
@@ -20,7 +22,8 @@ struct BatchJob {
 /// Runs jobs to their last attempt.
 class JobRunner {
  public:
-  JobRunner(const CommandTemplate& command, const batch::EachOptions& options) : command_(&command), options_(&options) {}
+  JobRunner(const CommandTemplate& command, const batch::EachOptions& options)
+      : command_(&command), options_(&options) {}
 
   Task<> run(BatchJob& job);
 

@@ -23,8 +23,6 @@ using detail::own_arguments;
 using detail::own_program;
 using detail::WorkerLink;
 
-
-
 /// Failures are ignored: a closed terminal is no reason to stop serving.
 void say(std::string_view line) {
   const detail::SignalBlock no_sigpipe(SIGPIPE);
@@ -93,6 +91,7 @@ class Cluster {
     }
     command.args.insert(command.args.end(), settings.args->begin(), settings.args->end());
     if (*settings.silent) command.stdio = Stdio::pipe;
+    if (detail::introduce_store != nullptr) detail::introduce_store(command.env);
     auto link = primary.fork(command, supervised_slot.value_or(lowest_free_slot()));
     announce(link);
     return link;
@@ -188,7 +187,8 @@ Task<bool> supervise(SuperviseOptions options) {
     return std::make_shared<const detail::Release>(
         detail::Release{rules, [&cluster, from_disk](int slot) { return cluster.fork({}, slot, from_disk); }});
   };
-  detail::Supervisor supervisor(cluster.primary, options.workers > 0 ? options.workers : available_parallelism(), release(false));
+  detail::Supervisor supervisor(cluster.primary, options.workers > 0 ? options.workers : available_parallelism(),
+                                release(false));
   supervisor.events.notice.on([](const std::string& line) { say(line); });
   TaskGroup reloads;
   const auto on_hang_up = on_signal(SIGHUP, [&] { reloads.add(reload_and_report(supervisor, release(true))); });

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-
 #include <algorithm>
 
 #include <brood/core/join.hpp>
@@ -40,8 +39,6 @@ Fd inherited_socket(int number, const Binding& binding) {
   if (!binding.datagram && ::listen(number, binding.backlog) != 0) throw last_error("listen on", subject);
   return Fd::copy_of(number);
 }
-
-
 
 }  // namespace
 

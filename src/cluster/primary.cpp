@@ -36,7 +36,8 @@ std::shared_ptr<WorkerLink> Primary::fork(const WorkerCommand& command, int slot
                          .serialization = command.serialization,
                          .stdio = command.stdio};
   if (command.has_channel) options.stdio[3] = Stdio::ipc;  // At any other number, Node leaks it to its own children.
-  auto worker = std::make_shared<WorkerLink>(id, slot, spawn(command.program, command.args, options), command.speaks_cluster);
+  auto worker =
+      std::make_shared<WorkerLink>(id, slot, spawn(command.program, command.args, options), command.speaks_cluster);
 
   workers_[id] = worker;
   worker->requested.on([this, id](const Value& request) { on_request(workers_.at(id), request); });
@@ -76,7 +77,8 @@ void Primary::answer_query(const std::shared_ptr<WorkerLink>& worker, const Valu
     if (data.is_nullish()) data = request["data"];
     const auto handle = endpoint->join(worker);
     expiry.cancel();
-    if (!query.binding.datagram && !request["data"]["ticketKeys"].is<std::string>()) worker->plain_streams.push_back(key);
+    if (!query.binding.datagram && !request["data"]["ticketKeys"].is<std::string>())
+      worker->plain_streams.push_back(key);
     Object answer{{"errno", 0}, {"key", key}, {"data", data}};
     if (!handle && endpoint->address().path.empty()) answer["sockname"] = sockname_of(endpoint->address());
     worker->reply(request, std::move(answer), handle);

@@ -11,8 +11,6 @@ constexpr int tries_if_ready = 6;
 
 }  // namespace
 
-
-
 std::optional<Duration> RestartPolicy::after_death(std::size_t slot, const Life& life) {
   auto& [quick_deaths, out_of_tries] = slots_.at(slot);
   if (came_up_ && life.was_ready && life.uptime >= min_uptime && !life.blocked) {

@@ -38,6 +38,7 @@ void steer_connections(int listener, std::span<const std::uint32_t> sockets) {
   for (std::uint32_t first = 0, end = 1; first < sockets.size(); first = end++) {
     while (end < sockets.size() && sockets[end] == sockets[end - 1] + 1) ++end;
     program.push_back({BPF_JMP | BPF_JGE | BPF_K, 2, 0, end});
+    // NOLINTNEXTLINE(misc-redundant-expression): two of these are 0.
     program.push_back({BPF_ALU | BPF_ADD | BPF_K, 0, 0, sockets[first] - first});
     program.push_back({BPF_RET | BPF_A, 0, 0, 0});
   }

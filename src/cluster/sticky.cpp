@@ -42,6 +42,7 @@ std::optional<std::string_view> find_header_value(std::string_view start, std::s
     if (end == std::string_view::npos) break;
     auto line = start.substr(0, end);
     if (line.empty() || line == "\r") return "";
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): both are as long as that.
     if (line.find(':') != name.size() || strncasecmp(line.data(), name.data(), name.size()) != 0) continue;
     line = line.substr(name.size() + 1);
     line = line.substr(0, line.find(','));

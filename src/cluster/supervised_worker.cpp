@@ -27,7 +27,9 @@ double in_seconds(Duration time) { return std::chrono::duration<double>(time).co
 }  // namespace
 
 SupervisedWorker::SupervisedWorker(std::shared_ptr<WorkerLink> worker, Supervision rules, Habit expected, bool on_trial)
-    : link(std::move(worker)), rules_(std::move(rules)), expected_(link->speaks_cluster ? expected : Habit::never_listens) {
+    : link(std::move(worker)),
+      rules_(std::move(rules)),
+      expected_(link->speaks_cluster ? expected : Habit::never_listens) {
   on_listening_ = link->events.listening.subscribe([this](const Listening& listening) {
     if (std::ranges::find(addresses, listening) == addresses.end()) addresses.push_back(listening);
     changed_.notify_all();
@@ -48,7 +50,10 @@ void SupervisedWorker::on_listen_failed(const Error& error) {
   listen_error_ = error;
   time_to_cope_ = set_timeout(
       [this] {
-        if (addresses.empty()) return condemn("");
+        if (addresses.empty()) {
+          condemn("");
+          return;
+        }
         listen_error_.reset();
         changed_.notify_all();
       },
@@ -146,7 +151,9 @@ Task<> SupervisedWorker::watch_vitals() {
 
 Task<SupervisedWorker::Loss> SupervisedWorker::lost() {
   while (!is_lost()) co_await changed_;
-  Loss loss{.life = {.uptime = uptime(), .was_ready = is_ready()}, .cause = fault_.value_or("left the cluster"), .last_words = {}};
+  Loss loss{.life = {.uptime = uptime(), .was_ready = is_ready()},
+            .cause = fault_.value_or("left the cluster"),
+            .last_words = {}};
   if (!fault_ && !link->process.status()) co_await within(link->process.events().exit.next(), exit_lag);
   const auto status = link->process.status();
   if (listen_error_) {

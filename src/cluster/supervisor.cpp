@@ -18,7 +18,7 @@ std::string describe_restart(std::optional<Duration> delay) {
 
 }  // namespace
 
-Supervisor::Supervisor(Primary& primary, unsigned workers, std::shared_ptr<const Release> release)
+Supervisor::Supervisor(Primary& primary, unsigned workers, const std::shared_ptr<const Release>& release)
     : primary_(&primary), policy_(workers), slots_(workers) {
   for (auto& slot : slots_) slot.release = release;
 }
@@ -66,7 +66,8 @@ Supervisor::WorkerPtr Supervisor::start_worker(const Release& release, std::size
   link->cohort = is_checked ? ++cohort_ : trial.value_or(serving_cohort_);
   link->admitted = !is_checked && !trial;
   const auto habit = slot < slots_.size() ? slots_[slot].habit : SupervisedWorker::Habit::unknown;
-  return workers_.emplace_back(std::make_shared<SupervisedWorker>(std::move(link), release.rules, habit, trial.has_value()));
+  return workers_.emplace_back(
+      std::make_shared<SupervisedWorker>(std::move(link), release.rules, habit, trial.has_value()));
 }
 
 Task<> Supervisor::keep_filled(std::size_t slot) {

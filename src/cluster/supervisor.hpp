@@ -26,7 +26,7 @@ class Supervisor {
   };
 
   /// The release's workers must be those of `primary`.
-  Supervisor(Primary& primary, unsigned workers, std::shared_ptr<const Release> release);
+  Supervisor(Primary& primary, unsigned workers, const std::shared_ptr<const Release>& release);
 
   /// Finishes when every worker has gone, and says whether all went in good order. Throws if the app never
   /// came up.

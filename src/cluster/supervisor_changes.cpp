@@ -17,7 +17,8 @@ Task<> fail_when_lost(SupervisedWorker& worker) {
   const auto loss = co_await worker.lost();
   auto cause = "it " + loss.cause;
   if (!loss.last_words.empty()) cause += "\n" + loss.last_words;
-  throw Error(std::errc::no_child_process, fmt::format("the new worker {} did not come up", worker.link->slot), "", cause);
+  throw Error(std::errc::no_child_process, fmt::format("the new worker {} did not come up", worker.link->slot), "",
+              cause);
 }
 
 }  // namespace
@@ -78,7 +79,8 @@ Task<> Supervisor::scale(unsigned workers) {
   co_await until_gone(surplus);
 }
 
-Task<> Supervisor::replace(std::size_t first, std::size_t end, std::shared_ptr<const Release> release, bool stop_first) {
+Task<> Supervisor::replace(std::size_t first, std::size_t end, std::shared_ptr<const Release> release,
+                           bool stop_first) {
   std::vector<WorkerPtr> old;
   for (auto slot = first; slot < end; ++slot) {
     const auto& seat = slots_[slot];
@@ -103,7 +105,8 @@ Task<> Supervisor::replace(std::size_t first, std::size_t end, std::shared_ptr<c
   co_await until_gone(old);
 }
 
-Task<std::vector<Supervisor::WorkerPtr>> Supervisor::try_out(std::size_t first, std::size_t end, const Release& release) {
+Task<std::vector<Supervisor::WorkerPtr>> Supervisor::try_out(std::size_t first, std::size_t end,
+                                                             const Release& release) {
   if (stopping_) throw stopping_error();
   const int trial = ++cohort_;
   std::vector<WorkerPtr> candidates;

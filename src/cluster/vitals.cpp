@@ -23,7 +23,7 @@ Vitals Vitals::of(pid_t pid) {
   };
   clockid_t clock = 0;
   timespec used{};
-  if (clock_getcpuclockid(pid, &clock) == 0) clock_gettime(clock, &used);
+  if (clock_getcpuclockid(pid, &clock) == 0) (void)clock_gettime(clock, &used);
   return {.cpu_time = std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec),
           .resident_bytes = field("\nVmRSS:") << 10U,
           .traced = field("\nTracerPid:") != 0};

@@ -38,8 +38,9 @@ void WorkerLink::disconnect() {
 bool WorkerLink::drain(int signal, Duration limit, std::optional<Duration> idle_grace) {
   constexpr std::chrono::milliseconds unit(1);
   exited_after_disconnect = true;
-  Object request = has_preload_ ? Object{{"cmd", "NODE_BROOD_DRAIN"}, {"signal", signal_name(signal)}, {"limit", limit / unit}}
-                                : cluster_message({{"act", "disconnect"}});
+  Object request = has_preload_
+                       ? Object{{"cmd", "NODE_BROOD_DRAIN"}, {"signal", signal_name(signal)}, {"limit", limit / unit}}
+                       : cluster_message({{"act", "disconnect"}});
   if (idle_grace) request["idleGrace"] = *idle_grace / unit;
   send_if_connected(std::move(request));
   return has_preload_ && process.connected();

@@ -38,7 +38,8 @@ Task<WorkerReply> get_from_worker(std::shared_ptr<WorkerLink> worker, std::strin
   WorkerReply reply;
   if (text.starts_with("HTTP/1.") && head_size != std::string::npos && head_size > status_at)
     std::from_chars(text.data() + status_at, text.data() + head_size, reply.status);
-  if (reply.status < 200 || reply.status > 999) throw Error(std::errc::bad_message, "read", "its answer", "it is not HTTP");
+  if (reply.status < 200 || reply.status > 999)
+    throw Error(std::errc::bad_message, "read", "its answer", "it is not HTTP");
   reply.content_type = find_header_value(text, "content-type").value_or("");
   reply.body = text.substr(head_size + blank_line.size());
   co_return reply;

@@ -65,7 +65,8 @@ std::size_t Columns::require(std::string_view name_or_number, std::size_t widest
 }
 
 std::string Columns::describe(std::size_t column) const {
-  return column < names_.size() && !names_[column].empty() ? to_json(names_[column]) : fmt::format("column {}", column + 1);
+  return column < names_.size() && !names_[column].empty() ? to_json(names_[column])
+                                                           : fmt::format("column {}", column + 1);
 }
 
 }  // namespace brood::detail

@@ -9,7 +9,8 @@ namespace brood::detail {
 /// The names of a file's columns, and how a person may refer to one.
 class Columns {
  public:
-  Columns(std::vector<std::string> names, std::string file) noexcept : names_(std::move(names)), file_(std::move(file)) {}
+  Columns(std::vector<std::string> names, std::string file) noexcept
+      : names_(std::move(names)), file_(std::move(file)) {}
 
   /// The one with that name, or else with the same letters and digits in any case: `customer_id` is `CustomerID`.
   /// Throws if several fit.

@@ -27,15 +27,20 @@ std::optional<std::size_t> find_id_header(const TableHead& head, const Columns& 
   return std::nullopt;
 }
 
-std::size_t choose_id_column(const std::vector<std::string>& header, const Columns& columns, std::optional<std::size_t> chosen) {
-  auto found = std::ranges::find_if(header, [&](const auto& key) { return chosen && columns.has(key) && columns.find(key) == chosen; });
+std::size_t choose_id_column(const std::vector<std::string>& header, const Columns& columns,
+                             std::optional<std::size_t> chosen) {
+  auto found = std::ranges::find_if(
+      header, [&](const auto& key) { return chosen && columns.has(key) && columns.find(key) == chosen; });
   if (found == header.end()) found = std::ranges::find_if(header, [&](const auto& key) { return columns.has(key); });
   return static_cast<std::size_t>(found - header.begin());
 }
 
 bool first_row_stands_out(const TableHead& head) {
-  const auto has_digit = [](const TableHead::Row& row) { return row.keys.front().find_first_of("0123456789") != std::string::npos; };
-  return head.rows.size() > 1 && !has_digit(head.rows.front()) && std::all_of(head.rows.begin() + 1, head.rows.end(), has_digit);
+  const auto has_digit = [](const TableHead::Row& row) {
+    return row.keys.front().find_first_of("0123456789") != std::string::npos;
+  };
+  return head.rows.size() > 1 && !has_digit(head.rows.front()) &&
+         std::all_of(head.rows.begin() + 1, head.rows.end(), has_digit);
 }
 
 void read_ids(Reader& text, RecordJoiner joiner, IdSet& ids) {
@@ -55,8 +60,9 @@ void read_ids(Reader& text, RecordJoiner joiner, IdSet& ids) {
 
 }  // namespace
 
-std::optional<std::size_t> read_id_file(const std::string& path, const Columns& columns, std::optional<std::size_t> chosen,
-                                        IdSet& ids, std::vector<std::string>& notes) {
+std::optional<std::size_t> read_id_file(const std::string& path, const Columns& columns,
+                                        std::optional<std::size_t> chosen, IdSet& ids,
+                                        std::vector<std::string>& notes) {
   TextFile file(path);
   const auto& name = file.text().name();
   const TableHead head(file.text(), 0);
@@ -69,10 +75,13 @@ std::optional<std::size_t> read_id_file(const std::string& path, const Columns& 
     const auto own_name = to_json(keys[own_column]);
     const bool is_plain = keys.size() == 1 && *header == 0 && own_name == columns.describe(*named) &&
                           keys.front().find_first_not_of("0123456789") != std::string::npos;
-    if (!is_plain) notes.push_back(fmt::format("the ids are those under {} in {}; searching {}", own_name, name, columns.describe(*named)));
+    if (!is_plain)
+      notes.push_back(
+          fmt::format("the ids are those under {} in {}; searching {}", own_name, name, columns.describe(*named)));
   } else if (first_row_stands_out(head) && !chosen) {
-    notes.push_back(fmt::format("{} names no column, so it is taken for an id; if it is the header of {}, name the column to search",
-                                to_json(keys.front()), name));
+    notes.push_back(fmt::format(
+        "{} names no column, so it is taken for an id; if it is the header of {}, name the column to search",
+        to_json(keys.front()), name));
   } else if (keys.size() > 1) {
     notes.push_back(fmt::format("the ids are those in the first column of {}", name));
   }

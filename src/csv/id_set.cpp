@@ -9,7 +9,8 @@ namespace brood::detail {
 
 void IdSet::add(std::string_view id) {
   constexpr std::uint32_t most_ids = 1'000'000'000;
-  if (size() == most_ids) throw Error(std::errc::value_too_large, "cannot search", "", "there are more than a billion ids");
+  if (size() == most_ids)
+    throw Error(std::errc::value_too_large, "cannot search", "", "there are more than a billion ids");
   text_ += id;
   starts_.push_back(text_.size());
 }
@@ -19,7 +20,8 @@ void IdSet::seal() {
   constexpr std::size_t small_table = 32768;
   constexpr std::uint32_t ahead = 16;
   const auto given = size();
-  slots_.resize(std::bit_ceil(std::max(std::size_t{given} * 3 / 2 + 1, std::min(std::size_t{given} * 32, small_table))));
+  slots_.resize(
+      std::bit_ceil(std::max(std::size_t{given} * 3 / 2 + 1, std::min(std::size_t{given} * 32, small_table))));
   mask_ = slots_.size() - 1;
   // Repeats are squeezed out in place.
   std::uint32_t kept = 0;

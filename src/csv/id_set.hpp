@@ -21,7 +21,8 @@ class IdSet {
   [[nodiscard]] static std::uint64_t hash_of(std::string_view id) noexcept {
     std::uint64_t hash = id.size();
     for_each_word(id, [&](std::size_t, std::uint64_t word) {
-      const auto product = __extension__ static_cast<unsigned __int128>(hash ^ word ^ 0x243F6A8885A308D3) * 0x9E3779B97F4A7C15;
+      const auto product =
+          __extension__ static_cast<unsigned __int128>(hash ^ word ^ 0x243F6A8885A308D3) * 0x9E3779B97F4A7C15;
       hash = static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
     });
     return hash;
@@ -29,7 +30,9 @@ class IdSet {
 
   void prefetch(std::uint64_t hash) const noexcept { __builtin_prefetch(&slots_[hash & mask_]); }
   [[nodiscard]] bool may_hold(std::uint64_t hash) const noexcept { return slots_[hash & mask_].id != none; }
-  [[nodiscard]] std::uint32_t find(std::string_view id, std::uint64_t hash) const noexcept { return slots_[slot_for(id, hash)].id; }
+  [[nodiscard]] std::uint32_t find(std::string_view id, std::uint64_t hash) const noexcept {
+    return slots_[slot_for(id, hash)].id;
+  }
 
   [[nodiscard]] std::uint32_t size() const noexcept { return static_cast<std::uint32_t>(starts_.size() - 1); }
   [[nodiscard]] std::string_view operator[](std::uint32_t id) const noexcept {
@@ -45,7 +48,8 @@ class IdSet {
   /// The one that holds it, or the empty one where it belongs.
   [[nodiscard]] std::size_t slot_for(std::string_view id, std::uint64_t hash) const noexcept {
     auto at = hash & mask_;
-    while (slots_[at].id != none && (slots_[at].tag != hash >> 32U || (*this)[slots_[at].id] != id)) at = (at + 1) & mask_;
+    while (slots_[at].id != none && (slots_[at].tag != hash >> 32U || (*this)[slots_[at].id] != id))
+      at = (at + 1) & mask_;
     return at;
   }
 

@@ -50,7 +50,8 @@ void ParallelPass::work(Chunks& chunks) noexcept {
       chunk->selection.clear();
       chunk->start = guess_record_start(chunk->text, plan_.delimiter);
       if (chunk->start)
-        chunk->scanned = scanner.scan(without_last_cr(chunk->text.substr(*chunk->start)), plan_.selector->into(chunk->selection));
+        chunk->scanned =
+            scanner.scan(without_last_cr(chunk->text.substr(*chunk->start)), plan_.selector->into(chunk->selection));
       hand_in(*chunk);
     }
   } catch (...) {

@@ -23,7 +23,8 @@ bool seems_to_start_in_quotes(std::string_view text, char delimiter) noexcept {
   const auto separates = [&](std::size_t at) { return text[at] == delimiter || is_line_break(text[at]); };
   bool odd = false;
   auto at = text.find('"');
-  for (std::size_t seen = 0; at != nowhere && at + 1 < text.size() && seen < most_quotes; at = text.find('"', at + 1), ++seen) {
+  for (std::size_t seen = 0; at != nowhere && at + 1 < text.size() && seen < most_quotes;
+       at = text.find('"', at + 1), ++seen) {
     const bool stands_alone = at > 0 && text[at - 1] != '"' && text[at + 1] != '"';
     if (stands_alone && separates(at - 1) != separates(at + 1)) return separates(at - 1) ? odd : !odd;
     odd = !odd;
@@ -36,7 +37,8 @@ bool seems_to_start_in_quotes(std::string_view text, char delimiter) noexcept {
 std::uint64_t count_line_breaks(std::string_view text) noexcept {
   std::uint64_t count = 0;
   for (auto at = text.find('\n'); at != nowhere; at = text.find('\n', at + 1)) ++count;
-  for (auto at = text.find('\r'); at != nowhere; at = text.find('\r', at + 1)) count += text.substr(at + 1).starts_with('\n') ? 0U : 1U;
+  for (auto at = text.find('\r'); at != nowhere; at = text.find('\r', at + 1))
+    count += text.substr(at + 1).starts_with('\n') ? 0U : 1U;
   return count;
 }
 

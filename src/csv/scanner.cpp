@@ -82,7 +82,8 @@ struct QuoteState {
 };
 
 /// Fills the two bitmaps, and counts every line break.
-Scanned map_structure(std::string_view text, char delimiter, Bits* HWY_RESTRICT field_ends, Bits* HWY_RESTRICT record_ends) {
+Scanned map_structure(std::string_view text, char delimiter, Bits* HWY_RESTRICT field_ends,
+                      Bits* HWY_RESTRICT record_ends) {
   QuoteState quotes;
   Bits after_cr = 0;
   std::uint64_t lines = 0;
@@ -141,7 +142,8 @@ struct BitCursor {
 };
 
 /// `end` is where the record's line ending begins.
-HWY_INLINE std::pair<std::size_t, std::size_t> find_field(const Bits* field_ends, std::size_t column, std::size_t begin, std::size_t end) {
+HWY_INLINE std::pair<std::size_t, std::size_t> find_field(const Bits* field_ends, std::size_t column, std::size_t begin,
+                                                          std::size_t end) {
   BitCursor cursor(field_ends, begin);
   if (column > 0) {
     begin = cursor.skip(column - 1, end / block_size) ? cursor.take() + 1 : end + 1;
@@ -152,7 +154,8 @@ HWY_INLINE std::pair<std::size_t, std::size_t> find_field(const Bits* field_ends
 
 }  // namespace
 
-Scanned scan_records(std::string_view text, char delimiter, std::size_t column, Bits* field_ends, Bits* record_ends, const CellVisitor& visit) {
+Scanned scan_records(std::string_view text, char delimiter, std::size_t column, Bits* field_ends, Bits* record_ends,
+                     const CellVisitor& visit) {
   auto scanned = map_structure(text, delimiter, field_ends, record_ends);
   if (scanned.unclosed_quote) return scanned;
   std::array<Cell, most_cells_at_once> cells;  // NOLINT(*-member-init)

@@ -29,8 +29,8 @@ std::size_t find_header(const detail::TableHead& head, std::string_view column) 
   if (column.find_first_not_of("0123456789") == std::string_view::npos || has_column(usual)) return usual;
   for (std::size_t row = 0; row < std::min<std::size_t>(head.rows.size(), 10); ++row) {
     // A row that is no wider than the one above it is data, which may happen to hold the word.
-    const bool stands_out = row == 0 || head.rows[row].after_gap || head.rows[row].filled() > head.rows[row - 1].filled() ||
-                            head.rows[row].keys.size() == 1;
+    const bool stands_out = row == 0 || head.rows[row].after_gap ||
+                            head.rows[row].filled() > head.rows[row - 1].filled() || head.rows[row].keys.size() == 1;
     if (stands_out && has_column(row)) return row;
   }
   return usual;
@@ -42,7 +42,9 @@ std::string ending_of(std::string_view record) {
 }
 
 void check_arguments(const std::string& path, const Ids& ids, const SearchOptions& options) {
-  const auto refuse = [&](std::string_view cause) { return Error(std::errc::invalid_argument, "cannot search", path, cause); };
+  const auto refuse = [&](std::string_view cause) {
+    return Error(std::errc::invalid_argument, "cannot search", path, cause);
+  };
   if (path == "-" && ids.file == "-") throw refuse("standard input cannot hold both the file and the ids");
   if (options.first && options.invert) throw refuse("an inverted search cannot stop at the last id");
   if (std::string_view("\"\r\n").find(options.delimiter) != std::string_view::npos)
@@ -52,13 +54,15 @@ void check_arguments(const std::string& path, const Ids& ids, const SearchOption
 }  // namespace
 
 struct Search::State {
-  State(const std::string& path, const Ids& wanted, const SearchOptions& options) : file(path), stops_early(options.first) {
+  State(const std::string& path, const Ids& wanted, const SearchOptions& options)
+      : file(path), stops_early(options.first) {
     const detail::TableHead head(file.text(), options.delimiter);
     const auto& name = file.text().name();
     const bool has_header = options.has_header && !head.rows.empty();
     const auto header_row = has_header ? find_header(head, options.column) : 0;
     const auto lines = head.skip_to(has_header ? header_row + 1 : 0, file.text());
-    if (header_row > 0) notes.push_back(fmt::format("the header of {} is taken to be line {}", name, std::max<std::uint64_t>(lines, 2)));
+    if (header_row > 0)
+      notes.push_back(fmt::format("the header of {} is taken to be line {}", name, std::max<std::uint64_t>(lines, 2)));
     const detail::Columns columns(has_header ? head.rows[header_row].keys : std::vector<std::string>(), name);
     const auto column = choose_column(head, columns, wanted, options.column);
     selector.emplace(ids, head.delimiter, options);
@@ -75,11 +79,13 @@ struct Search::State {
     }
     const auto threads = std::min(options.threads > 0 ? options.threads : available_parallelism(), most_threads);
     pass.emplace(detail::ParallelPass::Plan{&file, &*selector, head.delimiter, column, lines, ending,
-                                            std::clamp(options.chunk_size, smallest_chunk, detail::longest_record), threads});
+                                            std::clamp(options.chunk_size, smallest_chunk, detail::longest_record),
+                                            threads});
   }
 
   /// Reads the ids too, since their header has a say.
-  std::size_t choose_column(const detail::TableHead& head, const detail::Columns& columns, const Ids& wanted, std::string_view asked) {
+  std::size_t choose_column(const detail::TableHead& head, const detail::Columns& columns, const Ids& wanted,
+                            std::string_view asked) {
     std::size_t width = 0;
     for (const auto& row : head.rows) width = std::max(width, row.keys.size());
     std::optional<std::size_t> column;
@@ -91,14 +97,17 @@ struct Search::State {
     ids.seal();
     found.resize(ids.size());
     unfound = ids.size();
-    if (!column && width > 1) notes.push_back(fmt::format("no column was named, so the first is searched: {}", columns.describe(0)));
+    if (!column && width > 1)
+      notes.push_back(fmt::format("no column was named, so the first is searched: {}", columns.describe(0)));
     return column.value_or(0);
   }
 
   std::uint64_t run(const Writer& write) {
-    if (std::exchange(has_run, true)) throw Error(std::errc::invalid_argument, "cannot search", file.text().name(), "this search has run");
+    if (std::exchange(has_run, true))
+      throw Error(std::errc::invalid_argument, "cannot search", file.text().name(), "this search has run");
     if (!header.empty()) write(header);
-    if (!stops_early || unfound > 0) pass->run([&](const detail::Selection& selection) { return take(selection, write); });
+    if (!stops_early || unfound > 0)
+      pass->run([&](const detail::Selection& selection) { return take(selection, write); });
     return selected;
   }
 

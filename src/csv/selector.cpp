@@ -13,13 +13,16 @@ namespace {
 /// Spaces, tabs and quotes all come before '#'.
 [[gnu::always_inline]] inline std::string_view quick_key_of(std::string_view field, std::string& room) {
   const auto is_bare = [](std::string_view text) {
-    return !text.empty() && static_cast<unsigned char>(text.front()) > '"' && static_cast<unsigned char>(text.back()) > '"';
+    return !text.empty() && static_cast<unsigned char>(text.front()) > '"' &&
+           static_cast<unsigned char>(text.back()) > '"';
   };
   return is_bare(field) ? field : key_of(field, room);
 }
 
 void append_json_string(std::string_view value, std::string& output) {
-  const auto is_plain = [](unsigned char letter) { return letter >= ' ' && letter < 0x80 && letter != '"' && letter != '\\'; };
+  const auto is_plain = [](unsigned char letter) {
+    return letter >= ' ' && letter < 0x80 && letter != '"' && letter != '\\';
+  };
   if (std::ranges::all_of(value, is_plain)) {
     output.append(1, '"').append(value) += '"';
   } else {
@@ -35,7 +38,9 @@ CellVisitor Selector::into(Selection& selection) const {
 
 void Selector::select(std::string_view text, std::span<const Cell> cells, Selection& selection) const {
   std::string room;
-  const auto key_in = [&](const Cell& cell) { return quick_key_of({text.data() + cell.field_begin, cell.field_end - cell.field_begin}, room); };
+  const auto key_in = [&](const Cell& cell) {
+    return quick_key_of({text.data() + cell.field_begin, cell.field_end - cell.field_begin}, room);
+  };
   // All are hashed first, so that with millions of ids the waits for memory overlap.
   std::array<std::uint64_t, most_cells_at_once> hashes;  // NOLINT(*-member-init)
   for (std::size_t index = 0; index < cells.size(); ++index) {

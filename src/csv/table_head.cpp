@@ -21,7 +21,8 @@ Rows split_rows(std::string_view sample, std::size_t at, bool is_whole_file, cha
     auto rest = sample.substr(at);
     for (bool more = true; more;) take_field(rest, delimiter, more);
     if ((rest.empty() || rest == "\r") && !is_whole_file) break;
-    const auto end = sample.size() - rest.size() + (rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest.size(), 1));
+    const auto end =
+        sample.size() - rest.size() + (rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest.size(), 1));
     const auto text = sample.substr(at, end - at);
     TableHead::Row row{std::string(text), split_keys(text, delimiter), std::exchange(at, end), after_gap};
     after_gap = row.filled() == 0;
@@ -47,9 +48,12 @@ char likeliest_delimiter(std::string_view sample, bool is_whole_file) {
   for (const char candidate : {'\t', ';', '|', ','}) {
     if (sample.find(candidate) == std::string_view::npos) continue;
     const auto rows = split_rows(sample, 0, is_whole_file, candidate);
-    const auto share = [&](auto count) { return static_cast<double>(count) / static_cast<double>(std::max<std::size_t>(rows.size(), 1)); };
+    const auto share = [&](auto count) {
+      return static_cast<double>(count) / static_cast<double>(std::max<std::size_t>(rows.size(), 1));
+    };
     const auto [even, width] = usual_width(rows);
-    const std::tuple score(share(std::ranges::count_if(rows, [](auto& row) { return row.keys.size() > 1; })), share(even), width);
+    const std::tuple score(share(std::ranges::count_if(rows, [](auto& row) { return row.keys.size() > 1; })),
+                           share(even), width);
     // Fewer are a lone column that happens to hold the character.
     if (std::get<0>(score) < 0.3 || score <= best) continue;
     best = score;
@@ -59,12 +63,15 @@ char likeliest_delimiter(std::string_view sample, bool is_whole_file) {
 }
 
 bool is_full_of_words(const TableHead::Row& row) {
-  return std::ranges::none_of(row.keys, [](const auto& key) { return key.find_first_not_of("0123456789.,-+:/ ") == std::string::npos; });
+  return std::ranges::none_of(
+      row.keys, [](const auto& key) { return key.find_first_not_of("0123456789.,-+:/ ") == std::string::npos; });
 }
 
 }  // namespace
 
-std::size_t TableHead::Row::filled() const { return keys.size() - static_cast<std::size_t>(std::ranges::count(keys, "")); }
+std::size_t TableHead::Row::filled() const {
+  return keys.size() - static_cast<std::size_t>(std::ranges::count(keys, ""));
+}
 
 TableHead::TableHead(Reader& text, char given_delimiter) {
   constexpr std::string_view excel_hint = "sep=";
@@ -87,7 +94,8 @@ std::size_t TableHead::titles() const {
     if (row.keys.front().empty()) return false;  // As above the index of a data frame.
     if (width == 1) return next.after_gap && row.keys.front().find(' ') != std::string::npos && is_full_of_words(next);
     if (row.filled() == 1) return true;
-    return row.filled() < width && next.keys.size() == width && is_full_of_words(next) && (next.after_gap || row.filled() * 2 <= width);
+    return row.filled() < width && next.keys.size() == width && is_full_of_words(next) &&
+           (next.after_gap || row.filled() * 2 <= width);
   };
   std::size_t count = 0;
   while (count + 1 < rows.size() && is_title(rows[count], rows[count + 1])) ++count;

@@ -26,7 +26,8 @@ class Decoder : public Reader {
   };
 
   [[noreturn]] void fail(std::string_view cause) const {
-    throw Error(std::errc::bad_message, "cannot read", name(), "its " + std::string(format_) + " " + std::string(cause));
+    throw Error(std::errc::bad_message, "cannot read", name(),
+                "its " + std::string(format_) + " " + std::string(cause));
   }
 
  private:

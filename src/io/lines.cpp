@@ -14,7 +14,8 @@ std::optional<std::string_view> Lines::take_line() {
     if (position < end_ && text[position] != ending) position = std::min(text.find(ending, position), end_);
     return position;
   };
-  const auto stop = ending_ == Ending::nul ? advance(next_lf_, '\0') : std::min(advance(next_lf_, '\n'), advance(next_cr_, '\r'));
+  const auto stop =
+      ending_ == Ending::nul ? advance(next_lf_, '\0') : std::min(advance(next_lf_, '\n'), advance(next_cr_, '\r'));
   if (stop - start_ > longest_) {
     throw Error(std::errc::value_too_large, "read", "a line",
                 "it is longer than " + std::to_string(longest_) + " bytes");

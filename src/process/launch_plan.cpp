@@ -7,8 +7,6 @@
 namespace brood::detail {
 namespace {
 
-
-
 Env environment_for(const ProcessOptions& options, const ChildStdio& stdio) {
   Env env = options.env ? *options.env : Env::current();
   // These describe this process's own channel. A Node child that saw them would take a stranger for its parent.
@@ -25,7 +23,8 @@ Env environment_for(const ProcessOptions& options, const ChildStdio& stdio) {
 
 std::string quoted_for_shell(std::string_view word) {
   const auto is_harmless = [](unsigned char letter) {
-    return (letter < 0x80 && std::isalnum(letter) != 0) || std::string_view("_-+.,/:@%").find(static_cast<char>(letter)) != std::string_view::npos;
+    return (letter < 0x80 && std::isalnum(letter) != 0) ||
+           std::string_view("_-+.,/:@%").find(static_cast<char>(letter)) != std::string_view::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, is_harmless)) return std::string(word);
   return "'" + replace_all(word, "'", "'\\''") + "'";

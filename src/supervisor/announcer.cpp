@@ -50,9 +50,10 @@ void Announcer::announce(const std::string& url) {
 
 void Announcer::on_message(const Value& message) {
   if (message == "ready" || std::exchange(warned_of_messages_, true)) return;
-  log_->warn(fmt::format("{} sends messages to its primary, and nobody hears them: brood is the primary, and runs "
-                          "only the app's worker branch",
-                          name_));
+  log_->warn(
+      fmt::format("{} sends messages to its primary, and nobody hears them: brood is the primary, and runs "
+                  "only the app's worker branch",
+                  name_));
 }
 
 }  // namespace brood::supervisor

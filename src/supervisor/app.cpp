@@ -1,9 +1,9 @@
 #include "supervisor/app.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <unistd.h>
 
 #include <brood/core/cores.hpp>
 #include <brood/io/file.hpp>
@@ -39,8 +39,6 @@ Error needs_plain(std::string_view program) {
 void refuse_other_runtimes(const fs::path& program) {
   if (program.filename() == "bun" || program.filename() == "deno") throw needs_plain(program.string());
 }
-
-
 
 bool is_typescript(const fs::path& script) {
   const auto extension = script.extension();
@@ -123,7 +121,8 @@ fs::path locate(const AppConfig& config, const Env& env) {
     if (!program) throw Error(failure);
     if (config.plain) return *program;
     if (config.path != "node") throw needs_plain(config.path);
-    throw Error(std::errc::invalid_argument, "cannot cluster", "node", "name the script alone; flags go in --node-args");
+    throw Error(std::errc::invalid_argument, "cannot cluster", "node",
+                "name the script alone; flags go in --node-args");
   }
   if (path.filename() == "package.json") path = path.parent_path();
   if (fs::is_directory(path) && !fs::exists(path / "package.json")) {
@@ -133,15 +132,7 @@ fs::path locate(const AppConfig& config, const Env& env) {
   return path;
 }
 
-/// A name is part of file names, and is typed.
-std::string tidy_name(std::string name) {
-  constexpr std::size_t longest = 40;
-  const auto is_awkward = [](unsigned char letter) { return letter < 0x80 && std::isalnum(letter) == 0 && letter != '_' && letter != '.'; };
-  std::ranges::replace_if(name, is_awkward, '-');
-  name.erase(0, name.find_first_not_of("-."));
-  if (name.size() > longest) name = detail::default_state_name(name.substr(0, longest - 17), name);
-  return name.empty() ? "app" : name;
-}
+
 
 }  // namespace
 
@@ -167,9 +158,11 @@ fs::path logical_cwd() {
 App resolve_app(AppConfig config) {
   App app;
   auto& command = app.command;
-  if (!fs::is_directory(config.cwd)) throw Error(std::errc::no_such_file_or_directory, "cannot enter", config.cwd.string());
+  if (!fs::is_directory(config.cwd))
+    throw Error(std::errc::no_such_file_or_directory, "cannot enter", config.cwd.string());
   if (config.plain && !config.rules.health_path.empty())
-    throw Error(std::errc::invalid_argument, "cannot use", "--health", "a plain app binds its own ports; use --wait-ready");
+    throw Error(std::errc::invalid_argument, "cannot use", "--health",
+                "a plain app binds its own ports; use --wait-ready");
   if (config.plain && config.sticky)
     throw Error(std::errc::invalid_argument, "cannot use", "--sticky", "a plain app accepts its own clients");
   command.cwd = fs::canonical(config.cwd);
@@ -197,7 +190,7 @@ App resolve_app(AppConfig config) {
   }
   append(command.args, app.config.args);
   const bool named = !app.config.name.empty();
-  app.name = tidy_name(named ? app.config.name : app.name);
+  app.name = detail::tidy_name(named ? app.config.name : app.name);
   app.state_name = named ? app.name : detail::default_state_name(app.name, path);
   return app;
 }

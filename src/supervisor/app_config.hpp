@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include <brood/store/store.hpp>
+
 #include "cluster/primary.hpp"
 #include "cluster/supervision.hpp"
 
@@ -48,6 +50,10 @@ struct AppConfig {
   /// Whether a plain app can `process.send` even though nobody waits for "ready".
   bool wants_channel = false;
   bool watch = false;
+  /// Empty: what the app's environment says, or else "disk".
+  std::string store;
+  std::uint64_t store_max_size = StoreOptions().max_size;
+
   LogConfig logs;
   std::optional<Address> metrics;
   /// Things for the operator to know at the start.

@@ -64,7 +64,8 @@ AppLog::AppLog(const LogConfig& config, std::string label)
       out_(console_out_),
       err_(console_err_) {
   if (!config.out.empty()) err_ = out_ = std::make_shared<LogSink>(LogFile(config.out, config.max_size));
-  if (!config.err.empty() && config.err != config.out) err_ = std::make_shared<LogSink>(LogFile(config.err, config.max_size));
+  if (!config.err.empty() && config.err != config.out)
+    err_ = std::make_shared<LogSink>(LogFile(config.err, config.max_size));
 }
 
 void AppLog::follow(const std::shared_ptr<detail::WorkerLink>& worker) {

@@ -50,7 +50,8 @@ Task<Value> perform(const Value& request, RunningApp& app) {
     const auto manner = request["rolling"] == true ? Manner::rolling : Manner::together;
     co_return co_await app.reload(manner);
   }
-  if (command != "stop") throw Error(std::errc::not_supported, "there is no command", command, "its supervisor may be older");
+  if (command != "stop")
+    throw Error(std::errc::not_supported, "there is no command", command, "its supervisor may be older");
   app.stop();
   co_return nullptr;
 }

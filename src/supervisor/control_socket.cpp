@@ -2,13 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-
-#include <algorithm>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <set>
 
 #include "cluster/runtime_folder.hpp"
@@ -67,7 +66,8 @@ Task<std::vector<AppConnection>> connect_to_apps() {
       getsockopt(stream.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
       apps.push_back({path.stem(), peer.pid, Channel(std::move(stream))});
     } catch (const Error& error) {
-      const bool is_stale = error.code() == std::errc::connection_refused || error.code() == std::errc::no_such_file_or_directory;
+      const bool is_stale =
+          error.code() == std::errc::connection_refused || error.code() == std::errc::no_such_file_or_directory;
       if (!is_stale) throw;
     }
   }
@@ -77,13 +77,15 @@ Task<std::vector<AppConnection>> connect_to_apps() {
 Task<AppConnection> connect_to_app(std::string name) {
   auto apps = co_await connect_to_apps();
   auto found = std::ranges::find(apps, name, &AppConnection::name);
-  if (found == apps.end()) found = std::ranges::find(apps, name, [](const auto& app) { return std::to_string(app.pid); });
+  if (found == apps.end())
+    found = std::ranges::find(apps, name, [](const auto& app) { return std::to_string(app.pid); });
   if (name.empty() && apps.size() == 1) found = apps.begin();
   if (found != apps.end()) co_return std::move(*found);
   std::vector<std::string> names;
   std::ranges::transform(apps, std::back_inserter(names), &AppConnection::name);
   const auto running = apps.empty() ? "none is running" : fmt::format("these are running: {}", fmt::join(names, ", "));
-  if (name.empty()) throw Error(std::errc::no_such_process, apps.empty() ? "there is no app" : "name the app", "", running);
+  if (name.empty())
+    throw Error(std::errc::no_such_process, apps.empty() ? "there is no app" : "name the app", "", running);
   throw Error(std::errc::no_such_process, "there is no app named", name, running);
 }
 

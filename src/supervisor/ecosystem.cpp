@@ -45,7 +45,8 @@ unsigned as_instances(const Value& value) {
   const auto cores = static_cast<int>(available_parallelism());
   if (value == "max") return static_cast<unsigned>(cores);
   const int count = from_json(as_text(value)).as<int>();
-  if (std::cmp_greater(count, most_workers)) throw Error(std::errc::invalid_argument, "start", as_text(value), "that is too many");
+  if (std::cmp_greater(count, most_workers))
+    throw Error(std::errc::invalid_argument, "start", as_text(value), "that is too many");
   return static_cast<unsigned>(count > 0 ? count : std::max(1, cores + count));
 }
 
@@ -66,7 +67,8 @@ class AppReader {
     take({"name"}, [&](const Value& value) { config_.name = as_text(value); });
     take({"cwd"}, [&](const Value& value) { config_.cwd = cwd / as_text(value); });
     take({"args"}, [&](const Value& value) { config_.args = as_words(value); });
-    take({"node_args", "interpreter_args", "interpreterArgs"}, [&](const Value& value) { config_.node_args = as_words(value); });
+    take({"node_args", "interpreter_args", "interpreterArgs"},
+         [&](const Value& value) { config_.node_args = as_words(value); });
     take({"instances"}, [&](const Value& value) { config_.workers = as_instances(value); });
     take({"max_memory_restart"}, [&](const Value& value) { rules.max_memory = parse_size(as_text(value)); });
     take({"wait_ready"}, [&](const Value& value) { rules.wait_ready = value.as<bool>(); });
@@ -84,7 +86,8 @@ class AppReader {
     std::vector<std::string> ignored;
     for (const auto& [key, value] : unread_) ignored.push_back(key);
     if (!ignored.empty())
-      config_.caveats.push_back(fmt::format("these keys of {} are ignored: {}", config_.name, fmt::join(ignored, ", ")));
+      config_.caveats.push_back(
+          fmt::format("these keys of {} are ignored: {}", config_.name, fmt::join(ignored, ", ")));
     return std::move(config_);
   }
 
@@ -103,7 +106,9 @@ class AppReader {
 
   void read_logs() {
     const auto into = [this](std::string& path) {
-      return [this, &path](const Value& value) { path = value == "NULL" ? "/dev/null" : config_.cwd / value.as<std::string>(); };
+      return [this, &path](const Value& value) {
+        path = value == "NULL" ? "/dev/null" : config_.cwd / value.as<std::string>();
+      };
     };
     take({"out_file", "out", "output", "out_log"}, into(config_.logs.out));
     take({"error_file", "error", "err", "err_file", "err_log"}, into(config_.logs.err));
@@ -111,7 +116,7 @@ class AppReader {
     if (!discards(config_.logs.out) && !discards(config_.logs.err)) return;
     take({"log_file", "log"}, [&](const Value& value) {
       for (auto* path : {&config_.logs.out, &config_.logs.err}) {
-        if (discards(*path)) into(*path)(value);
+        if (discards(*path)) into (*path)(value);
       }
     });
   }
@@ -128,7 +133,8 @@ class AppReader {
 
   void read_script() {
     take({"script", "exec"}, [&](const Value& value) { config_.path = value.as<std::string>(); });
-    if (config_.path.empty()) throw Error(std::errc::invalid_argument, "cannot run", config_.name, "it has no \"script\"");
+    if (config_.path.empty())
+      throw Error(std::errc::invalid_argument, "cannot run", config_.name, "it has no \"script\"");
     auto& args = config_.args;
     if (config_.path.find(' ') != std::string::npos && !exists(config_.cwd / config_.path)) {
       const auto words = as_words(config_.path);
@@ -156,7 +162,8 @@ class AppReader {
     config_.rules.drain_timeout = 0s;
     if (!may_be_node) return;
     config_.caveats.push_back(
-        fmt::format("{} is in fork mode, so a reload stops it first; if it is a Node server, set exec_mode: 'cluster'", config_.name));
+        fmt::format("{} is in fork mode, so a reload stops it first; if it is a Node server, set exec_mode: 'cluster'",
+                    config_.name));
   }
 
   Object unread_;
@@ -173,24 +180,31 @@ bool is_ecosystem_file(const std::filesystem::path& path) {
 
 Value load_ecosystem_file(const std::string& path, const std::filesystem::path& cwd, const std::string& node) {
   if (!exists(cwd / path)) throw Error(std::errc::no_such_file_or_directory, "cannot read", path);
-  const auto output = spawn_sync(find_node(node), {"-e", ecosystem_loader, "--", path}, {.cwd = cwd.native(), .timeout = 60s});
+  const auto output =
+      spawn_sync(find_node(node), {"-e", ecosystem_loader, "--", path}, {.cwd = cwd.native(), .timeout = 60s});
   const auto mark = output.out.rfind('\0');
   if (!output.status.ok() || mark == std::string::npos)
-    throw Error(std::errc::invalid_argument, "cannot read", path, "Node " + output.status.to_string() + "\n" + output.err);
+    throw Error(std::errc::invalid_argument, "cannot read", path,
+                "Node " + output.status.to_string() + "\n" + output.err);
   return from_json(std::string_view(output.out).substr(mark + 1));
 }
 
-std::vector<AppConfig> read_ecosystem(const Value& exported, const std::filesystem::path& cwd, const std::string& env_name) {
-  const auto fault = [](std::string_view cause) { return Error(std::errc::invalid_argument, "cannot use", "the ecosystem file", cause); };
+std::vector<AppConfig> read_ecosystem(const Value& exported, const std::filesystem::path& cwd,
+                                      const std::string& env_name) {
+  const auto fault = [](std::string_view cause) {
+    return Error(std::errc::invalid_argument, "cannot use", "the ecosystem file", cause);
+  };
   const Value& listed = exported["apps"].is_nullish() ? exported : exported["apps"];
   const auto apps = listed.is<Array>() ? listed.get<Array>() : Array(1, listed);
   if (apps.empty() || !std::ranges::all_of(apps, &Value::is<Object>)) throw fault("it lists no apps");
-  if (!env_name.empty() && std::ranges::all_of(apps, [&](const Value& app) { return app["env_" + env_name].is_nullish(); }))
+  if (!env_name.empty() &&
+      std::ranges::all_of(apps, [&](const Value& app) { return app["env_" + env_name].is_nullish(); }))
     throw fault(fmt::format("no app has env_{}", env_name));
   std::vector<AppConfig> configs;
   for (const auto& app : apps) {
     auto config = AppReader(app).read(cwd, env_name);
-    if (std::ranges::count(configs, config.name, &AppConfig::name) > 0) throw fault("two apps are named " + config.name);
+    if (std::ranges::count(configs, config.name, &AppConfig::name) > 0)
+      throw fault("two apps are named " + config.name);
     configs.push_back(std::move(config));
   }
   if (!exported["deploy"].is_nullish()) configs.front().caveats.emplace_back("the key deploy is ignored");

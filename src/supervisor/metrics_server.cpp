@@ -20,7 +20,8 @@ Task<> ask_worker(std::string_view target, http::Response& response, RunningApp&
   const auto worker = app.worker_in(slot);
   if (!worker || path == target.end() || *path != '/') co_return response.status(404).end("there is no such worker\n");
   try {
-    const auto reply = co_await timeout(detail::get_from_worker(worker, std::string(path, target.end())), longest_wait_for_worker);
+    const auto reply =
+        co_await timeout(detail::get_from_worker(worker, std::string(path, target.end())), longest_wait_for_worker);
     if (!reply.content_type.empty()) response.set_header("Content-Type", reply.content_type);
     response.status(reply.status).end(reply.body);
   } catch (const Error& error) {
@@ -49,7 +50,9 @@ Task<> answer_scrape(http::Request& request, http::Response& response, RunningAp
 }  // namespace
 
 Task<http::Server> serve_metrics(Address address, RunningApp& app) {
-  const auto handler = [&app](http::Request& request, http::Response& response) { return answer_scrape(request, response, app); };
+  const auto handler = [&app](http::Request& request, http::Response& response) {
+    return answer_scrape(request, response, app);
+  };
   co_return co_await http::listen({.host = address.host, .port = address.port, .exclusive = true}, handler);
 }
 

@@ -1,9 +1,9 @@
 #include "supervisor/running_app.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <unistd.h>
 
 #include <brood/core/signal.hpp>
 
@@ -27,6 +27,13 @@ LogConfig log_config_for(const App& app, bool detached) {
     detail::make_private_folder(folder);
     config.out = folder / "app.log";
   }
+  return config;
+}
+
+detail::StoreConfig store_config_for(const App& app) {
+  const auto from_environment = app.command.env.get(detail::store_url_variable).value_or("");
+  detail::StoreConfig config(app.config.store.empty() ? from_environment : app.config.store, app.name, app.state_name);
+  config.max_size = app.config.store_max_size;
   return config;
 }
 
@@ -60,6 +67,7 @@ RunningApp::RunningApp(App app, Invocation invocation)
       log_config_(log_config_for(app_, invocation_.detached)),
       log_(log_config_, invocation_.shares_terminal ? name_.get() : ""),
       announcer_(log_, name_.get(), app_.workers),
+      store_(detail::StoreHost::find(store_config_for(app_), true)),
       primary_(app_.config.policy),
       supervisor_(primary_, app_.workers, release_of(app_)) {
   primary_.sticky = app_.config.sticky;
@@ -73,6 +81,7 @@ std::shared_ptr<const detail::Release> RunningApp::release_of(const App& app) {
   auto launch = [this, preload, original = app.command](int slot) {
     auto command = original;
     if (preload) detail::add_preload(command.env);
+    store_->introduce_to(command.env);
     auto worker = primary_.fork(command, slot);
     log_.follow(worker);
     announcer_.watch(*worker);
@@ -108,6 +117,7 @@ Task<bool> RunningApp::supervise(const Function<void()>& on_ready) {
   auto control = co_await brood::listen({.path = socket, .exclusive = true});
   TaskGroup duties;
   const auto on_hang_up = on_signal(SIGHUP, [&] { duties.add(reload_unasked()); });
+  duties.add(store_->start_for_first_client());
   if (app_.config.watch) duties.add(reload_on_changes());
   auto supervising = supervisor_.run();
   duties.add(serve_control(std::move(control), *this));
@@ -149,7 +159,8 @@ Task<std::string> RunningApp::reload(detail::Supervisor::Manner manner) {
 
 Task<std::string> RunningApp::scale(unsigned workers) {
   if (workers == 0 || workers > most_workers)
-    throw Error(std::errc::invalid_argument, "cannot scale", "", fmt::format("an app has 1 to {} workers", most_workers));
+    throw Error(std::errc::invalid_argument, "cannot scale", "",
+                fmt::format("an app has 1 to {} workers", most_workers));
   co_await supervisor_.scale(workers);
   const auto report = fmt::format("{} now has {}", name_.get(), count_of_workers(workers));
   log_.inform(report);
@@ -190,6 +201,7 @@ AppStatus RunningApp::status() const {
   status.dropped_lines = log_.dropped();
   if (!log_config_.out.empty()) status.log = log_config_.out;
   status.metrics = metrics_url_;
+  status.store = detail::without_password(store_->url());
   auto& workers = status.workers;
   for (const auto& worker : supervisor_.workers()) workers.push_back(status_of(*worker));
   for (int slot = 0; std::cmp_less(slot, supervisor_.size()); ++slot) {
@@ -198,7 +210,7 @@ AppStatus RunningApp::status() const {
     workers.back().state = "waiting";
   }
   for (auto& worker : workers) worker.restarts = supervisor_.restarts(worker.slot);
-  std::ranges::stable_sort(workers, {}, &WorkerStatus::slot);
+  std::ranges::sort(workers, {}, [](const WorkerStatus& worker) { return std::pair(worker.slot, -worker.uptime); });
   return status;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cluster/supervisor.hpp"
+#include "store/host.hpp"
 #include "supervisor/announcer.hpp"
 #include "supervisor/app.hpp"
 #include "supervisor/control_socket.hpp"
@@ -52,6 +53,7 @@ class RunningApp {
   LogConfig log_config_;
   AppLog log_;
   Announcer announcer_;
+  std::shared_ptr<detail::StoreHost> store_;
   detail::Primary primary_;
   detail::Supervisor supervisor_;
   Clock::time_point started_ = Clock::now();

@@ -21,11 +21,13 @@ Fd open_inotify() {
   return fd;
 }
 
-bool is_skipped(const fs::path& path) { return path.filename() == "node_modules" || path.filename().native().starts_with('.'); }
+bool is_skipped(const fs::path& path) {
+  return path.filename() == "node_modules" || path.filename().native().starts_with('.');
+}
 
 bool is_source(const fs::path& file) {
-  static const std::set<fs::path> extensions{".js",  ".cjs", ".mjs",  ".jsx",  ".ts", ".cts", ".mts",
-                                             ".tsx", ".json", ".node", ".py", ".rb",  ".php", ".sh"};
+  static const std::set<fs::path> extensions{".js",  ".cjs",  ".mjs",  ".jsx", ".ts", ".cts", ".mts",
+                                             ".tsx", ".json", ".node", ".py",  ".rb", ".php", ".sh"};
   return extensions.contains(file.extension()) && !is_skipped(file);
 }
 
@@ -38,7 +40,8 @@ fs::path project_of(const fs::path& entry) {
 
 }  // namespace
 
-SourceWatcher::SourceWatcher(const App& app) : inotify_(open_inotify()), watcher_(inotify_.get()), named_files_{app.entry} {
+SourceWatcher::SourceWatcher(const App& app)
+    : inotify_(open_inotify()), watcher_(inotify_.get()), named_files_{app.entry} {
   for (const auto& file : app.config.env_files) named_files_.insert(weakly_canonical(app.config.cwd / file));
   for (const auto& file : named_files_) {
     if (!is_directory(file)) watch_folder(file.parent_path());
@@ -52,7 +55,8 @@ void SourceWatcher::watch_folder(const fs::path& folder) {
   const int watch = inotify_add_watch(inotify_.get(), folder.c_str(), IN_CLOSE_WRITE | IN_MOVE | IN_DELETE | IN_CREATE);
   if (watch >= 0) folders_[watch] = folder;
   if (watch < 0 && errno == ENOSPC)
-    throw Error(std::errc::no_space_on_device, "watch", folder.string(), "there are more folders than fs.inotify.max_user_watches");
+    throw Error(std::errc::no_space_on_device, "watch", folder.string(),
+                "there are more folders than fs.inotify.max_user_watches");
 }
 
 void SourceWatcher::watch_tree(const fs::path& top) {

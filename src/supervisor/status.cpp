@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <functional>
 #include <map>
 
@@ -20,7 +19,8 @@ std::string brief_time(double seconds) {
 
 std::string painted_state(const std::string& state, int width, bool coloured) {
   const auto padded = fmt::format("{:{}}", state, width);
-  return coloured ? fmt::format("\033[{}m{}\033[0m", state == "serving" || state == "running" ? 32 : 33, padded) : padded;
+  return coloured ? fmt::format("\033[{}m{}\033[0m", state == "serving" || state == "running" ? 32 : 33, padded)
+                  : padded;
 }
 
 std::string table_row(const WorkerStatus& worker, bool coloured) {
@@ -38,9 +38,11 @@ std::size_t AppStatus::serving() const {
 }
 
 std::string to_table(const AppStatus& app, bool coloured) {
-  auto text = fmt::format("{}: {}, pid {}, up {}", app.name, painted_state(app.state, 1, coloured), app.pid, brief_time(app.uptime));
+  auto text = fmt::format("{}: {}, pid {}, up {}", app.name, painted_state(app.state, 1, coloured), app.pid,
+                          brief_time(app.uptime));
   if (app.log) text += ", log " + *app.log;
   if (app.metrics) text += ", metrics " + *app.metrics;
+  if (app.store && app.store != "disk") text += ", store " + *app.store;
   if (app.dropped_lines > 0) text += fmt::format(", {} lines dropped", app.dropped_lines);
   text += "\n  SLOT      PID  STATE     UPTIME RESTARTS   CPU   MEMORY LOOP DELAY  ADDRESSES\n";
   for (const auto& worker : app.workers) text += table_row(worker, coloured);
@@ -51,7 +53,8 @@ std::string to_table(const AppStatus& app, bool coloured) {
 std::string to_prometheus(const AppStatus& app) {
   std::string text;
   const auto describe = [&](std::string_view name, std::string_view help) {
-    text += fmt::format("# HELP brood_{0} {1}\n# TYPE brood_{0} {2}\n", name, help, name.ends_with("_total") ? "counter" : "gauge");
+    text += fmt::format("# HELP brood_{0} {1}\n# TYPE brood_{0} {2}\n", name, help,
+                        name.ends_with("_total") ? "counter" : "gauge");
   };
   const auto of_app = [&](std::string_view name, std::string_view help, auto value) {
     describe(name, help);
@@ -65,7 +68,8 @@ std::string to_prometheus(const AppStatus& app) {
   const auto of_workers = [&](std::string_view name, std::string_view help, auto field) {
     describe(name, help);
     for (const auto& [slot, worker] : slots)
-      text += fmt::format("brood_{}{{app=\"{}\",worker=\"{}\"}} {}\n", name, app.name, slot, std::invoke(field, *worker));
+      text +=
+          fmt::format("brood_{}{{app=\"{}\",worker=\"{}\"}} {}\n", name, app.name, slot, std::invoke(field, *worker));
   };
   of_app("uptime_seconds", "How long the supervisor has run.", app.uptime);
   of_app("memory_bytes", "The supervisor's resident memory.", app.memory);

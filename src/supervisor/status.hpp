@@ -35,8 +35,10 @@ struct AppStatus {
   std::uint64_t dropped_lines = 0;
   std::optional<std::string> log;
   std::optional<std::string> metrics;
+  /// "disk", "memory", or a URL without its password.
+  std::optional<std::string> store;
   std::vector<WorkerStatus> workers;
-  BROOD_FIELDS(name, pid, state, uptime, memory, reloads, failed_reloads, dropped_lines, log, metrics, workers)
+  BROOD_FIELDS(name, pid, state, uptime, memory, reloads, failed_reloads, dropped_lines, log, metrics, store, workers)
 
   [[nodiscard]] std::size_t serving() const;
 };

@@ -5,6 +5,7 @@
 
 #include <charconv>
 
+#include "store/redis_url.hpp"
 #include "value/text.hpp"
 
 namespace brood::supervisor {
@@ -46,10 +47,15 @@ std::string systemd_unit(const App& app, const std::vector<std::string>& argumen
   using std::chrono::seconds;
   const auto program = unit_word(std::filesystem::read_symlink("/proc/self/exe").native());
   std::string words;
-  for (const auto& argument : arguments) words += " " + detail::replace_all(unit_word(argument), "$", "$$");
   std::string environment;
+  for (const auto& argument : arguments) {
+    const auto shown = detail::without_password(argument);
+    if (shown != argument) environment = "# Put the password back for ***, or better, set BROOD_STORE in an EnvironmentFile.\n";
+    words += " " + detail::replace_all(unit_word(shown), "$", "$$");
+  }
   for (const std::string name : {"PATH", "HOME", "BROOD_HOME", "XDG_STATE_HOME", "NODE_ENV", "PORT"}) {
-    if (const auto value = get_env(name)) environment += fmt::format("Environment={}\n", unit_word(name + "=" + *value));
+    if (const auto value = get_env(name))
+      environment += fmt::format("Environment={}\n", unit_word(name + "=" + *value));
   }
   const auto& rules = app.config.rules;
   const auto with_margin = [](Duration time) { return (time + seconds(10)) / seconds(1); };

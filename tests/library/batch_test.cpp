@@ -9,7 +9,8 @@ using detail::CommandTemplate;
 
 TEST(CommandTemplate, FillsItsPlacesAsGnuParallelDoes) {
   const CommandTemplate command({"{}", "{.}", "{/}", "{//}", "{/.}", "x{#}{y}"}, false);
-  EXPECT_THAT(command.fill("a.d/b.tar.gz", 7), ElementsAre("a.d/b.tar.gz", "a.d/b.tar", "b.tar.gz", "a.d", "b.tar", "x7{y}"));
+  EXPECT_THAT(command.fill("a.d/b.tar.gz", 7),
+              ElementsAre("a.d/b.tar.gz", "a.d/b.tar", "b.tar.gz", "a.d", "b.tar", "x7{y}"));
   EXPECT_THAT(command.fill("a.d/{.}", 1), ElementsAre("a.d/{.}", "a.d/{", "{.}", "a.d", "{", "x1{y}"));
   for (const auto& [path, folder] : {std::pair("b", "."), {"/b", "/"}, {"a//b/", "a"}, {"/", "/"}})
     EXPECT_EQ(command.fill(path, 1)[3], folder);
@@ -31,7 +32,8 @@ TEST(JobLog, ResumesFromAnyPrefixOfItself) {
   const TempFolder folder;
   const auto path = folder / "log";
   check_property([&] {
-    const auto inputs = *rc::gen::unique<Words>(rc::gen::container<std::string>(rc::gen::elementOf(std::string("a\"\n\xFF\xFE\xC3\xA9"))));
+    const auto inputs = *rc::gen::unique<Words>(
+        rc::gen::container<std::string>(rc::gen::elementOf(std::string("a\"\n\xFF\xFE\xC3\xA9"))));
     std::filesystem::remove(path);
     std::vector<std::uintmax_t> ends;
     {
@@ -45,7 +47,8 @@ TEST(JobLog, ResumesFromAnyPrefixOfItself) {
     std::filesystem::resize_file(path, cut);
     detail::JobLog({"true"}, {.joblog = path, .resume = true}, false).record({.input = "later"});
     detail::JobLog log({"true"}, {.joblog = path, .resume = true}, false);
-    for (std::size_t index = 0; index < inputs.size(); ++index) RC_ASSERT(log.done.take(inputs[index], 0) == (ends[index] <= cut));
+    for (std::size_t index = 0; index < inputs.size(); ++index)
+      RC_ASSERT(log.done.take(inputs[index], 0) == (ends[index] <= cut));
     RC_ASSERT(log.done.take("later", 0) && !log.done.take("later", 0));
   });
 }

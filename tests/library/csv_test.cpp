@@ -1,6 +1,6 @@
-#include <brood/csv/search.hpp>
-
 #include <set>
+
+#include <brood/csv/search.hpp>
 
 #include "csv/scanner.hpp"
 #include "support.hpp"
@@ -39,14 +39,15 @@ std::optional<std::vector<PlainRecord>> read_plainly(const std::string& text) {
   }
   if (state == State::quoted) return std::nullopt;
   records.back().text += '\n';
-  std::erase_if(records, [](const auto& record) { return record.text.find_first_not_of(", \r\n") == std::string::npos; });
+  std::erase_if(records,
+                [](const auto& record) { return record.text.find_first_not_of(", \r\n") == std::string::npos; });
   return records;
 }
 
 std::string awkward_file() {
-  const auto field = rc::gen::element<std::string>(
-      "1", "2", "01", " 1 ", "\"1\"", "\" 2\"", "", "\"\"", "5\"x", "a\"\"b\"", "\"a\"b\"c", "\"1,2\"", "\"\"\"1\"\"\"", "\"\n1,1,1\n\"",
-      "\"\r\n\"\"1\"\",2\r\"", "\",\"", "\"\n\"", std::string(70, 'w'), "\"" + std::string(70, '\n') + "\"");
+  const auto field =
+      rc::gen::element<std::string>("1", "2", "01", " 1 ", "\"1\"", "\" 2\"", "", "\"\"", "5\"x", R"(a""b")", R"("a"b"c)", "\"1,2\"", R"("""1""")", "\"\n1,1,1\n\"", "\"\r\n\"\"1\"\",2\r\"",
+                                    "\",\"", "\"\n\"", std::string(70, 'w'), "\"" + std::string(70, '\n') + "\"");
   std::string text = "a,b,c\n";
   for (int fields = *rc::gen::inRange(0, 200); fields > 0; --fields)
     text += *field + *rc::gen::element<std::string>(",", ",", ",", ",", "\n", "\r\n", "\r", "\n\n");
@@ -79,10 +80,15 @@ TEST(CsvSearch, AgreesWithAPlainSerialReader) {
       if (first && unfound.empty()) break;
     }
     const auto path = folder.write("file.csv", text);
-    for (const std::size_t chunk_size : {*rc::gen::inRange<std::size_t>(4, 20), *rc::gen::inRange<std::size_t>(20, 300), text.size()}) {
+    for (const std::size_t chunk_size :
+         {*rc::gen::inRange<std::size_t>(4, 20), *rc::gen::inRange<std::size_t>(20, 300), text.size()}) {
       const csv::Search search(path, {.values = ids},
-                               {.column = std::string(1, "abc"[column]), .delimiter = ',', .invert = invert, .first = first,
-                                .threads = *rc::gen::inRange(1U, 5U), .chunk_size = chunk_size});
+                               {.column = std::string(1, "abc"[column]),
+                                .delimiter = ',',
+                                .invert = invert,
+                                .first = first,
+                                .threads = *rc::gen::inRange(1U, 5U),
+                                .chunk_size = chunk_size});
       RC_ASSERT(found_by(search) == expected);
       const auto missing = search.missing();
       RC_ASSERT(std::set<std::string>(missing.begin(), missing.end()) == unfound);
@@ -92,11 +98,13 @@ TEST(CsvSearch, AgreesWithAPlainSerialReader) {
 
 TEST(CsvScanner, FindsThePlainReadersRecordsInAnyBytes) {
   check_property([] {
-    const auto text = *rc::gen::scale(4, rc::gen::container<std::string>(rc::gen::elementOf(std::string("\"\",,,\n\rxxx")))) + "\n";
+    const auto text =
+        *rc::gen::scale(4, rc::gen::container<std::string>(rc::gen::elementOf(std::string("\"\",,,\n\rxxx")))) + "\n";
     const auto expected = read_plainly(text);
     Words records;
     const auto scanned = detail::Scanner(',', 1).scan(text, [&](std::string_view, std::span<const detail::Cell> cells) {
-      for (const auto& cell : cells) records.push_back(text.substr(cell.record_begin, cell.record_end - cell.record_begin));
+      for (const auto& cell : cells)
+        records.push_back(text.substr(cell.record_begin, cell.record_end - cell.record_begin));
     });
     if (scanned.unclosed_quote) {
       RC_ASSERT(text[*scanned.unclosed_quote] == '"');
@@ -130,7 +138,9 @@ TEST(CsvSearch, ReportsAFileThatShrinks) {
 
 TEST(CsvSearch, TakesARecordJustBelowTheLimitAndRefusesOnePastIt) {
   const TempFolder folder;
-  const auto file_with = [&](std::size_t size) { return folder.write("file.csv", "id,text\n1,\"" + std::string(size, 'x') + "\"\n"); };
+  const auto file_with = [&](std::size_t size) {
+    return folder.write("file.csv", "id,text\n1,\"" + std::string(size, 'x') + "\"\n");
+  };
   EXPECT_GT(found_by(csv::Search(file_with((16 << 20) - 10), {.values = {"1"}})).size(), 16U << 20);
   const csv::Search search(file_with(17 << 20), {.values = {"1"}});
   EXPECT_THAT(thrown_by([&] { found_by(search); }).what(), HasSubstr("line 2 begins a record of more than 16 MiB"));

@@ -39,10 +39,13 @@ TEST(RestartPolicy, GivesUpOnlyWhenEverySlotHasAndNoneCameUp) {
 
 TEST(EnvFile, ReadsWhatPeopleWrite) {
   const auto env = supervisor::parse_env_file(
-      "\xEF\xBB\xBF# comment\r\n\r\nexport A = one two # why\r\nB=\"x\\ny # z\"\rC='a\r\nb' # two lines\nD=\nE=a=b", ".env");
+      "\xEF\xBB\xBF# comment\r\n\r\nexport A = one two # why\r\nB=\"x\\ny # z\"\rC='a\r\nb' # two lines\nD=\nE=a=b",
+      ".env");
   EXPECT_THAT(env.entries(), ElementsAre("A=one two", "B=x\ny # z", "C=a\nb", "D=", "E=a=b"));
-  EXPECT_THAT(thrown_by([] { supervisor::parse_env_file("A=1\nsecret\n", ".env"); }).what(), HasSubstr("line 2 is not"));
-  EXPECT_THAT(thrown_by([] { supervisor::parse_env_file("\n\nA='1", ".env"); }).what(), HasSubstr("line 3 opens a quote"));
+  EXPECT_THAT(thrown_by([] { supervisor::parse_env_file("A=1\nsecret\n", ".env"); }).what(),
+              HasSubstr("line 2 is not"));
+  EXPECT_THAT(thrown_by([] { supervisor::parse_env_file("\n\nA='1", ".env"); }).what(),
+              HasSubstr("line 3 opens a quote"));
 }
 
 TEST(EnvFile, GivesBackAnyQuotedValue) {
@@ -54,7 +57,8 @@ TEST(EnvFile, GivesBackAnyQuotedValue) {
 
 TEST(LineMarker, MarksTheSameLinesWhereverTheOutputIsCut) {
   check_property([] {
-    const auto lines = *rc::gen::container<Words>(rc::gen::element<std::string>("", "a b", "{ a: 1 }", "[x] [y]", R"({"a":1})"));
+    const auto lines =
+        *rc::gen::container<Words>(rc::gen::element<std::string>("", "a b", "{ a: 1 }", "[x] [y]", R"({"a":1})"));
     std::string text;
     std::string expected;
     for (const auto& line : lines) {

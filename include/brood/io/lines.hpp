@@ -15,7 +15,8 @@ class Lines {
   enum class Ending : std::uint8_t { line_break, nul };
 
   /// The stream must outlive this. A line of more than `longest` bytes is an error.
-  explicit Lines(Stream& stream, std::size_t longest = std::size_t{256} << 20, Ending ending = Ending::line_break) noexcept
+  explicit Lines(Stream& stream, std::size_t longest = std::size_t{256} << 20,
+                 Ending ending = Ending::line_break) noexcept
       : stream_(&stream), longest_(longest), ending_(ending) {}
 
   /// The next line without its ending, good until the next call; or nothing at the end of the stream.

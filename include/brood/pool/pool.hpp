@@ -57,6 +57,14 @@ class Submitted {
   Job* job_;
 };
 
+template <class... Args>
+Array as_values(Args&&... args) {
+  refuse_what_gcc12_miscompiles<Args...>();
+  Array values;
+  (values.emplace_back(std::forward<Args>(args)), ...);
+  return values;
+}
+
 template <class Typed, class... Args>
 Task<typename Typed::Result> run_job(PoolCore& pool, const JobOptions* options, std::optional<unsigned> worker,
                                      Args&&... args) {
@@ -107,11 +115,11 @@ class Pool {
   /// Runs a job by its name: a `BROOD_JOB`, or a Node module's export, "default" for its main one.
   template <class... Args>
   Task<Value> call(std::string name, Args&&... args) const {
-    return call_with(nullptr, std::move(name), as_values(std::forward<Args>(args)...));
+    return call_with(nullptr, std::move(name), detail::as_values(std::forward<Args>(args)...));
   }
   template <class... Args>
   Task<Value> call(const JobOptions& options, std::string name, Args&&... args) const {
-    return call_with(&options, std::move(name), as_values(std::forward<Args>(args)...));
+    return call_with(&options, std::move(name), detail::as_values(std::forward<Args>(args)...));
   }
 
   /// `job(item)` for each item, in parallel, with the results in order. The first failure cancels the rest.
@@ -149,22 +157,17 @@ class Pool {
   /// Like `close`, but jobs fail with `operation_canceled` if they are queued, and are stopped if they run.
   Task<> terminate() const;
 
-  /// For Brood's own use: a handle whose destruction leaves the pool running.
+  // For Brood's own use:
+
+  Task<Value> call_with(const JobOptions* options, std::string name, Array args) const;
+  /// A handle whose destruction leaves the pool running.
   [[nodiscard]] static Pool borrowed(detail::PoolCore& core);
 
  private:
   Pool(std::shared_ptr<detail::PoolCore> core, bool owner) noexcept : core_(std::move(core)), owner_(owner) {}
   Pool(const PoolOptions& options, Function<void(detail::PoolWorker&)> serve);
   [[nodiscard]] detail::PoolCore& core() const;
-  Task<Value> call_with(const JobOptions* options, std::string name, Array args) const;
-
-  template <class... Args>
-  static Array as_values(Args&&... args) {
-    detail::refuse_what_gcc12_miscompiles<Args...>();
-    Array values;
-    (values.emplace_back(std::forward<Args>(args)), ...);
-    return values;
-  }
+  
 
   std::shared_ptr<detail::PoolCore> core_;
   bool owner_ = true;

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <brood/core/task.hpp>
+#include <brood/core/timer.hpp>
+#include <brood/value/value.hpp>
+
+namespace brood {
+namespace detail {
+struct StoreConfig;
+}
+
+/// Where shared state lives. In a cluster leave these alone, and every worker uses what its primary has.
+struct StoreOptions {
+  /// "disk", "memory", or "redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]". By default $BROOD_STORE, or else "disk".
+  std::string_view url{};
+  /// Programs that give one name share one store. By default the supervised app's, or else this program's alone.
+  std::string_view app{};
+  /// For disk and memory. A write past it fails with `no_space_on_device`.
+  std::uint64_t max_size = std::uint64_t{16} << 30;
+  /// How long a call waits for a Redis that is away or silent.
+  Duration timeout = std::chrono::seconds(5);
+};
+
+/// Values by key, shared by an app's processes and threads, C++ and Node alike. A copy is the same store, and any
+/// loop may use it.
+///
+/// One loop's calls on a key take effect in the order they were made. A write that has finished is on disk. One
+/// that is cancelled, or fails for want of an answer, takes effect once or not at all.
+class Store {
+ public:
+  /// How long a key lives. None is for ever.
+  using Ttl = std::optional<Duration>;
+
+  /// It connects on first use.
+  explicit Store(const StoreOptions& options = {});
+
+  /// Undefined if there is no such key.
+  Task<Value> get(std::string_view key) const;
+  /// Replaces the value and its expiry.
+  Task<> set(std::string_view key, const Value& value, Ttl ttl = {}) const;
+  /// Each says whether there was such a key.
+  Task<bool> del(std::string_view key) const;
+  Task<bool> expire(std::string_view key, Ttl ttl) const;
+  /// Adds to a whole number, or to 0, and gives the sum. `ttl` applies only if this makes the key.
+  Task<std::int64_t> incr(std::string_view key, std::int64_t by = 1, Ttl ttl = {}) const;
+  /// Sets the key only if it holds `expected`, with its properties in any order, and says whether it did.
+  /// Undefined, as either value, stands for no key.
+  Task<bool> compare_and_set(std::string_view key, const Value& expected, const Value& desired, Ttl ttl = {}) const;
+  /// The keys that begin with `prefix`, sorted by their bytes.
+  Task<std::vector<std::string>> list(std::string_view prefix = {}) const;
+
+ private:
+  std::shared_ptr<const detail::StoreConfig> config_;
+};
+
+}  // namespace brood

@@ -1,0 +1,68 @@
+#include "store/backend.hpp"
+
+#include <brood/core/join.hpp>
+
+#include "core/loop.hpp"
+#include "store/host_client.hpp"
+#include "store/redis_backend.hpp"
+
+namespace brood::detail {
+namespace {
+
+Task<> ignoring_failure(Task<Packet> call) {
+  try {
+    co_await call;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+}  // namespace
+
+Backend& Backend::of(const std::shared_ptr<const StoreConfig>& config) {
+  using Known = std::pair<std::shared_ptr<const StoreConfig>, std::shared_ptr<Backend>>;
+  auto& all = Loop::current().local<std::vector<Known>>();
+  for (const auto& [known, backend] : all) {
+    if (known == config || *known == *config) return *backend;
+  }
+  if (config->redis) return *all.emplace_back(config, std::make_shared<RedisBackend>(*config)).second;
+  return *all.emplace_back(config, std::make_shared<HostClient>(*config)).second;
+}
+
+Backend::Ear::Ear(Backend& backend, const std::string& topic, Callback<Packet> hear)
+    : backend_(backend.weak_from_this()), topic_(topic), subscription_(backend.topics_[topic].subscribe(std::move(hear))) {}
+
+Backend::Ear::~Ear() {
+  subscription_ = {};
+  if (const auto backend = backend_.lock()) backend->forget_if_unheard(topic_);
+}
+
+void Backend::forget_if_unheard(const std::string& topic) noexcept {
+  if (topics_.at(topic).has_listeners()) return;
+  topics_.erase(topic);
+  if (topics_.empty()) resubscribing_.cancel();
+  const auto leaving = ignoring_failure(execute({.op = Op::unsubscribe, .key = topic}));  // Sent, and not waited for.
+}
+
+void Backend::deliver(const Packet& news) const {
+  if (const auto topic = topics_.find(news.key); topic != topics_.end()) topic->second.emit(news);
+}
+
+void Backend::on_subscriptions_lost() {
+  if (!topics_.empty()) resubscribing_ = resubscribe();
+}
+
+Task<> Backend::resubscribe() {
+  for (bool is_done = false; !is_done;) {
+    std::vector<Task<Packet>> calls;
+    for (const auto& [topic, event] : topics_) calls.push_back(execute({.op = Op::subscribe, .key = topic}));
+    try {
+      co_await all(std::move(calls));
+      is_done = true;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is still away.
+    }
+    if (!is_done) co_await sleep(std::chrono::milliseconds(200));
+  }
+  for (const auto& [topic, event] : topics_) event.emit({.op = Op::gap, .key = topic});
+}
+
+}  // namespace brood::detail

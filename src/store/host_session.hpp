@@ -1,0 +1,42 @@
+#pragma once
+
+#include <brood/core/task_group.hpp>
+
+#include "store/backend.hpp"
+#include "store/outgoing.hpp"
+
+namespace brood::detail {
+
+/// A host's side of one client's connection. A client that stops reading holds up nobody else, and costs only so
+/// much memory.
+class HostSession {
+ public:
+  /// `find_backend` throws why this host cannot serve.
+  HostSession(Stream stream, const Function<Backend&()>& find_backend);
+  HostSession(const HostSession&) = delete;
+  HostSession& operator=(const HostSession&) = delete;
+  ~HostSession() { stream_.destroy(); }
+
+  /// Until the client leaves or `closing` finishes. Every request that has been acted on is answered first.
+  Task<> serve(Task<> closing);
+
+ private:
+  Task<> read_requests();
+  Task<> answer(Packet request);
+  Task<Packet> perform(Packet request);
+  void forward(const Packet& news);
+  Task<> report_gaps();
+
+  Stream stream_;
+  const Function<Backend&()>* find_backend_;
+  Outgoing outgoing_;
+  std::map<std::string, Backend::Ear> ears_;
+  /// By topic, while the client is behind.
+  std::map<std::string, double> missed_;
+  Task<> catching_up_;
+  std::size_t bytes_in_flight_ = 0;
+  Condition answered_;
+  TaskGroup answers_;
+};
+
+}  // namespace brood::detail

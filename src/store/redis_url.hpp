@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace brood::detail {
+
+struct RedisUrl {
+  /// Its errors never repeat the text, which may hold a password.
+  static RedisUrl parse(std::string_view text);
+
+  std::string host;
+  std::uint16_t port = 6379;
+  std::string user;
+  std::string password;
+  std::uint16_t database = 0;
+
+  friend bool operator==(const RedisUrl&, const RedisUrl&) = default;
+};
+
+/// The text, with `***` for the user and password of a Redis URL in it.
+std::string without_password(std::string text);
+
+}  // namespace brood::detail

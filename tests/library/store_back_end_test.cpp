@@ -1,0 +1,154 @@
+// What is particular to one back end, and the formats.
+#include "random_value.hpp"
+#include "redis_server.hpp"
+#include "store/records.hpp"
+#include "store/redis_url.hpp"
+#include "store/stored_value.hpp"
+
+namespace brood::test {
+namespace {
+
+using detail::lmdb::Environment;
+using detail::lmdb::Transaction;
+
+constexpr StoreOptions shop{.app = "shop"};
+
+std::map<std::string, std::string> entries_on_disk(const TempFolder& home) {
+  const Environment environment(home / "apps/shop/store", shop.max_size, true);
+  std::map<std::string, std::string> entries;
+  Transaction(environment, Transaction::Mode::read).scan("a", [&](auto key, auto value) { return entries.emplace(key, value).second; });
+  return entries;
+}
+
+TEST(EmbeddedStore, IsPrivateAndOutlastsItsProgramUnlessItIsInMemory) {
+  const StoreHome home;
+  for (int count = 1; count <= 2; ++count) {
+    EXPECT_EQ(run([] { return Store(shop).incr("runs"); }), count);
+    EXPECT_EQ(run([] { return Store({.url = "memory", .app = "shop"}).incr("runs"); }), 1);
+  }
+  EXPECT_EQ(std::filesystem::status(home / "apps/shop").permissions(), std::filesystem::perms::owner_all);
+}
+
+TEST(EmbeddedStore, ReadsVersionOneAndRefusesANewerFormat) {
+  const StoreHome home;
+  std::filesystem::create_directories(home / "apps/shop/store");
+  const auto put = [&](std::string_view key, const std::string& value) {
+    const Environment environment(home / "apps/shop/store", shop.max_size, true);
+    Transaction transaction(environment, Transaction::Mode::write);
+    transaction.put(key, value);
+    transaction.commit();
+  };
+  const std::string never(8, '\0');
+  put("v", "1");
+  put("kcount", never + "42");
+  put("ktext", never + "hello");
+  put("kflag", never + "\xFF\x0FT");
+  const auto read = run([] { return all(Store(shop).get("count"), Store(shop).get("text"), Store(shop).get("flag")); });
+  EXPECT_EQ(read, std::make_tuple(Value(42), Value("hello"), Value(true)));
+  put("v", "2");
+  EXPECT_THAT(thrown_by([] { run([] { return Store(shop).get("count"); }); }).what(), HasSubstr("version 2"));
+}
+
+ASYNC_TEST(EmbeddedStore, ReclaimsExpiredKeysUnasked) {
+  const StoreHome home;
+  std::vector<Task<>> writes;
+  writes.reserve(3000);
+  for (int key = 0; key < 3000; ++key) writes.push_back(Store(shop).set(std::to_string(key), key, 50ms));
+  co_await all(std::move(writes));
+  while (entries_on_disk(home).size() > 1) co_await sleep(10ms);
+  EXPECT_TRUE(entries_on_disk(home).contains("v"));
+}
+
+ASYNC_TEST(EmbeddedStore, RefusesToGrowPastItsCapUntilSomethingIsDeleted) {
+  const StoreHome home;
+  const Store store({.app = "shop", .max_size = 1 << 20});
+  const Value large = std::string(400'000, 'x');
+  co_await all(store.set("a", large), store.set("b", large));
+  const auto small = store.incr("beside");
+  EXPECT_EQ((co_await failure_of(store.set("c", large))).code(), std::errc::no_space_on_device);
+  EXPECT_EQ(co_await small, 1);
+  co_await store.del("a");
+  co_await store.set("c", large);
+}
+
+// Each program is the host until it ends, in the middle of the others' calls.
+ASYNC_TEST(EmbeddedStore, PassesFromOneLoneProgramToTheNextWithoutLosingOrRepeatingAWrite) {
+  const StoreHome home;
+  const auto add = [](int program) { return exec_file(fixture("store_user"), {"add", std::to_string(20 + program * 10)}); };
+  const std::vector programs{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
+  co_await each_limit(programs, 4, add);
+  EXPECT_EQ((co_await exec_file(fixture("store_user"), {"add", "1"})).out, "901\n");
+}
+
+ASYNC_TEST(EmbeddedStore, IsHostedByTheLibrarysPrimary) {
+  const StoreHome home;
+  EXPECT_EQ((co_await exec_file(fixture("store_user"), {"cluster"})).out, "3 workers, 300 hits\n");
+}
+
+ASYNC_TEST(RedisStore, FailsWhileRedisIsAwayAndThenCarriesOn) {
+  RedisServer redis;
+  co_await redis.start();
+  const Store store({.url = redis.url, .timeout = 50s});
+  const Bus bus({.url = redis.url, .timeout = 50s});
+  const auto news = co_await bus.subscribe("news");
+  co_await store.incr("hits");
+
+  redis.process.kill(SIGSTOP);
+  auto in_doubt = store.incr("hits");
+  co_await immediate();
+  co_await redis.kill();
+  EXPECT_THAT((co_await failure_of(std::move(in_doubt))).what(), HasSubstr("may or may not"));
+  const auto refused = co_await failure_of(Store({.url = redis.url, .timeout = 50ms}).get("hits"));
+  EXPECT_THAT(refused.what(), HasSubstr("reach Redis at 127.0.0.1"));
+
+  const auto patient = store.incr("hits");
+  co_await redis.start();
+  EXPECT_EQ(co_await patient, 1);
+  EXPECT_TRUE((co_await news.receive()).is_gap);
+  co_await bus.publish("news", "back");
+  EXPECT_EQ((co_await news.receive()).value, "back");
+}
+
+ASYNC_TEST(RedisStore, GivesUpOnASilentRedis) {
+  RedisServer redis;
+  co_await redis.start();
+  redis.process.kill(SIGSTOP);
+  EXPECT_EQ((co_await failure_of(Store({.url = redis.url, .timeout = 50ms}).incr("hits"))).code(), std::errc::timed_out);
+  redis.process.kill(SIGCONT);
+  EXPECT_EQ(co_await Store({.url = redis.url, .timeout = 50s}).incr("hits"), 1);
+}
+
+ASYNC_TEST(RedisStore, LogsInAndNeverShowsThePassword) {
+  RedisServer redis({"--requirepass", "s3@c/ret"});
+  co_await redis.start();
+  const auto with = [&](const std::string& password) {
+    return Store({.url = "redis://" + password + "@" + redis.url.substr(8), .timeout = 50s}).incr("hits");
+  };
+  EXPECT_EQ(co_await with(":s3%40c%2Fret"), 1);
+  EXPECT_EQ(co_await with("default:s3@c/ret"), 2);
+  const auto wrong = co_await failure_of(with(":s3cond"));
+  EXPECT_THAT(wrong.what(), testing::AllOf(HasSubstr("WRONGPASS"), testing::Not(HasSubstr("s3"))));
+  EXPECT_THAT((co_await failure_of(with(""))).what(), HasSubstr("NOAUTH"));
+}
+
+TEST(RedisUrl, NamesEachFaultWithoutRepeatingTheText) {
+  EXPECT_EQ(detail::RedisUrl::parse("redis://u:p@[::1]:7/2"), (detail::RedisUrl{"::1", 7, "u", "p", 2}));
+  EXPECT_EQ(detail::without_password("--store=redis://u:p@ss@host"), "--store=redis://***@host");
+  for (const std::string url : {"redis://:secret@", "redis://h:secret", "redis://h/secret", "rediss://:secret@h", "secret", "redis://:secret%@h"})
+    EXPECT_THAT(thrown_by([&] { Store({.url = url}); }).what(), testing::AllOf(HasSubstr("the store's URL"), testing::Not(HasSubstr("secret"))));
+}
+
+TEST(StoreFormats, ValuesAndPacketsSurviveARoundTrip) {
+  check_property([](const std::string& key, std::uint32_t id) {
+    const auto value = *any_value(Serialization::advanced);
+    const detail::Packet packet{.op = detail::Op::swap, .id = id, .key = key, .value = detail::to_stored(value)};
+    detail::ByteBuffer bytes;
+    write_packet(packet, bytes);
+    RC_ASSERT(detail::read_packet(bytes.view().substr(4)) == packet);
+    RC_ASSERT(detail::from_stored(packet.value) == value);
+    RC_ASSERT_THROWS_AS(detail::read_packet(bytes.view().substr(4, id % (bytes.size() - 4))), Error);
+  });
+}
+
+}  // namespace
+}  // namespace brood::test

@@ -1,0 +1,225 @@
+'use strict';
+const assert = require('node:assert/strict');
+const { once } = require('node:events');
+const fs = require('node:fs');
+const net = require('node:net');
+const path = require('node:path');
+const { test } = require('node:test');
+const { Program, build, distinct, folder, root, site, until } = require('./support');
+
+/** A site where `brood` and express are installed. */
+function storeSite(t, files) {
+  const here = site(t, files);
+  fs.mkdirSync(path.join(here.cwd, 'node_modules'));
+  fs.symlinkSync(path.join(root, 'node'), path.join(here.cwd, 'node_modules/brood'));
+  for (const name of ['express', 'express-session']) fs.symlinkSync(path.join(root, 'node_modules', name), path.join(here.cwd, 'node_modules', name));
+  return here;
+}
+
+/** A connection that outlives its server keeps the port from being given to anyone else. */
+async function startRedis(t, ...options) {
+  const server = net.createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  const client = net.connect(port, '127.0.0.1');
+  const [reservation] = await once(server, 'connection');
+  server.close();
+  t.after(() => [client, reservation].forEach((socket) => socket.destroy()));
+  const start = async () => {
+    const redis = new Program(t, 'redis-server', ['--bind', '127.0.0.1', '--port', port, '--save', '', ...options], { cwd: folder(t) });
+    await redis.waitFor('Ready to accept');
+    return redis;
+  };
+  return { url: `redis://127.0.0.1:${port}`, start, program: await start() };
+}
+
+/** The source of a worker that runs `body`, and prints "passed" or "failed". */
+const script = (body) => `import assert from 'node:assert/strict'; import { store, bus } from 'brood';
+  setInterval(() => {}, 1000);
+  const next = async (topic) => { let hear; const heard = new Promise((resolve) => (hear = resolve)); await bus.subscribe(topic, hear); return { heard }; };
+  process.on('message', (message) => console.log('failed: the app heard', message));
+  try { ${body}; console.log('passed'); } catch (error) { console.log('failed', error); }`;
+
+async function passes(program, count = 1) {
+  await program.waitFor('^(passed|failed)', count);
+  assert.doesNotMatch(program.output, /failed/);
+}
+
+const backEnds = { disk: async () => 'disk', memory: async () => 'memory', Redis: async (t) => (await startRedis(t)).url };
+
+for (const [name, urlOf] of Object.entries(backEnds)) {
+  test(`each call works from Node, on ${name}`, async (t) => {
+    const here = storeSite(t, {
+      'app.mjs': script(`
+        assert.equal(await store.get('key'), undefined);
+        store.set('key', { a: 1, b: [2] });
+        assert.equal(await store.compareAndSet('key', { b: [2], a: 1 }, 'x'), true);
+        assert.equal(await store.compareAndSet('key', undefined, 'y'), false);
+        assert.deepEqual(await Promise.all([store.incr('n'), store.incr('n', -3), store.get('n')]), [1, -2, -2]);
+        await assert.rejects(store.incr('key'), { code: 'ERANGE', message: /add to "key"/ });
+        await assert.rejects(store.incr('n', 0.5), /whole number/);
+        await assert.rejects(store.get(7), /must be a string/);
+        await assert.rejects(store.set('key'), /undefined/);
+        await assert.rejects(store.set('key', 1, 500), /ttl/);
+        await assert.rejects(store.set('key', () => {}), /could not be cloned/);
+        await store.set('brief', 1, { ttl: 60_000 });
+        assert.equal(await store.expire('brief', 1), true);
+        while (await store.get('brief'));
+        assert.deepEqual(await store.list(), ['key', 'n']);
+        assert.deepEqual([await store.del('key'), await store.del('key')], [true, false]);
+        const seen = [];
+        const unsubscribe = await bus.subscribe('news', (number) => seen.push(number));
+        const { heard } = await next('end');
+        await Promise.all([...Array(500).keys()].map((number) => bus.publish('news', number)));
+        await bus.publish('end', 1);
+        await heard;
+        unsubscribe();
+        const again = await next('news');
+        await bus.publish('news', 'late');
+        await again.heard;
+        assert.deepEqual(seen, [...Array(500).keys()])`),
+    });
+    await passes(here.start(['cluster', '-w1', '--store', await urlOf(t), 'app.mjs']));
+  });
+
+  test(`C++ and Node see the same values, on ${name}`, async (t) => {
+    const here = storeSite(t, {
+      'app.mjs': script(`
+        const child = (await import('node:child_process')).spawn(${JSON.stringify(path.join(build, 'tests/store_user'))}, ['mirror']);
+        await new Promise((resolve) => child.stdout.once('data', resolve));
+        for (const value of [7, -0, 2 ** 53, '7', '', '\\ufeffé😀', '\\ud800', null, 5n, new Date(5), Buffer.from([255, 0]), new Float64Array([1.5]),
+                             { list: [1, { set: new Set('a') }], map: new Map([[1, /x/g]]) }, 'x'.repeat(1e6)]) {
+          const { heard } = await next('mirrored');
+          await store.set('key', value);
+          await bus.publish('mirror', 'key');
+          assert.deepEqual([await heard, await store.get('key copy')], [value, value]);
+          assert.equal(await store.compareAndSet('key copy', value, undefined), true);
+        }
+        child.kill()`),
+    });
+    await passes(here.start(['cluster', '-w1', '--store', await urlOf(t), 'app.mjs']));
+  });
+
+  test(`four workers count to 40,000 while a fifth is killed again and again, on ${name}`, async (t) => {
+    const here = storeSite(t, {
+      'app.mjs': script(`
+        if (process.env.NODE_APP_INSTANCE === '4') {
+          await store.incr('lives');
+          console.log('victim', process.pid);
+          for (;;) await Promise.all([store.incr('noise'), store.get('hits')]);
+        }
+        for (let round = 0; round < 100; round++) {
+          while (((await store.get('lives')) ?? 0) < Math.floor(round / 33)) await new Promise((resolve) => setTimeout(resolve, 5));
+          await Promise.all(Array.from({ length: 100 }, () => store.incr('hits')));
+        }
+        if ((await store.incr('finished')) === 4) console.log('total', await store.get('hits'))`),
+    });
+    const program = here.start(['cluster', '-w5', '--store', await urlOf(t), 'app.mjs']);
+    for (let life = 1; life <= 3; life++) process.kill(Number((await program.waitFor('victim (\\d+)', life))[1]), 'SIGKILL');
+    await passes(program, 4);
+    assert.equal((await program.waitFor('total (\\d+)'))[1], '40000');
+  });
+}
+
+const shop = `const { SessionStore, bus } = require('brood');
+  const store = new SessionStore();
+  const app = require('express')().use(require('express-session')({ store, secret: 's', resave: false, saveUninitialized: false, cookie: { maxAge: 600_000 } }));
+  app.get('/login', (q, r) => q.session.regenerate(() => { q.session.user = 'reader'; r.end(); }));
+  app.get('/logout', (q, r) => q.session.destroy(() => store.length((error, count) => r.end(String(count)))));
+  app.get('/me', (q, r) => r.end(q.session.user + ' ' + process.pid));
+  app.get('/shout', (q, r) => bus.publish('news', 'hello').then(() => r.end()));
+  bus.subscribe('news', (news) => console.log('heard', news), { onGap: () => console.log('gap') }).then(() => app.listen(0));`;
+
+const visit = (server, page, cookie = '') =>
+  new Promise((resolve, reject) => {
+    const answered = async (response) => resolve({ body: (await response.toArray()).join(''), cookie: response.headers['set-cookie']?.[0].split(';')[0] });
+    require('node:http').get({ host: '127.0.0.1', port: server.port, path: page, agent: false, headers: { cookie } }, answered).on('error', reject);
+  });
+
+async function knownToEveryWorker(server, cookie) {
+  for (const answer of await distinct(2, async () => (await visit(server, '/me', cookie)).body)) assert.match(answer, /^reader /);
+}
+
+test('an Express login survives moving between workers, a reload and a killed supervisor', async (t) => {
+  const here = storeSite(t, { 'shop.js': shop });
+  let server = await here.serve(['-w2', 'shop.js']);
+  const { cookie } = await visit(server, '/login');
+  await knownToEveryWorker(server, cookie);
+  await here.succeed('reload');
+  await knownToEveryWorker(server, cookie);
+  await server.stop('SIGKILL');
+  server = await here.serve(['-w2', 'shop.js']);
+  await knownToEveryWorker(server, cookie);
+  assert.equal((await visit(server, '/logout', cookie)).body, '0');
+  assert.equal(await server.stop(), 0);
+});
+
+test('two supervisors share sessions and broadcasts through Redis, and show no password', async (t) => {
+  const redis = await startRedis(t, '--requirepass', 'hush');
+  const url = redis.url.replace('//', '//:hush@');
+  const [here, there] = [storeSite(t, { 'shop.js': shop }), storeSite(t, { 'shop.js': shop })];
+  const first = await here.serve(['-w2', '--store', url, 'shop.js']);
+  const second = await there.serve(['-w2', 'shop.js'], { env: { BROOD_STORE: url } });
+  await knownToEveryWorker(second, (await visit(first, '/login')).cookie);
+
+  await redis.program.stop('SIGKILL');
+  await redis.start();
+  for (const server of [first, second]) await server.waitFor('^gap', 2);
+  await visit(first, '/shout');
+  for (const server of [first, second]) await server.waitFor('heard hello', 2);
+  const shown = [await here.succeed('status'), await here.succeed('status', '--json'), await here.succeed('systemd'), first.output].join('');
+  assert.match(shown, /redis:\/\/\*\*\*@127/);
+  assert.doesNotMatch(shown, /hush/);
+});
+
+test('a stopped subscriber holds up nobody, and is told how much it missed', async (t) => {
+  const here = storeSite(t, {
+    'app.mjs': script(`
+      if (process.env.NODE_APP_INSTANCE === '0') {
+        let heard = 0;
+        await bus.subscribe('news', () => heard++, { onGap: (missed) => console.log('accounted for', heard + missed) });
+        await store.set('subscriber', process.pid);
+      } else {
+        let pid;
+        while (!(pid = await store.get('subscriber')));
+        process.kill(pid, 'SIGSTOP');
+        for (let count = 0; count < 60; count++) await Promise.all([bus.publish('news', 'x'.repeat(1e6)), store.incr('sent')]);
+        process.kill(pid, 'SIGCONT');
+      }`),
+  });
+  const program = here.start(['cluster', '-w2', 'app.mjs']);
+  assert.equal((await program.waitFor('accounted for (\\d+)'))[1], '60');
+  await passes(program, 2);
+});
+
+test('apps share no store by accident, and one that never uses it has none', async (t) => {
+  const counter = script("console.log('count', await store.incr('runs'))");
+  const here = storeSite(t, { 'a/app.mjs': counter, 'b/app.mjs': counter, 'idle.js': 'setInterval(() => {}, 1000); console.log("up")' });
+  await here.start(['cluster', '-w1', 'idle.js']).waitFor('^up');
+  assert.ok(!fs.existsSync(path.join(here.cwd, '.brood/apps')));
+  for (const app of ['a/app.mjs', 'b/app.mjs']) assert.equal((await here.start(['cluster', '-w1', app]).waitFor('count (\\d+)'))[1], '1');
+  await here.start(['cluster', '-w1', 'a/app.mjs']).waitFor('another running copy of this app has it');
+});
+
+test('a C++ worker that subscribes still stops in good order', async (t) => {
+  const here = site(t, {});
+  const program = here.start(['cluster', '-w1', path.join(build, 'tests/store_user'), 'mirror']);
+  await program.waitFor('mirroring');
+  await until(async () => (await here.workers()).length === 1);
+  assert.equal(await program.stop(), 0);
+});
+
+test('under plain node the package says what it needs, and its types check', async (t) => {
+  const { cwd } = storeSite(t, {
+    'app.js': "require('brood').store.get('key')",
+    'typed.mts': `import { store, bus, SessionStore } from 'brood'; import type { Store } from '${root}/node_modules/@types/express-session/index.js';
+      const sessions: Store = new SessionStore(); const count: number = await store.incr('hits'); await bus.subscribe<string>('a', (text) => text.length);
+      // @ts-expect-error
+      await store.get(1);`,
+  });
+  const program = new Program(t, process.execPath, ['app.js'], { cwd });
+  assert.equal(await program.ended, 1);
+  assert.match(program.output, /start this program with `brood cluster`/);
+  const checker = new Program(t, path.join(root, 'node_modules/.bin/tsc'), ['--noEmit', '--strict', '--skipLibCheck', '--module', 'node16', '--target', 'es2022', 'typed.mts'], { cwd });
+  assert.equal(await checker.ended, 0, checker.output);
+});
