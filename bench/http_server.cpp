@@ -5,8 +5,18 @@
 
 using namespace brood;
 
-void answer(http::Request& request, http::Response& response) {
-  if (request.path() == "/pid") {
+Task<> count_upload(http::Request& request, http::Response& response) {
+  std::size_t size = 0;
+  while (const auto piece = co_await request.read()) size += piece->size();
+  response.end(std::to_string(size));
+}
+
+Task<> answer(http::Request& request, http::Response& response) {
+  if (request.has_body()) return count_upload(request, response);
+  if (request.path() == "/large") {
+    static const std::string megabyte(1'000'000, 'x');
+    response.end(megabyte);
+  } else if (request.path() == "/pid") {
     response.end(std::to_string(getpid()));
   } else if (request.path() == "/sum") {
     static const volatile double step = 2.0 / 3;  // Or the compiler would do the sum.
@@ -17,6 +27,7 @@ void answer(http::Request& request, http::Response& response) {
   } else {
     response.end("hello\n");
   }
+  return {};
 }
 
 int main() {

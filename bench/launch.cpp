@@ -1,4 +1,4 @@
-// Launches/s of `true` with its output captured, four at once. launch COUNT BALLAST_MIB [limit]
+// Launches/s of `true` with its output captured, four at once. launch COUNT BALLAST_MIB [BARE_PROGRAM]
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,8 +12,7 @@ using namespace brood;
 constexpr int at_once = 4;
 
 /// The limit: no pipes and no loop.
-void launch_bare(int count) {
-  std::string program = "/usr/bin/true";
+void launch_bare(int count, std::string program) {
   const std::array<char*, 2> argv{program.data(), nullptr};
   for (int launched = 0; launched < count + at_once; ++launched) {
     int status = 0;
@@ -30,7 +29,7 @@ int main(int argc, char** argv) {
   asm volatile("" : : "r"(ballast.data()) : "memory");
   const auto start = Clock::now();
   if (argc > 3) {
-    launch_bare(count);
+    launch_bare(count, argv[3]);
   } else {
     run([&] {
       return each_limit(std::vector<int>(static_cast<std::size_t>(count)), at_once,

@@ -20,10 +20,10 @@ const nodes = Object.fromEntries(
   ]),
 );
 
-const run = async (command, args, options) => (await promisify(execFile)(command, args, options)).stdout;
+const run = async (command, args, options) => (await promisify(execFile)(command, args.map(String), options)).stdout;
 
 /** The number that a program prints. */
-const printed = async (command, ...args) => Number(await run(command, args.map(String)));
+const printed = async (command, ...args) => Number(await run(command, args));
 
 const cached = (name) => path.join(process.env.BROOD_CACHE, name);
 
@@ -42,18 +42,16 @@ function condaProgram(name, inPackage = name) {
 
 /** Runs a command with its output going to a file, and gives that, the time, and the CPU time and memory it took. */
 async function timed(command, input = '') {
-  const [outputFile, useFile] = ['output', 'use'].map((name) => cached(`${name}-${process.pid}`));
+  const outputFile = path.join(process.env.BROOD_HOME, 'output');
   const output = fs.openSync(outputFile, 'w');
-  const began = performance.now();
-  const child = spawn('time', ['--format', '%U %S %M', '--output', useFile, ...command], { stdio: ['pipe', output, 'pipe'] });
+  const child = spawn(built('bench/stopwatch'), command, { stdio: ['pipe', output, 'pipe', 'pipe'] });
   child.stdin.on('error', () => {}).end(input);
-  const [complaints, [code]] = await Promise.all([child.stderr.toArray(), once(child, 'exit')]);
-  const seconds = (performance.now() - began) / 1000;
-  assert.equal(code, 0, complaints.join(''));
-  const [user, system, kilobytes] = fs.readFileSync(useFile, 'utf8').split(' ').map(Number);
-  const result = { seconds, output: fs.readFileSync(outputFile), 'CPU s': user + system, MB: kilobytes / 1000 };
+  const [complaints, use, [code]] = await Promise.all([child.stderr.toArray(), child.stdio[3].take(1).toArray(), once(child, 'exit')]);
+  assert.equal(code, 0, `${command.join(' ')}: ${complaints.join('')}`);
+  const [seconds, cpu, kilobytes] = use.join('').split(' ').map(Number);
+  const result = { seconds, output: fs.readFileSync(outputFile), 'CPU s': cpu, MB: kilobytes / 1000 };
   fs.closeSync(output);
-  for (const file of [outputFile, useFile]) fs.rmSync(file);
+  fs.rmSync(outputFile);
   return result;
 }
 
@@ -84,10 +82,14 @@ async function freePort() {
   return port;
 }
 
-function get(port, path) {
+function get(port, path, agent = false) {
   return new Promise((resolve, reject) => {
-    http.get({ host: '127.0.0.1', port, path, agent: false }, async (response) => resolve((await response.toArray()).join(''))).on('error', reject);
+    http.get({ host: '127.0.0.1', port, path, agent }, (response) => resolve(response.toArray().then((pieces) => pieces.join('')))).on('error', reject);
   });
+}
+
+async function until(condition) {
+  for (const deadline = performance.now() + 60_000; !(await condition()); await timers.setTimeout(1)) assert.ok(performance.now() < deadline);
 }
 
 /** Starts a server on $PORT, waits until `workers` different processes have answered, and calls `use`. */
@@ -110,13 +112,14 @@ async function withServer([command, ...args], { workers, env }, use) {
   }
 }
 
-/** Loads a server for some seconds, and fails if any request did. */
+/** Loads a server for some seconds, or a quarter of them for a quick run, and fails if any request did. */
 async function wrk(url, seconds, args) {
-  const report = await run('wrk', ['--threads', '1', '--duration', `${seconds}s`, '--timeout', '30s', ...args, url]);
+  const interrupt = isQuick ? ['timeout', '--preserve-status', '--signal', 'INT', seconds / 4] : ['env'];
+  const report = await run(interrupt[0], [...interrupt.slice(1), 'wrk', '--threads', '1', '--duration', `${seconds}s`, '--timeout', '30s', ...args, url]);
   assert.doesNotMatch(report, /Socket errors|Non-2xx/);
   return { rate: Number(report.match(/Requests\/sec:\s*([\d.]+)/)[1]), requests: Number(report.match(/(\d+) requests in/)[1]) };
 }
 
 const residentMegabytes = (pid) => (Number(fs.readFileSync(`/proc/${pid}/status`, 'utf8').match(/VmRSS:\s*(\d+)/)[1]) * 1024) / 1e6;
 
-module.exports = { best, built, bun, cached, condaProgram, forEach, freePort, get, isQuick, least, nodes, npmPackage, peer, printed, residentMegabytes, run, scaled, timed, withServer, wrk };
+module.exports = { best, built, bun, cached, condaProgram, forEach, freePort, get, isQuick, least, nodes, npmPackage, peer, printed, residentMegabytes, run, scaled, timed, until, withServer, wrk };

@@ -1,6 +1,12 @@
 'use strict';
 // The app that every supervisor runs.
 let served = 0;
+const megabyte = Buffer.alloc(1e6, 'x');
+
+function countUpload(request, response) {
+  let size = 0;
+  request.on('data', (piece) => (size += piece.length)).on('end', () => response.end(String(size)));
+}
 
 function sum() {
   let total = 0;
@@ -10,6 +16,8 @@ function sum() {
 
 require('node:http')
   .createServer((request, response) => {
+    if (request.method === 'POST') return countUpload(request, response);
+    if (request.url === '/large') return response.end(megabyte);
     if (request.url === '/pid') return response.end(String(process.pid));
     if (request.url === '/sum') return response.end(String(sum()));
     if (request.url === '/served') return response.end(`${process.pid} ${served}`);

@@ -13,7 +13,7 @@ const cpuMicroseconds = (pid) =>
 const underLoad = (path, args) => async ({ port, pids }) => {
   const cpu = () => pids.reduce((sum, pid) => sum + cpuMicroseconds(pid), 0);
   const url = `http://127.0.0.1:${port}${path}`;
-  await wrk(url, 1, args);
+  if (!pids.every((pid) => fs.readlinkSync(`/proc/${pid}/exe`).startsWith(built('')))) await wrk(url, 1, args); // For the JIT.
   const before = cpu();
   const { rate, requests } = await wrk(url, 2, args);
   return { value: rate, 'CPU µs a request': (cpu() - before) / requests };
@@ -32,6 +32,22 @@ function servers(measure, workers = 1) {
 
 const only = (contenders, ...prefixes) => Object.fromEntries(Object.entries(contenders).filter(([who]) => prefixes.some((prefix) => who.startsWith(prefix))));
 
+const besideNode = (measure, workers) => ({
+  contenders: only(servers(measure, workers), 'Brood', Object.keys(nodes).at(-1)),
+  long: true,
+  targets: (rate) => [{ what: 'times Node', value: rate.Brood / best(rate, 'Node'), atLeast: 1 }],
+});
+
+const browserHeaders = [
+  'User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36',
+  'Accept: text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8',
+  'Accept-Encoding: gzip, deflate, br, zstd',
+  'Accept-Language: en-GB,en;q=0.9',
+  'Referer: https://shop.example/orders?page=2',
+  ...['Dest: document', 'Mode: navigate', 'Site: same-origin', 'User: ?1'].map((rest) => `Sec-Fetch-${rest}`),
+  `Cookie: ${Array.from({ length: 8 }, (_, index) => `c${index}=${'f'.repeat(60)}`).join('; ')}`,
+].flatMap((header) => ['--header', header]);
+
 function sums(workers, clients) {
   const load = underLoad('/sum', ['--connections', String(clients)]);
   const checked = async (server) => {
@@ -39,10 +55,9 @@ function sums(workers, clients) {
     return load(server);
   };
   return {
-    name: 'sum',
+    name: `sum-${clients}-on-${workers}`,
     title: `requests/s of 100,000 additions each, ${clients} clients, ${workers} of the cores`,
-    contenders: only(servers(checked, workers), 'Brood', Object.keys(nodes).at(-1)),
-    targets: () => [],
+    ...besideNode(checked, workers),
   };
 }
 
@@ -66,6 +81,7 @@ module.exports = [
     name: 'http',
     title: 'requests/s, one worker, 64 keep-alive clients',
     contenders: servers(underLoad('/', ['--connections', '64'])),
+    alsoRan: /Bun|Node 20/,
     targets: (rate) => [
       { what: 'times Node', value: rate.Brood / best(rate, 'Node'), atLeast: 2 },
       { what: 'share of the limit', value: rate.Brood / best(rate, 'limit'), atLeast: 0.95 },
@@ -75,13 +91,18 @@ module.exports = [
     name: 'http-pipelined',
     title: 'the same, pipelined 16 deep',
     contenders: only(servers(underLoad('/', ['--connections', '64', '--script', peer('pipeline.lua')])), 'Brood', 'Bun', 'Node'),
-    targets: (rate) => [{ what: 'times Bun', value: rate.Brood / rate.Bun, atLeast: 2 }],
+    alsoRan: /Node/,
+    targets: (rate) => [{ what: 'times Bun', value: rate.Brood / rate.Bun, atLeast: 2, chart: 'Pipelined HTTP' }],
   },
+  { name: 'http-browser', title: "requests/s with a browser's headers", ...besideNode(underLoad('/', ['--connections', '64', ...browserHeaders])) },
+  { name: 'http-upload', title: 'uploads/s of 1 MB', ...besideNode(underLoad('/', ['--connections', '8', '--script', peer('upload.lua')])) },
+  { name: 'http-large', title: 'replies/s of 1 MB', ...besideNode(underLoad('/large', ['--connections', '8'])) },
   {
     name: 'http-idle',
     title: 'resident kB for each of 10,000 idle connections',
     contenders: only(servers(kilobytesPerIdleConnection), 'Brood'),
+    long: true,
     targets: (kilobytes) => [{ what: 'kB', value: kilobytes.Brood, atMost: 4 }],
   },
-  ...[...new Set([1, os.availableParallelism()])].flatMap((workers) => [500, 1000, 3000].map((clients) => sums(workers, clients))),
+  ...[...new Set([1, os.availableParallelism()])].flatMap((workers) => [500, 3000].map((clients) => sums(workers, clients))),
 ];

@@ -1,16 +1,17 @@
 'use strict';
-const { best, built, bun, forEach, least, nodes, npmPackage, peer, printed, run } = require('../tools');
+const { best, built, bun, forEach, least, nodes, npmPackage, peer, printed, run, scaled } = require('../tools');
 
 const peers = (...args) => ({
   Bun: () => printed(bun(), peer('threads.js'), ...args),
   ...forEach(nodes, (node) => () => printed(node, peer('threads.js'), ...args)),
 });
 
-const echoes = (name, title, inFlight, count) => ({
+const echoes = (name, title, inFlight, count, chart) => ({
   name,
   title,
   contenders: { Brood: () => printed(built('bench/thread_echo'), count * 20, inFlight), ...peers('echo', count, inFlight) },
-  targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'Bun', 'Node'), atLeast: 10 }],
+  alsoRan: /Node/,
+  targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'Bun', 'Node'), atLeast: 10, chart }],
 });
 
 const libuv = (threads) => async () =>
@@ -18,8 +19,8 @@ const libuv = (threads) => async () =>
 const cores = require('node:os').availableParallelism();
 
 module.exports = [
-  echoes('thread-echo', 'echoes/s between threads, the same object, 1,000 in flight', 1000, 300_000),
-  echoes('thread-round-trip', 'round trips/s between threads', 1, 30_000),
+  echoes('thread-echo', 'echoes/s between threads, the same object, 1,000 in flight', 1000, 300_000, 'Messages between threads'),
+  echoes('thread-round-trip', 'round trips/s between threads', 1, scaled(30_000), 'Round trips between threads'),
   {
     name: 'worker-start',
     title: 'milliseconds from making a worker to its first reply',
@@ -28,11 +29,12 @@ module.exports = [
       'Brood, JavaScript': () => printed(built('bench/worker_start'), 51, peer('echo_worker.js')),
       ...peers('start', 21),
     },
+    alsoRan: /Node/,
     targets(time) {
       const quickest = least(time, 'Bun', 'Node');
       return [
-        { what: 'C++, times the best peer', value: quickest / time['Brood, C++'], atLeast: 100 },
-        { what: 'JavaScript, times the best peer', value: quickest / time['Brood, JavaScript'], atLeast: 5 },
+        { what: 'C++, times the best peer', value: quickest / time['Brood, C++'], atLeast: 100, chart: 'Starting a C++ worker' },
+        { what: 'JavaScript, times the best peer', value: quickest / time['Brood, JavaScript'], atLeast: 5, chart: 'Starting a JavaScript worker' },
       ];
     },
   },
@@ -46,6 +48,7 @@ module.exports = [
       Asio: () => printed(built('bench/pool_jobs'), 1_000_000, 'asio'),
       piscina: () => printed(process.execPath, peer('threads.js'), 'piscina', 100_000, npmPackage('piscina')),
     },
-    targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'uv', 'Asio', 'piscina'), atLeast: 2 }],
+    alsoRan: /Asio|piscina/,
+    targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'uv', 'Asio', 'piscina'), atLeast: 2, chart: 'Tiny pool jobs' }],
   },
 ];

@@ -3,6 +3,7 @@
 #include <brood/core/join.hpp>
 
 #include "core/scope_exit.hpp"
+#include "process/launch_plan.hpp"
 
 namespace brood::detail {
 namespace {
@@ -29,6 +30,12 @@ Task<> JobRunner::run(BatchJob& job) {
   report.time = Clock::now() - began;
 }
 
+// Each folder of PATH that lacks the program would cost every job a failed exec.
+const std::string& JobRunner::path_of(const std::string& program) {
+  if (program != last_program_.first) last_program_ = {program, find_program(program, env_).value_or(program)};
+  return last_program_.second;
+}
+
 // Where the system allows fewer at once than were asked for, fewer run.
 Task<ChildProcess> JobRunner::launch(std::vector<std::string> words) {
   const Args args(std::vector(words.begin() + 1, words.end()));
@@ -37,8 +44,8 @@ Task<ChildProcess> JobRunner::launch(std::vector<std::string> words) {
   const Duration limit = options_->timeout > Duration::zero() ? options_->timeout : std::chrono::years(100);
   while (true) {
     try {
-      co_return spawn(words.front(), args,
-                      {.env = env_, .timeout = limit, .stdio = {Stdio::ignore, Stdio::pipe, Stdio::pipe}});
+      co_return spawn(path_of(words.front()), args,
+                      {.env = env_, .argv0 = words.front(), .timeout = limit, .stdio = {Stdio::ignore, Stdio::pipe, Stdio::pipe}});
     } catch (const Error& error) {
       if (running_ == 0 || !is_shortage(error.code())) throw;
     }

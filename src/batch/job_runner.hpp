@@ -32,9 +32,13 @@ class JobRunner {
   Task<std::string> attempt(BatchJob& job);
   Task<ChildProcess> launch(std::vector<std::string> words);
 
+  const std::string& path_of(const std::string& program);
+
   const CommandTemplate* command_;
   const batch::EachOptions* options_;
   Env env_ = Env::current();
+  /// Its name and its path.
+  std::pair<std::string, std::string> last_program_;
   unsigned running_ = 0;
   Condition one_ended_;
 };

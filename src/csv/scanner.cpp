@@ -81,6 +81,26 @@ struct QuoteState {
   Bits after_closing = 0;
 };
 
+/// Maps the blocks before the first that holds a quote or a line break, and counts them. Wide rows are mostly these.
+HWY_NOINLINE std::size_t map_plain_blocks(std::string_view text, char delimiter, Bits* HWY_RESTRICT field_ends, Bits* HWY_RESTRICT record_ends) {
+  const hn::CappedTag<std::uint8_t, block_size> tag;
+  std::size_t count = 0;
+  for (; count < text.size() / block_size; ++count) {
+    const char* block = text.data() + count * block_size;
+    auto special = hn::FirstN(tag, 0);
+    HWY_UNROLL(4)
+    for (std::size_t at = 0; at < block_size; at += hn::Lanes(tag)) {
+      const auto bytes = hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(block + at));
+      const auto breaks = hn::Or(hn::Eq(bytes, hn::Set(tag, '\n')), hn::Eq(bytes, hn::Set(tag, '\r')));
+      special = hn::Or(special, hn::Or(breaks, hn::Eq(bytes, hn::Set(tag, '"'))));
+    }
+    if (!hn::AllFalse(tag, special)) break;
+    field_ends[count] = positions_of(delimiter, block);
+    record_ends[count] = 0;
+  }
+  return count;
+}
+
 /// Fills the two bitmaps, and counts every line break.
 Scanned map_structure(std::string_view text, char delimiter, Bits* HWY_RESTRICT field_ends,
                       Bits* HWY_RESTRICT record_ends) {
@@ -101,13 +121,21 @@ Scanned map_structure(std::string_view text, char delimiter, Bits* HWY_RESTRICT 
     lines += hwy::PopCount(breaks);
     const Bits separators = positions_of(delimiter, block) | cr | lf;
     Bits strays = 0;
-    const Bits quoted = quotes.mask(positions_of('"', block), separators, strays);
+    const Bits quote_marks = positions_of('"', block);
+    const Bits quoted = quotes.mask(quote_marks, separators, strays);
     for (; HWY_UNLIKELY(strays != 0); strays &= strays - 1) {
       const auto closing = at + hwy::Num0BitsBelowLS1Bit_Nonzero64(strays) - 1;
       if (const auto opening = runaway_quote(text, closing, delimiter)) return {.unclosed_quote = opening};
     }
     *field_ends++ = separators & ~quoted;
     *record_ends++ = breaks & ~quoted;
+
+    if ((cr | lf | quote_marks | quoted) != 0 || text.size() - at < block_size) continue;
+    const auto plain = map_plain_blocks(text.substr(at + block_size), delimiter, field_ends, record_ends);
+    at += plain * block_size;
+    field_ends += plain;
+    record_ends += plain;
+    quotes.after_separator = field_ends[-1] >> 63U;
   }
   return {.lines = lines, .unclosed_quote = {}};
 }

@@ -8,6 +8,7 @@
 #include <brood/io/file.hpp>
 
 #include "core/blocking_call.hpp"
+#include "io/file_device.hpp"
 #include "core/signal_block.hpp"
 #include "io/blocking_io.hpp"
 
@@ -45,6 +46,8 @@ Stream standard_stream(int number, int access) {
     Fd own(open(("/proc/self/fd/" + std::to_string(number)).c_str(), access | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
     if (own) return Stream(std::move(own));
   }
+  if (S_ISREG(status.st_mode) || (S_ISCHR(status.st_mode) && isatty(number) == 0))
+    return Stream(std::make_shared<detail::FileDevice>(Fd::copy_of(number), detail::FileDevice::Writing::at_once));
   return Stream(Fd::copy_of(number));
 }
 

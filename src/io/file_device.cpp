@@ -12,6 +12,12 @@ namespace {
 /// Large enough that the trip to the pool and back is a small part of the cost.
 constexpr std::size_t file_block_size = std::size_t{1} << 20;
 
+std::size_t write_to_file(int fd, std::string_view bytes) {
+  const auto count = ::write(fd, bytes.data(), bytes.size());
+  if (count < 0) throw last_error("write to", "a file");
+  return static_cast<std::size_t>(count);
+}
+
 }  // namespace
 
 std::optional<std::size_t> FileDevice::read(std::span<char> buffer) {
@@ -30,6 +36,7 @@ std::optional<std::size_t> FileDevice::read(std::span<char> buffer) {
 std::optional<std::size_t> FileDevice::write(std::string_view bytes, int attached) {
   if (error_) std::rethrow_exception(error_);
   if (attached >= 0) throw Error(std::errc::not_a_socket, "send a descriptor over", "a file");
+  if (writing_ == Writing::at_once) return write_to_file(fd(), bytes);
   if (written_) return std::exchange(written_, std::nullopt);
   if (!operation_.pending()) operation_ = write_block(std::string(bytes.substr(0, file_block_size)));
   return std::nullopt;
@@ -62,11 +69,7 @@ Task<> FileDevice::read_block() {
 }
 
 Task<> FileDevice::write_block(std::string block) {
-  auto call = call_blocking([fd = fd_, block = std::move(block)] {
-    const auto count = ::write(fd->get(), block.data(), block.size());
-    if (count < 0) throw last_error("write to", "a file");
-    return static_cast<std::size_t>(count);
-  });
+  auto call = call_blocking([fd = fd_, block = std::move(block)] { return write_to_file(fd->get(), block); });
   try {
     written_ = co_await call;
   } catch (...) {

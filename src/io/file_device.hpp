@@ -13,7 +13,10 @@ namespace brood::detail {
 /// A file on disk, which epoll cannot watch: each read and write runs on the thread pool.
 class FileDevice final : public Device {
  public:
-  explicit FileDevice(Fd fd) : fd_(std::make_shared<Fd>(std::move(fd))) {}
+  /// As in Node, this process's own stdout and stderr are written `at_once`, so that they keep their order.
+  enum class Writing : std::uint8_t { on_pool, at_once };
+
+  explicit FileDevice(Fd fd, Writing writing = Writing::on_pool) : fd_(std::make_shared<Fd>(std::move(fd))), writing_(writing) {}
 
   std::optional<std::size_t> read(std::span<char> buffer) override;
   std::optional<std::size_t> write(std::string_view bytes, int attached) override;
@@ -31,6 +34,7 @@ class FileDevice final : public Device {
 
   /// Shared with the pool's thread, so that the number is not reused under it.
   std::shared_ptr<Fd> fd_;
+  Writing writing_;
   std::optional<std::string> block_;
   std::size_t block_offset_ = 0;
   std::optional<std::size_t> written_;

@@ -1,5 +1,8 @@
 #include "process/launch_plan.hpp"
 
+#include <unistd.h>
+
+#include <filesystem>
 #include <fstream>
 
 #include "value/text.hpp"
@@ -53,6 +56,13 @@ LaunchPlan plan_launch(std::string_view program, const Args& args, const Process
   plan.argv.emplace_back("-c");
   plan.argv.push_back(std::move(command));
   return plan;
+}
+
+std::optional<std::string> find_program(const std::string& name, const Env& env) {
+  for (const auto& path : candidate_paths(name, env)) {
+    if (access(path.c_str(), X_OK) == 0 && !std::filesystem::is_directory(path)) return std::filesystem::absolute(path);
+  }
+  return std::nullopt;
 }
 
 bool is_native_program(const std::string& path) {

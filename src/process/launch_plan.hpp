@@ -16,6 +16,9 @@ std::string quoted_for_shell(std::string_view word);
 LaunchPlan plan_launch(std::string_view program, const Args& args, const ProcessOptions& options,
                        const ChildStdio& stdio);
 
+/// The absolute path of what a launch would run.
+std::optional<std::string> find_program(const std::string& name, const Env& env);
+
 /// Whether the file is a binary that the kernel runs, rather than a script.
 bool is_native_program(const std::string& path);
 

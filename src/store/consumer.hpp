@@ -26,7 +26,7 @@ class Consumer {
   Task<> work_on(Value entry, int attempt);
   Task<> finish(StreamEntry entry, std::string outcome, std::string error, int attempts);
   Task<> hand_back(std::string id, int attempt);
-  [[nodiscard]] std::int64_t room() const { return concurrency_ - static_cast<std::int64_t>(jobs_.size()); }
+  [[nodiscard]] std::int64_t room() const { return concurrency_ - static_cast<std::int64_t>(in_hand_.size()); }
 
   QueueKeys keys_;
   const Pool* pool_;

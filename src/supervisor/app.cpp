@@ -24,12 +24,7 @@ void append(std::vector<std::string>& words, const std::vector<std::string>& mor
   words.insert(words.end(), more.begin(), more.end());
 }
 
-std::optional<std::string> find_program(const std::string& name, const Env& env) {
-  for (const auto& path : detail::candidate_paths(name, env)) {
-    if (access(path.c_str(), X_OK) == 0 && !fs::is_directory(path)) return fs::absolute(path);
-  }
-  return std::nullopt;
-}
+
 
 Error needs_plain(std::string_view program) {
   return {std::errc::not_supported, "cannot cluster", program,
@@ -117,7 +112,7 @@ fs::path locate(const AppConfig& config, const Env& env) {
   auto path = config.cwd / config.path;
   if (access(path.c_str(), R_OK) != 0) {
     const auto failure = last_error("cannot run", config.path);
-    const auto program = config.path.find('/') == std::string::npos ? find_program(config.path, env) : std::nullopt;
+    const auto program = config.path.find('/') == std::string::npos ? detail::find_program(config.path, env) : std::nullopt;
     if (!program) throw Error(failure);
     if (config.plain) return *program;
     if (config.path != "node") throw needs_plain(config.path);
@@ -144,7 +139,7 @@ std::string usual_interpreter(const fs::path& script) {
 }
 
 std::string find_node(const std::string& name) {
-  if (auto path = find_program(name, Env::current())) return std::move(*path);
+  if (auto path = detail::find_program(name, Env::current())) return std::move(*path);
   throw Error(std::errc::no_such_file_or_directory, "cannot find", name,
               "install Node.js, or give its path with --node");
 }
