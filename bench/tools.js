@@ -84,7 +84,8 @@ async function freePort() {
 
 function get(port, path, agent = false) {
   return new Promise((resolve, reject) => {
-    http.get({ host: '127.0.0.1', port, path, agent }, (response) => resolve(response.toArray().then((pieces) => pieces.join('')))).on('error', reject);
+    const request = http.get({ host: '127.0.0.1', port, path, agent, timeout: 5000 }, (response) => resolve(response.toArray().then((pieces) => pieces.join(''))));
+    request.on('error', reject).on('timeout', () => request.destroy());
   });
 }
 

@@ -26,10 +26,10 @@ void IdSet::seal() {
   // Repeats are squeezed out in place.
   std::uint32_t kept = 0;
   for (std::size_t next = 0, start = 0; next < given; ++next) {
-    if (next + ahead < given) prefetch(hash_of((*this)[static_cast<std::uint32_t>(next + ahead)]));
+    if (next + ahead < given) prefetch(stable_hash((*this)[static_cast<std::uint32_t>(next + ahead)]));
     const std::string_view id(text_.data() + start, starts_[next + 1] - start);
     start += id.size();
-    const auto hash = hash_of(id);
+    const auto hash = stable_hash(id);
     auto& slot = slots_[slot_for(id, hash)];
     if (slot.id != none) continue;
     slot = {kept, static_cast<std::uint32_t>(hash >> 32U)};

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "value/wtf8.hpp"
+#include "value/stable_hash.hpp"
 
 namespace brood::detail {
 
@@ -18,15 +18,7 @@ class IdSet {
   void add(std::string_view id);
   void seal();
 
-  [[nodiscard]] static std::uint64_t hash_of(std::string_view id) noexcept {
-    std::uint64_t hash = id.size();
-    for_each_word(id, [&](std::size_t, std::uint64_t word) {
-      const auto product =
-          __extension__ static_cast<unsigned __int128>(hash ^ word ^ 0x243F6A8885A308D3) * 0x9E3779B97F4A7C15;
-      hash = static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
-    });
-    return hash;
-  }
+  /// Each hash is `stable_hash`'s.
 
   void prefetch(std::uint64_t hash) const noexcept { __builtin_prefetch(&slots_[hash & mask_]); }
   [[nodiscard]] bool may_hold(std::uint64_t hash) const noexcept { return slots_[hash & mask_].id != none; }

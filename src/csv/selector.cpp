@@ -44,7 +44,7 @@ void Selector::select(std::string_view text, std::span<const Cell> cells, Select
   // All are hashed first, so that with millions of ids the waits for memory overlap.
   std::array<std::uint64_t, most_cells_at_once> hashes;  // NOLINT(*-member-init)
   for (std::size_t index = 0; index < cells.size(); ++index) {
-    hashes[index] = IdSet::hash_of(key_in(cells[index]));
+    hashes[index] = stable_hash(key_in(cells[index]));
     ids_->prefetch(hashes[index]);
   }
   const std::array<char, 5> blanks{delimiter_, ' ', '\t', '\r', '\n'};

@@ -50,6 +50,8 @@ class alignas(cache_line) PoolWorker {
   std::stop_token terminated_;
   /// Of the last job's submitter, so that its count is not touched for each job.
   std::shared_ptr<Returns> returns_;
+  std::array<const void*, 8> lately_returned_{this, this, this, this, this, this, this, this};
+  std::size_t returned_count_ = 0;
   SpinPolicy spin_policy_;
 
   std::atomic<bool> busy_ = false;

@@ -116,6 +116,7 @@ void PoolWorker::finish(Job& job) noexcept {
 
 void PoolWorker::give_back(Job& job) noexcept {
   if (returns_.get() != job.returns) returns_ = job.returns->shared_from_this();
+  job.returned_earlier = std::exchange(lately_returned_[returned_count_++ % lately_returned_.size()], &job);
   // The kernel expects a thread that wakes another to sleep soon, and queues the loop behind it. Going straight
   // on to the next job would leave the loop and its timers waiting for milliseconds.
   if (returns_->give_back(job) && pool_->queue_.size() > 0) std::this_thread::yield();

@@ -1,5 +1,7 @@
 #include "pool/returns.hpp"
 
+#include "pool/job_queue.hpp"
+
 namespace brood::detail {
 namespace {
 
@@ -58,7 +60,10 @@ Task<> Returns::collect() {
 
 void Returns::receive(Job* newest) noexcept {
   Job* oldest = nullptr;
-  while (newest != nullptr) oldest = std::exchange(newest, std::exchange(newest->next_returned, oldest));
+  while (newest != nullptr) {
+    prefetch_job(newest->returned_earlier);
+    oldest = std::exchange(newest, std::exchange(newest->next_returned, oldest));
+  }
   while (oldest != nullptr) {
     Job* job = std::exchange(oldest, oldest->next_returned);
     --away_;

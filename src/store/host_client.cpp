@@ -19,7 +19,9 @@ HostClient::HostClient(StoreConfig config) : config_(std::move(config)), connect
 }
 
 Task<Packet> HostClient::execute(Packet request) {
-  if (request.is_read() && database_ && !recent_.may_affect(request, connection_.oldest_unanswered())) co_return database_->answer(request);
+  if (request.is_read() && database_ && !by_call_.has_write_after(connection_.oldest_unanswered() - 1, request)) {
+    if (auto answer = database_->answer(request)) co_return std::move(*answer);
+  }
   if (request.op == Op::unsubscribe && !connection_.is_open()) co_return Packet();
   if (request.is_read() && !opening_database_) opening_database_ = open_database();
   while (true) {
@@ -36,7 +38,7 @@ Task<Packet> HostClient::execute(Packet request) {
 Task<Packet> HostClient::send(Packet& request) {
   request.id = static_cast<std::uint32_t>(connection_.next_serial());
   write_packet(request, connection_.requests());
-  if (request.is_write()) recent_.note(request, connection_.next_serial());
+  if (request.is_write()) by_call_.note(request, connection_.next_serial());
   return connection_.answer<Packet>();
 }
 

@@ -3,7 +3,7 @@
 #include "process/framing.hpp"
 #include "store/connection.hpp"
 #include "store/host.hpp"
-#include "store/recent_writes.hpp"
+
 #include "store/records.hpp"
 
 namespace brood::detail {
@@ -27,7 +27,7 @@ class HostClient final : public Backend, private Protocol {
   std::shared_ptr<StoreHost> host_;
   FrameReader frames_{Framing::advanced};
   std::optional<RecordReader> database_;
-  RecentWrites recent_;
+  WriteMarks by_call_;
   Connection connection_;
   Task<> opening_database_;
 };

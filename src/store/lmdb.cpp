@@ -118,6 +118,8 @@ void Transaction::erase(std::string_view key) {
 
 void Transaction::commit() { check(mdb_txn_commit(std::exchange(handle_, nullptr))); }
 
+std::uint64_t Transaction::id() const noexcept { return mdb_txn_id(handle_); }
+
 std::uint64_t Transaction::used_bytes() const {
   MDB_stat table{};
   check(mdb_stat(handle_, table_, &table));

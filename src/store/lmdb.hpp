@@ -57,6 +57,8 @@ class Transaction {
   void erase(std::string_view key);
   void commit();
 
+  /// Of the commit that it reads, or that it will be.
+  [[nodiscard]] std::uint64_t id() const noexcept;
   /// Of the pages that hold entries.
   [[nodiscard]] std::uint64_t used_bytes() const;
 

@@ -13,6 +13,7 @@ inline constexpr double store_protocol_version = 1;
 /// Of a key or a topic. LMDB allows 511 bytes, of which the index of expiries needs nine.
 inline constexpr std::size_t longest_key = 500;
 inline constexpr std::size_t largest_stored_value = std::size_t{64} << 20;
+inline constexpr std::size_t longest_list = std::size_t{256} << 20;
 /// What a subscriber may have unread.
 inline constexpr std::size_t largest_backlog = std::size_t{16} << 20;
 

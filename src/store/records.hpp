@@ -1,11 +1,10 @@
 #pragma once
 
-#include <vector>
-
 #include "store/lmdb.hpp"
-#include "store/packet.hpp"
+#include "store/write_marks.hpp"
 
-// The store's format on disk, version 1. One table holds three kinds of entry, told apart by their first byte:
+// The store's format on disk, version 1: a folder with an LMDB database and its journal. One table holds three kinds
+// of entry, told apart by their first byte:
 //
 //     "v"                   the version, "1"
 //     "k" key               expiry, then the stored value
@@ -15,31 +14,40 @@
 
 namespace brood::detail {
 
+inline constexpr std::string_view store_format_version = "1";
+inline constexpr std::size_t expiry_size = sizeof(std::uint64_t);
+
 std::uint64_t milliseconds_since_1970() noexcept;
+std::string bytes_of_expiry(std::uint64_t expiry);
+std::uint64_t expiry_at(std::string_view bytes);
 
-/// Marks a new database with the format's version, and throws if an old one has another.
-void claim_format(const lmdb::Environment& environment);
+struct Record {
+  explicit Record(std::string_view entry) : expiry(expiry_at(entry)), value(entry.substr(expiry_size)) {}
 
-/// Answers `get` and `list` from the latest commit. It belongs to one thread at a time.
+  [[nodiscard]] bool has_expired() const { return expiry != 0 && expiry <= milliseconds_since_1970(); }
+
+  std::uint64_t expiry;
+  std::string_view value;
+};
+
+/// Even one that has expired.
+std::optional<Record> find_record(const lmdb::Transaction& transaction, const std::string& key);
+
+/// For `get` and `list`.
+Packet answer_read(const lmdb::Transaction& transaction, const Packet& read);
+
+/// Reads the latest commit. It belongs to one thread at a time.
 class RecordReader {
  public:
   explicit RecordReader(std::shared_ptr<const lmdb::Environment> environment);
 
-  Packet answer(const Packet& read);
+  /// Nothing if the answer may be in the journal still, where only the writer can see it.
+  std::optional<Packet> answer(const Packet& read);
 
  private:
   std::shared_ptr<const lmdb::Environment> environment_;
+  WriteMarks journaled_;
   lmdb::Transaction transaction_;
 };
-
-struct Committed {
-  /// For each request.
-  std::vector<Packet> answers;
-  /// When the next key is to be reclaimed, or 0.
-  std::uint64_t next_expiry = 0;
-};
-
-/// Reclaims some expired keys and carries out the requests, as one transaction. It blocks until that is on disk.
-Committed commit_requests(const lmdb::Environment& environment, const std::vector<Packet>& requests);
 
 }  // namespace brood::detail

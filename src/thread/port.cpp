@@ -138,6 +138,10 @@ void* AnyPort::oldest() const { return end()->closed_here ? nullptr : end_->olde
 void AnyPort::drop_oldest() const noexcept {
   auto& lane = *end_->in;
   lane.type.destroy(lane.queue.front());
+  if (const auto* coming = static_cast<const char*>(lane.queue.ahead(4))) {
+    prefetch_for_writing(coming);
+    prefetch_for_writing(coming + 64);
+  }
   lane.queue.pop();
   if (lane.queue.popped_by_me() % progress_step != 0) return;
   lane.read.store(lane.queue.popped_by_me());
@@ -160,7 +164,15 @@ Task<bool> AnyPort::arrival() const {
   co_return !self->closed_here && (!self->lanes->closed.load() || self->in->queue.front() != nullptr);
 }
 
-bool AnyPort::has_turn() const { return end()->turns_left-- > 0 && end_->turn_began == coarse_tick(); }
+bool AnyPort::has_turn() const {
+  // Once so many have been taken within one tick, they are too quick to be worth a look at the clock for each.
+  constexpr int proof_of_quickness = 256;
+  const int left = end()->turns_left;
+  if (left <= 0) return false;
+  const bool may_skip_clock = left < messages_per_turn - proof_of_quickness && left % 4 != 0;
+  end_->turns_left = may_skip_clock || end_->turn_began == coarse_tick() ? left - 1 : 0;
+  return end_->turns_left > 0;
+}
 
 Task<> AnyPort::drained() const {
   const auto self = end();

@@ -20,7 +20,7 @@ class SlotQueue {
   SlotQueue(std::size_t slot_size, std::size_t alignment) noexcept
       : slot_size_(slot_size),
         alignment_(std::max(alignment, cache_line)),
-        slots_per_block_(std::max<std::size_t>(4, 4096 / slot_size)) {}
+        slots_per_block_(std::max<std::size_t>(4, 16384 / slot_size)) {}
   SlotQueue(const SlotQueue&) = delete;
   SlotQueue& operator=(const SlotQueue&) = delete;
   ~SlotQueue() {
@@ -56,6 +56,12 @@ class SlotQueue {
     }
     return slot(head_);
   }
+  /// After `front`: a slot further on, to be fetched while this one is used. Null if it is not known, or not near.
+  [[nodiscard]] void* ahead(std::size_t distance) const noexcept {
+    if (known() <= distance || head_.used + distance >= slots_per_block_) return nullptr;
+    return static_cast<char*>(slot(head_)) + (distance * slot_size_);
+  }
+
   /// How many `front` can give without looking at the producer's count.
   [[nodiscard]] std::uint64_t known() const noexcept { return known_pushed_ - head_.count; }
   void pop() noexcept {

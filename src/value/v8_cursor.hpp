@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <utility>
 #include <string_view>
 
 #include <brood/core/error.hpp>
@@ -17,34 +18,33 @@ namespace brood::detail::v8 {
 /// Takes tags, numbers and runs of bytes from the front of a frame, never reading past its end.
 class Cursor {
  public:
-  explicit Cursor(std::string_view bytes) noexcept : rest_(bytes) {}
+  explicit Cursor(std::string_view bytes) noexcept : next_(bytes.data()), end_(next_ + bytes.size()) {}
 
-  [[nodiscard]] std::size_t remaining() const noexcept { return rest_.size(); }
+  [[nodiscard]] std::size_t remaining() const noexcept { return static_cast<std::size_t>(end_ - next_); }
 
   std::string_view take(std::size_t count) {
-    if (count > rest_.size()) throw_malformed("it ends in the middle of a value");
-    const std::string_view bytes(rest_.data(), count);
-    rest_.remove_prefix(count);
-    return bytes;
+    if (count > remaining()) throw_malformed("it ends in the middle of a value");
+    return {std::exchange(next_, next_ + count), count};
   }
 
   char take_tag() {
     while (true) {
-      if (const char tag = take(1).front(); tag != padding) return tag;
+      if (const char tag = take(1).front(); tag != padding) [[likely]] return tag;
     }
   }
 
   /// Takes the tag only if it is next.
-  bool skip(char tag) noexcept {
-    while (!rest_.empty() && rest_.front() == padding) rest_.remove_prefix(1);
-    if (rest_.empty() || rest_.front() != tag) return false;
-    rest_.remove_prefix(1);
-    return true;
+  [[gnu::always_inline]] bool skip(char tag) noexcept {
+    for (; next_ != end_; ++next_) {
+      if (*next_ == tag) return ++next_, true;
+      if (*next_ != padding) [[likely]] break;
+    }
+    return false;
   }
 
   [[gnu::always_inline]] std::uint32_t take_varint() {
-    const bool is_short = !rest_.empty() && static_cast<unsigned char>(rest_.front()) < 0x80;
-    return is_short ? static_cast<unsigned char>(take(1).front()) : take_long_varint();
+    const bool is_short = next_ != end_ && static_cast<unsigned char>(*next_) < 0x80;
+    return is_short ? static_cast<unsigned char>(*next_++) : take_long_varint();
   }
 
   std::uint32_t take_long_varint() {
@@ -61,7 +61,7 @@ class Cursor {
     if (take_varint() != count) throw_malformed("a container's count does not match its contents");
   }
 
-  std::string_view take_counted() { return take(take_varint()); }
+  [[gnu::always_inline]] std::string_view take_counted() { return take(take_varint()); }
 
   double take_double() {
     double value = 0;
@@ -70,7 +70,8 @@ class Cursor {
   }
 
  private:
-  std::string_view rest_;
+  const char* next_;
+  const char* end_;
 };
 
 }  // namespace brood::detail::v8

@@ -45,11 +45,11 @@ class V8Reader {
       is_ascii(bytes) ? target.emplace<std::string>(bytes) : target.emplace<std::string>(from_latin1(bytes));
     } else if (tag == v8::int32) {
       const auto zigzag = in_.take_varint();
-      target = static_cast<double>(static_cast<std::int32_t>((zigzag >> 1) ^ (0 - (zigzag & 1))));
+      target.emplace<double>(static_cast<std::int32_t>((zigzag >> 1) ^ (0 - (zigzag & 1))));
     } else if (tag == v8::number) {
-      target = in_.take_double();
+      target.emplace<double>(in_.take_double());
     } else if (tag == v8::true_value || tag == v8::false_value) {
-      target = tag == v8::true_value;
+      target.emplace<bool>(tag == v8::true_value);
     } else if (tag == v8::object || tag == v8::dense_array || tag == v8::sparse_array) {
       read_with_identity(target, depth, [&] {
         tag == v8::object ? read_object(target, reach(depth + 1))
@@ -173,7 +173,7 @@ class V8Reader {
     in_.expect_count(count);
   }
 
-  Value& read_member_of(ObjectBuilder& object) {
+  [[gnu::always_inline]] Value& read_member_of(ObjectBuilder& object) {
     if (!in_.skip(v8::latin1_string)) return object.add(read_string());
     const auto key = in_.take_counted();
     return is_ascii(key) ? object.add(key) : object.add(from_latin1(key));

@@ -1,7 +1,7 @@
 // What is particular to one back end, and the formats.
 #include "random_value.hpp"
 #include "redis_server.hpp"
-#include "store/records.hpp"
+#include "store/record_writer.hpp"
 #include "store/redis_url.hpp"
 #include "store/stored_value.hpp"
 
@@ -69,6 +69,48 @@ ASYNC_TEST(EmbeddedStore, RefusesToGrowPastItsCapUntilSomethingIsDeleted) {
   EXPECT_EQ(co_await small, 1);
   co_await store.del("a");
   co_await store.set("c", large);
+}
+
+// The copy is what a power cut would leave: the journal has the groups, and the database has none of them.
+TEST(EmbeddedStore, RecoversFromItsJournalAllButAnEntryThatWasCutShort) {
+  const StoreHome home;
+  const auto folder = home.path / "apps/shop/store";
+  std::filesystem::create_directories(folder);
+  std::filesystem::create_directories(home.path / "live");
+  {
+    const Environment environment(home.path / "live", shop.max_size, true);
+    detail::RecordWriter(std::make_shared<Environment>(home.path / "live", shop.max_size, true), true).write({});
+    Transaction transaction(environment, Transaction::Mode::write);
+    detail::Journal journal(environment.folder());
+    journal.replay(transaction);
+    for (const char* count : {"1", "2", "3"}) {
+      journal.put("kcount", std::string(8, '\0'), count);
+      journal.put("kgone", std::string(8, '\0'), count);
+      journal.erase("kgone");
+      EXPECT_TRUE(journal.append());
+    }
+  }
+  for (const char* name : {"data.mdb", "journal"}) std::filesystem::copy(home.path / "live" / name, folder);
+  auto journal = read_file_sync(folder / "journal");
+  journal.back() = '?';
+  write_file_sync(folder / "journal", journal);
+  for (int count = 3; count <= 4; ++count) EXPECT_EQ(run([] { return Store(shop).incr("count"); }), count);
+  EXPECT_THAT(run([] { return Store(shop).list(); }), ElementsAre("count"));
+}
+
+ASYNC_TEST(EmbeddedStore, ShowsAnotherThreadWhatIsOnlyInTheJournal) {
+  const StoreHome home;
+  const Worker<int> reader([](Port<int> parent) -> Task<> {
+    while (co_await parent.receive()) parent.post((co_await Store(shop).get("count")).as<int>());
+  });
+  for (int round = 1; round <= 50; ++round) {
+    std::vector<Task<std::int64_t>> writes(100);
+    for (auto& write : writes) write = Store(shop).incr("count");
+    co_await all(std::move(writes));
+    reader.post(0);
+    EXPECT_EQ(co_await reader.receive(), round * 100);
+  }
+  co_await reader.terminate();
 }
 
 // Each program is the host until it ends, in the middle of the others' calls.

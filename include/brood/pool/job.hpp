@@ -68,6 +68,8 @@ class Job {
   bool abandoned = false;
 
   Job* next_returned = nullptr;
+  /// Where one was that its worker returned a little earlier, so that the list need not be fetched link by link.
+  const void* returned_earlier = this;
   Returns* returns = nullptr;
   std::exception_ptr error;
   std::unique_ptr<JobExtras> extras;

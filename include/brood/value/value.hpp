@@ -164,10 +164,10 @@ class Value {
     return const_cast<T&>(std::as_const(*this).get<T>());
   }
 
-  /// Replaces the value with a string, an array or an object that is made in place.
+  /// Replaces the value with a boolean, a number, a date, a string, an array or an object that is made in place.
   template <class T, class... Args>
   T& emplace(Args&&... args) {
-    static_assert(type_of<T>() >= Type::string && type_of<T>() <= Type::object);
+    static_assert(type_of<T>() >= Type::boolean && type_of<T>() <= Type::object);
     reset();
     T* made = new (&string_) T(std::forward<Args>(args)...);
     type_ = type_of<T>();

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+
+#include "store/packet.hpp"
+
+namespace brood::detail {
+
+/// For each key, roughly, the number of the last thing that wrote to it. It tells which reads must wait their turn
+/// behind a write, so that all others can go straight to the database.
+class WriteMarks {
+ public:
+  /// For one thread.
+  WriteMarks();
+  /// In a file of the folder, which every process of the store maps.
+  explicit WriteMarks(const std::filesystem::path& folder);
+
+  /// The numbers rise, from 1.
+  void note(const Packet& write, std::uint64_t number) noexcept;
+  /// Whether a write above that number may affect the read.
+  [[nodiscard]] bool has_write_after(std::uint64_t number, const Packet& read) const noexcept;
+
+ private:
+  [[nodiscard]] std::atomic<std::uint64_t>& mark_of(std::string_view key) const noexcept;
+
+  std::shared_ptr<void> memory_;
+  /// The first is for all keys.
+  std::span<std::atomic<std::uint64_t>> marks_;
+};
+
+}  // namespace brood::detail
