@@ -23,8 +23,9 @@ class Doorbell {
   /// Waiting does not keep the loop alive.
   /// It always goes through the loop, even if `ready` is true already, so a busy peer cannot starve the loop.
   template <class Ready>
-  Task<> until(Ready ready) {
+  Task<> until(Ready ready, bool is_worth_spinning = true) {
     Waiter<Ready> waiter(*this, ready);
+    waiter.is_worth_spinning = is_worth_spinning;
     do {
       Loop::current().watch_memory(waiter);
       co_await waiter.woken;

@@ -16,7 +16,10 @@ bool Spinner::check() noexcept {
 
 bool Spinner::wait_briefly() noexcept {
   if (empty()) return false;
-  if (check() || policy_.spin([this] { return check(); })) return true;
+  bool is_worth_spinning = false;
+  for (Link* link = &sources_.next(); link != &sources_; link = &link->next())
+    is_worth_spinning |= static_cast<MemorySource*>(link)->is_worth_spinning;
+  if (check() || (is_worth_spinning && policy_.spin([this] { return check(); }))) return true;
   for (Link* link = &sources_.next(); link != &sources_; link = &link->next())
     static_cast<MemorySource*>(link)->ask_for_bell();
   const bool news = check();

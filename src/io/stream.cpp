@@ -147,7 +147,7 @@ Task<std::string> Stream::read_all(std::size_t limit) {
       throw Error(std::errc::value_too_large, "read", "a stream",
                   "it holds more than " + std::to_string(limit) + " bytes");
     }
-    all.append(buffer.data(), count.value_or(0));
+    detail::append_in_bulk(all, {buffer.data(), count.value_or(0)});
     if (!count || !self->device->worth_reading()) co_await self->device->readable();
   }
 }

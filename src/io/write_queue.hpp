@@ -3,6 +3,7 @@
 #include <list>
 #include <string>
 
+#include "core/huge_pages.hpp"
 #include "io/device.hpp"
 
 namespace brood::detail {
@@ -15,7 +16,7 @@ class WriteQueue {
     if (chunks_.empty() || attached || chunks_.back().bytes.size() + bytes.size() > chunk_size) {
       chunks_.emplace_back().attached = std::move(attached);
     }
-    chunks_.back().bytes.append(bytes);
+    append_in_bulk(chunks_.back().bytes, bytes);
     size_ += bytes.size();
   }
 

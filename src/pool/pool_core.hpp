@@ -43,6 +43,8 @@ class alignas(cache_line) PoolWorker {
   bool sleep_until_needed();
 
   bool spin();
+  bool is_storm_of_tiny_jobs();
+  void stand_by_during_storm();
   void give_back(Job& job) noexcept;
 
   PoolCore* pool_;
@@ -52,6 +54,8 @@ class alignas(cache_line) PoolWorker {
   std::shared_ptr<Returns> returns_;
   std::array<const void*, 8> lately_returned_{this, this, this, this, this, this, this, this};
   std::size_t returned_count_ = 0;
+  Clock::time_point sampled_;
+  std::uint64_t taken_when_sampled_ = 0;
   SpinPolicy spin_policy_;
 
   std::atomic<bool> busy_ = false;
@@ -114,6 +118,8 @@ class PoolCore : public std::enable_shared_from_this<PoolCore> {
   /// Workers that are looking for a job, or have been woken to, and those that sleep.
   alignas(cache_line) std::atomic<unsigned> searching_ = 0;
   alignas(cache_line) std::atomic<unsigned> sleeping_ = 0;
+
+  std::atomic<unsigned> standing_by_ = 0;
 
   alignas(cache_line) mutable std::mutex mutex_;
   std::condition_variable wake_up_;

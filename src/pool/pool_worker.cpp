@@ -41,7 +41,30 @@ Job* PoolWorker::next_in_any_state() {
   return job;
 }
 
+bool PoolWorker::is_storm_of_tiny_jobs() {
+  constexpr auto shortest_sample = std::chrono::microseconds(100);
+  constexpr auto tiny = std::chrono::nanoseconds(400);
+  const auto now = Clock::now();
+  if (now - sampled_ < shortest_sample) return false;
+  const auto taken = pool_->queue_.taken();
+  const auto count = static_cast<long>(taken - std::exchange(taken_when_sampled_, taken));
+  return now - std::exchange(sampled_, now) < tiny * count;
+}
+
+// One worker keeps up with those, and waking a second for each lull only takes the submitter's core. So the others
+// pass for busy, and look in now and then.
+void PoolWorker::stand_by_during_storm() {
+  if (!is_storm_of_tiny_jobs()) return;
+  auto& pool = *pool_;
+  for (bool is_spare = ++pool.standing_by_ + pool.sleeping_.load() < pool.alive_.load(); is_spare;) {
+    std::this_thread::sleep_for(std::chrono::microseconds(400));
+    is_spare = is_storm_of_tiny_jobs() && !summoned_.load();
+  }
+  --pool.standing_by_;
+}
+
 Job* PoolWorker::wait_for_job() {
+  stand_by_during_storm();
   auto& pool = *pool_;
   std::optional<Job*> found;
   for (bool may_spin = pool.searching_++ == 0; !found; may_spin = false) {

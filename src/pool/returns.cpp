@@ -52,9 +52,13 @@ bool Returns::give_back(Job& job) noexcept {
 
 Task<> Returns::collect() {
   const auto any = [this] { return returned_.load() != nullptr; };
-  while (away_ > 0) {
-    co_await arrived_.until(any);
+  // Jobs that trickle back from a long queue are keeping every core busy.
+  constexpr std::size_t trickle = 4;
+  for (std::size_t batch = trickle; away_ > 0;) {
+    co_await arrived_.until(any, batch >= trickle || away_ <= trickle);
+    batch = away_;
     receive(returned_.exchange(nullptr));
+    batch -= away_;
   }
 }
 

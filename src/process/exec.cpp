@@ -3,6 +3,7 @@
 #include <brood/core/join.hpp>
 #include <brood/process/exec.hpp>
 
+#include "core/huge_pages.hpp"
 #include "core/loop.hpp"
 #include "io/scratch.hpp"
 #include "process/child.hpp"
@@ -79,7 +80,7 @@ Task<Output> capture(std::string_view program, const Args& args, const ProcessOp
   bool overflowed = false;
   const auto keep_out = [&](std::string_view bytes) {
     overflowed = bytes.size() > max_buffer - output.out.size();
-    output.out.append(bytes.substr(0, max_buffer - output.out.size()));
+    detail::append_in_bulk(output.out, bytes.substr(0, max_buffer - output.out.size()));
     if (overflowed) child->end(Child::Ending::asked);
     return !overflowed;
   };

@@ -64,11 +64,11 @@ void Engine::check_after(double seconds) {
   JSContextGroupSetExecutionTimeLimit(group_, seconds, check, this);
 }
 
+Engine::Lock::Lock(const Engine& engine) noexcept : context_(engine.context_) { JSLock(context_); }
+Engine::Lock::~Lock() { JSUnlock(context_); }
+
 void Engine::run_promise_jobs() {
-  if (drain_microtasks == nullptr) return;
-  JSLock(context_);
-  drain_microtasks(group_);
-  JSUnlock(context_);
+  if (drain_microtasks != nullptr) drain_microtasks(group_);
 }
 
 void Engine::stop_soon() { check_after(0); }
@@ -113,6 +113,7 @@ JSValueRef Engine::make_function(HostFunction function) {
 JSValueRef Engine::call_host(JSContextRef context, JSObjectRef function, JSObjectRef /*self*/, size_t count,
                              const JSValueRef* args, JSValueRef* exception) {
   const auto& [engine, host_function] = *static_cast<Binding*>(JSObjectGetPrivate(function));
+  const Lock lock(*engine);
   std::array<JSValueRef, 4> padded{};
   padded.fill(JSValueMakeUndefined(context));
   std::copy_n(args, std::min(count, padded.size()), padded.begin());
@@ -128,6 +129,8 @@ JSValueRef Engine::call_host(JSContextRef context, JSObjectRef function, JSObjec
 }
 
 JSValueRef Engine::make_text(std::string_view text) { return JSValueMakeString(context_, engine_text(text).get()); }
+
+JSValueRef Engine::make_from_json(std::string_view json) { return JSValueMakeFromJSONString(context_, engine_text(json).get()); }
 
 JSValueRef Engine::make_bytes(std::string_view bytes) {
   JSValueRef exception = nullptr;

@@ -24,6 +24,18 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
+  /// Each call takes the engine's lock, which costs far less while this holds it already.
+  class Lock {
+   public:
+    explicit Lock(const Engine& engine) noexcept;
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock();
+
+   private:
+    JSContextRef context_;
+  };
+
   /// Has `should_stop` asked at once.
   void stop_soon();
 
@@ -47,6 +59,8 @@ class Engine {
   JSValueRef make_function(HostFunction function);
   JSValueRef make_text(std::string_view text);
   JSValueRef make_number(double number) { return JSValueMakeNumber(context_, number); }
+  JSValueRef make_from_json(std::string_view json);
+  JSValueRef undefined() { return JSValueMakeUndefined(context_); }
   /// A `Uint8Array` with a copy of the bytes.
   JSValueRef make_bytes(std::string_view bytes);
 

@@ -109,7 +109,11 @@ class ScriptHost {
     });
   }
 
+  /// The value itself and undefined, if the engine can make it without the runtime's help.
   std::pair<JSValueRef, JSValueRef> to_engine(const Value& value) {
+    if (value.is<Undefined>()) return {engine_.undefined(), engine_.undefined()};
+    if (value.is<std::string>()) return {engine_.make_text(value.get<std::string>()), engine_.undefined()};
+    if (is_plain_json(value)) return {engine_.make_from_json(to_json(value)), engine_.undefined()};
     auto* buffers = engine_.make_array();
     unsigned count = 0;
     const auto text = to_tagged_json(
@@ -121,6 +125,7 @@ class ScriptHost {
     while (!must_stop()) {
       const bool open = co_await parent_.arrival();
       if (!open) break;
+      const Engine::Lock lock(engine_);
       for (int count = 0; count < 1000 && listening_ && !must_stop(); ++count) {
         const auto message = parent_.try_receive();
         if (!message) break;
@@ -132,15 +137,19 @@ class ScriptHost {
     }
   }
 
+  void post(Value message) {
+    try {
+      parent_.post(std::move(message));
+    } catch (const Error& error) {
+      if (error.code() != std::errc::broken_pipe) throw;  // Node drops what is posted to a closed port.
+    }
+  }
+
   void define_port_functions() {
-    define("post", [this](Arguments args) {
-      auto message = from_tagged_json(engine_.text_of(args[0]),
-                                      [&](unsigned index) { return engine_.bytes_of(engine_.get(args[1], index)); });
-      try {
-        parent_.post(std::move(message));
-      } catch (const Error& error) {
-        if (error.code() != std::errc::broken_pipe) throw;  // Node drops what is posted to a closed port.
-      }
+    define("postText", [this](Arguments args) { post(engine_.text_of(args[0])); });
+    define("postJson", [this](Arguments args) { post(from_json(engine_.text_of(args[0]))); });
+    define("postTagged", [this](Arguments args) {
+      post(from_tagged_json(engine_.text_of(args[0]), [&](unsigned index) { return engine_.bytes_of(engine_.get(args[1], index)); }));
     });
     define("listen", [this](Arguments args) {
       listening_ = engine_.truth_of(args[0]);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <map>
@@ -16,6 +17,11 @@ namespace {
 
 constexpr std::size_t digits_per_word = 16;
 
+bool is_json_scalar(const Value& value) {
+  if (!value.is<double>()) return value.is<std::string>() || value.is<bool>() || value.is<std::nullptr_t>();
+  return std::isfinite(value.get<double>()) && (value.get<double>() != 0 || !std::signbit(value.get<double>()));
+}
+
 class Tagger {
  public:
   explicit Tagger(const Function<void(std::string_view)>& add_bytes) noexcept : add_bytes_(&add_bytes) {}
@@ -28,7 +34,7 @@ class Tagger {
       add(id, depth);
       if (is_new) add(*identity, depth);
       out.push(']');
-    } else if (value.is<std::string>() || value.is<bool>() || value.is<std::nullptr_t>() || is_json_number(value)) {
+    } else if (is_json_scalar(value)) {
       write_json(value, out);
     } else {
       if (depth > max_value_depth) throw_too_deep("write");
@@ -40,10 +46,7 @@ class Tagger {
   ByteBuffer out;
 
  private:
-  static bool is_json_number(const Value& value) {
-    return value.is<double>() && std::isfinite(value.get<double>()) &&
-           (value.get<double>() != 0 || !std::signbit(value.get<double>()));
-  }
+  
 
   void open(std::string_view tag) {
     out.append("[\"");
@@ -174,6 +177,13 @@ class Untagger {
 };
 
 }  // namespace
+
+bool is_plain_json(const Value& value, int depth) {
+  if (value.identity() != nullptr || depth > max_value_depth) return false;
+  const auto is_plain = [depth](const Value& part) { return is_plain_json(part, depth + 1); };
+  if (value.is<Array>()) return std::ranges::all_of(value.get<Array>(), is_plain);
+  return value.is<Object>() ? std::ranges::all_of(value.get<Object>(), is_plain, &Member::value) : is_json_scalar(value);
+}
 
 std::string to_tagged_json(const Value& value, const Function<void(std::string_view)>& add_bytes) {
   Tagger tagger(add_bytes);

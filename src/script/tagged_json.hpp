@@ -13,4 +13,7 @@ std::string to_tagged_json(const Value& value, const Function<void(std::string_v
 
 Value from_tagged_json(std::string_view text, const Function<std::string_view(unsigned index)>& bytes_at);
 
+/// Whether JSON would carry it unchanged, so that it needs no tags.
+bool is_plain_json(const Value& value, int depth = 0);
+
 }  // namespace brood::detail

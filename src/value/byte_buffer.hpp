@@ -8,6 +8,8 @@
 #include <string_view>
 #include <utility>
 
+#include "core/huge_pages.hpp"
+
 namespace brood::detail {
 
 /// A growing buffer that can be written in place. Unlike `std::string` it neither zeroes new room nor copies
@@ -64,6 +66,7 @@ class ByteBuffer {
     if (data == nullptr) throw std::bad_alloc();
     data_ = static_cast<char*>(data);
     capacity_ = capacity;
+    ask_for_huge_pages(data_, capacity);
   }
 
   char* data_ = nullptr;

@@ -78,7 +78,7 @@ Value read_json_value(ondemand::value source, int depth);
 
 Value read_json_object(ondemand::object source, int depth) {
   Value result;
-  ObjectBuilder object(result);
+  ObjectBuilder object(result, depth);
   for (auto entry : source) {
     ondemand::field field = std::move(entry);
 
@@ -93,7 +93,7 @@ Value read_json_object(ondemand::object source, int depth) {
 Value read_json_array(ondemand::array source, int depth) {
   Array array;
   for (auto element : source) {
-    if (array.empty()) array.reserve(4);
+    if (array.empty()) array.reserve(2);
     array.push_back(read_json_value(element.value(), depth));
   }
   return array;

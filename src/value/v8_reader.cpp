@@ -15,6 +15,12 @@ using v8::throw_malformed;
 /// The empty slots that the sparse arrays of one message may have: each costs memory that the sender did not pay.
 constexpr std::size_t most_holes = std::size_t{1} << 24;
 
+std::string copy_of(std::string_view bytes) {
+  std::string copy;
+  append_in_bulk(copy, bytes);
+  return copy;
+}
+
 struct SharedValue {
   /// Undefined while it is still being read.
   Value value;
@@ -42,7 +48,13 @@ class V8Reader {
     const char tag = in_.take_tag();
     if (tag == v8::latin1_string) {
       const auto bytes = in_.take_counted();
-      is_ascii(bytes) ? target.emplace<std::string>(bytes) : target.emplace<std::string>(from_latin1(bytes));
+      if (!is_ascii(bytes)) [[unlikely]] {
+        target = from_latin1(bytes);
+      } else if (bytes.size() >= huge_block) [[unlikely]] {
+        target = copy_of(bytes);
+      } else {
+        target.emplace<std::string>(bytes);
+      }
     } else if (tag == v8::int32) {
       const auto zigzag = in_.take_varint();
       target.emplace<double>(static_cast<std::int32_t>((zigzag >> 1) ^ (0 - (zigzag & 1))));
@@ -75,7 +87,7 @@ class V8Reader {
 
       case v8::bigint: return read_bigint();
 
-      case v8::utf8_string: return to_valid_utf8(std::string(in_.take_counted()));
+      case v8::utf8_string: return to_valid_utf8(copy_of(in_.take_counted()));
       case v8::utf16_string: return from_utf16(in_.take_counted());
       case v8::reference: return with_any_view(read_reference(depth));
       default: break;
@@ -136,7 +148,7 @@ class V8Reader {
       case v8::resizable_array_buffer: {
         const auto size = in_.take_varint();
         if (tag == v8::resizable_array_buffer) in_.take_varint();
-        return Buffer(std::string(in_.take(size)), Buffer::Kind::array_buffer);
+        return Buffer(copy_of(in_.take(size)), Buffer::Kind::array_buffer);
       }
       default: throw_malformed(fmt::format("it holds the unknown tag 0x{:02X}", static_cast<unsigned char>(tag)));
     }
@@ -167,7 +179,7 @@ class V8Reader {
   }
 
   void read_object(Value& target, int depth) {
-    ObjectBuilder object(target);
+    ObjectBuilder object(target, depth);
     std::size_t count = 0;
     for (; !in_.skip(v8::object_end); ++count) read_into(read_member_of(object), depth);
     in_.expect_count(count);
@@ -253,7 +265,7 @@ class V8Reader {
   static Buffer typed(std::size_t kind, std::string_view bytes) {
     if (kind > static_cast<std::size_t>(Buffer::Kind::float16))
       throw_malformed("it holds an unknown kind of typed array");
-    Buffer buffer(std::string(bytes), static_cast<Buffer::Kind>(kind));
+    Buffer buffer(copy_of(bytes), static_cast<Buffer::Kind>(kind));
     if (bytes.size() % Buffer::element_size(buffer.kind) != 0)
       throw_malformed("a typed array's bytes are not a whole number of elements");
     return buffer;

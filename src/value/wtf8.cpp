@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include <array>
+#include <optional>
 
 namespace brood::detail {
 namespace {
@@ -21,6 +22,23 @@ std::string encode_points(std::size_t count, const NextPoint& next_point) {
   return text;
 }
 
+/// Four units at a time.
+std::optional<std::string> narrowed_if_ascii(std::string_view bytes) {
+  constexpr std::uint64_t beyond_ascii = 0xFF80FF80FF80FF80;
+  std::string text(bytes.size() / 2 + 4, '\0');
+  char* const out = text.data();
+  for (std::size_t at = 0; at < bytes.size(); at += 8) {
+    std::uint64_t units = 0;
+    at + 8 <= bytes.size() ? std::memcpy(&units, bytes.data() + at, 8) : std::memcpy(&units, bytes.data() + at, bytes.size() - at);
+    if ((units & beyond_ascii) != 0) return std::nullopt;
+    units = (units | units >> 8U) & 0x0000FFFF0000FFFF;
+    const auto letters = static_cast<std::uint32_t>(units | units >> 16U);
+    std::memcpy(out + at / 2, &letters, sizeof letters);
+  }
+  text.resize(bytes.size() / 2);
+  return text;
+}
+
 }  // namespace
 
 bool is_utf8(std::string_view text) noexcept { return simdjson::validate_utf8(text.data(), text.size()); }
@@ -32,6 +50,7 @@ std::string from_latin1(std::string_view bytes) {
 
 std::string from_utf16(std::string_view bytes) {
   const auto count = bytes.size() / 2;
+  if (auto ascii = narrowed_if_ascii(bytes)) return std::move(*ascii);
   const auto unit_at = [&](std::size_t index) -> char32_t {
     char16_t unit = 0;
     std::memcpy(&unit, bytes.data() + (index * 2), 2);
@@ -45,13 +64,14 @@ std::string from_utf16(std::string_view bytes) {
 }
 
 std::u16string to_utf16(std::string_view text) {
-  std::u16string units;
-  units.reserve(text.size());
+  std::u16string units(text.size(), 0);
+  auto* out = units.data();
   while (!text.empty()) {
     const char32_t point = take_code_point(text);
-    if (point > 0xFFFF) units.push_back(static_cast<char16_t>(0xD800 + ((point - 0x10000) >> 10)));
-    units.push_back(static_cast<char16_t>(point > 0xFFFF ? 0xDC00 + (point & 0x3FF) : point));
+    if (point > 0xFFFF) *out++ = static_cast<char16_t>(0xD800 + ((point - 0x10000) >> 10));
+    *out++ = static_cast<char16_t>(point > 0xFFFF ? 0xDC00 + (point & 0x3FF) : point);
   }
+  units.resize(static_cast<std::size_t>(out - units.data()));
   return units;
 }
 

@@ -137,4 +137,23 @@ function decode(text, parts) {
   return read(JSON.parse(text));
 }
 
-module.exports = { decode, encode };
+/**
+ * Whether JSON would carry it unchanged, so that it needs no tags.
+ * @param {any} value
+ * @returns {boolean}
+ */
+function isPlainJson(value, seen = new Set()) {
+  const type = typeof value;
+  if (type === 'number') return Number.isFinite(value) && !Object.is(value, -0);
+  if (type !== 'object' || value === null) return value === null || type === 'string' || type === 'boolean';
+  if (seen.size === seen.add(value).size || typeof value.toJSON === 'function') return false;
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length; index++) if (!isPlainJson(value[index], seen)) return false;
+    return true;
+  }
+  if (Object.getPrototypeOf(value) !== Object.prototype) return false;
+  for (const key in value) if (!isPlainJson(value[key], seen)) return false;
+  return true;
+}
+
+module.exports = { decode, encode, isPlainJson };

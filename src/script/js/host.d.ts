@@ -6,7 +6,9 @@ interface Host {
   /** The real path, if it is a file. */
   findFile(path: string): string | undefined;
 
-  post(text: string, buffers: ArrayBufferLike[]): void;
+  postText(message: string): void;
+  postJson(json: string): void;
+  postTagged(json: string, buffers: ArrayBufferLike[]): void;
   listen(listening: boolean): void;
   refPort(referenced: boolean): void;
   closePort(): void;

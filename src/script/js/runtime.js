@@ -38,7 +38,8 @@ function makeParentPort(host, clone) {
   }
   /** @param {string} name @param {unknown[]} args */
   function emit(name, ...args) {
-    for (const entry of entries.filter((each) => each.name === name)) {
+    for (const entry of entries) {
+      if (entry.name !== name) continue;
       if (entry.once) replace(entries.filter((each) => each !== entry));
       entry.listener.apply(port, args);
     }
@@ -56,10 +57,12 @@ function makeParentPort(host, clone) {
     removeListener: off,
     /** @type {(name?: string) => object} */
     removeAllListeners: (name) => replace(entries.filter((each) => name !== undefined && each.name !== name)),
-    postMessage: (/** @type {unknown} */ message) =>
-      typeof message === 'string' || (Number.isFinite(message) && !Object.is(message, -0))
-        ? host.post(JSON.stringify(message), [])
-        : host.post(...clone().encode(message)),
+    /** @param {unknown} message */
+    postMessage(message) {
+      if (typeof message === 'string') host.postText(message);
+      else if ((Number.isFinite(message) && !Object.is(message, -0)) || clone().isPlainJson(message)) host.postJson(JSON.stringify(message));
+      else host.postTagged(...clone().encode(message));
+    },
     close() {
       host.closePort();
       setImmediate(() => emit('close'));
@@ -88,11 +91,8 @@ module.exports = function makeRuntime(host) {
   const fail = (/** @type {unknown} */ error) => host.fail(JSON.stringify(inspect().describe(error)));
   const [parentPort, deliver] = makeParentPort(host, clone);
 
-  /** @param {string} text @param {Uint8Array[]} buffers */
-  function decode(text, buffers) {
-    if (text === '["undefined"]') return undefined;
-    return text[0] === '[' ? clone().decode(text, buffers) : JSON.parse(text);
-  }
+  /** Without buffers it is the message itself. @type {(message: any, buffers?: Uint8Array[]) => unknown} */
+  const decode = (message, buffers) => (buffers ? clone().decode(message, buffers) : message);
 
   /** Every call from the loop goes through here. @param {() => void} action */
   function enter(action) {
