@@ -15,7 +15,7 @@ int main(int /*argc*/, char** argv) {
   std::atomic<long> next = 0;
   std::atomic<long> bytes = 0;
   const auto read_share = [&] {
-    std::vector<char> buffer(chunk);
+    alignas(4096) std::array<char, chunk> buffer{};
     for (long size = 0; (size = pread(file.get(), buffer.data(), chunk, next.fetch_add(chunk))) > 0;) {
       if (std::memchr(buffer.data(), 0, static_cast<std::size_t>(size)) == nullptr) bytes += size;
     }

@@ -8,9 +8,9 @@ const isMet = ({ value, atLeast = -Infinity, atMost = Infinity }) => value >= at
 const wantedBy = ({ atLeast, atMost }) => (atLeast === undefined ? `at most ${atMost}` : `at least ${atLeast}`);
 
 function tableRow({ name, title, medians, details, targets }) {
-  const cpuOf = (who) => Object.entries(details[who]).filter(([field]) => field.startsWith('CPU')).map(([, number]) => ` (${format(number)})`);
+  const besideOf = (who) => Object.entries(details[who]).map(([field, number]) => `${field} ${format(number)}`).join(', ').replace(/.+/, ' ($&)');
   const figures = (isOurs) =>
-    Object.keys(medians).filter((who) => who.startsWith('Brood') === isOurs).map((who) => `${who.replace(/^Brood,? ?/, '')} ${format(medians[who])}${cpuOf(who)}`.trim()).join('; ');
+    Object.keys(medians).filter((who) => who.startsWith('Brood') === isOurs).map((who) => `${who.replace(/^Brood,? ?/, '')} ${format(medians[who])}${besideOf(who)}`.trim()).join('; ');
   const verdict = (target) => `${isMet(target) ? '' : '**Missed:** '}${target.what}: ${format(target.value)}, ${wantedBy(target)}`;
   return `| \`${name}\` | ${title} | ${figures(true)} | ${figures(false)} | ${targets.map(verdict).join('; ')} |`;
 }

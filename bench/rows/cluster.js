@@ -59,8 +59,9 @@ async function waitsBehindBlockedWorker({ port }) {
 }
 
 async function memoryAfterLoad({ port, pid }) {
+  await timers.setTimeout(1100); // Until the app counts as up.
   await oneShotLoad(port, 1);
-  return residentMegabytes(pid);
+  return { value: residentMegabytes(pid), peak: residentMegabytes(pid, 'VmHWM'), private: residentMegabytes(pid, 'RssAnon') };
 }
 
 async function statusTime({ command }) {

@@ -21,7 +21,8 @@ inline void append_in_bulk(std::string& text, std::string_view more) {
   const auto size = text.size() + more.size();
   if (size >= huge_block && size > text.capacity()) [[unlikely]] {
     std::string larger;
-    larger.reserve(std::max(size, text.capacity() * 2));
+    // Room that is never touched costs nothing, and each move costs as much as filling it did.
+    larger.reserve(std::max({size, text.size() * 2, std::min(text.size() * 8, std::size_t{1} << 30)}));
     ask_for_huge_pages(larger.data(), larger.capacity());
     text.swap(larger.append(text));
   }

@@ -10,6 +10,12 @@ namespace detail {
 Loop::Loop() {
   if (current_ != nullptr) throw Error(std::errc::device_or_resource_busy, "run", "", "this thread already has a loop");
   check_uv(uv_loop_init(&uv_), "create", "a loop");
+  try {
+    mailbox_ = std::make_shared<Mailbox>(&uv_);
+  } catch (...) {
+    uv_loop_close(&uv_);
+    throw;
+  }
   stay_awake_.emplace(this, &uv_, uv_idle_init);
   after_io_.emplace(this, &uv_, uv_check_init);
   after_io_->set_referenced(false);
@@ -21,7 +27,7 @@ Loop::Loop() {
 
 Loop::~Loop() {
   stopping_ = true;
-  if (mailbox_) mailbox_->close();
+  mailbox_->close();
   uv_walk(
       &uv_,
       [](uv_handle_t* handle, void*) {
@@ -106,10 +112,7 @@ Task<> Loop::guard(Task<> task) {
   }
 }
 
-const std::shared_ptr<Mailbox>& Loop::mailbox() {
-  if (!mailbox_) mailbox_ = std::make_shared<Mailbox>(&uv_);
-  return mailbox_;
-}
+
 
 void Loop::adopt(Task<> task) { background_.add(guard(std::move(task))); }
 

@@ -59,7 +59,7 @@ class Loop {
 
   [[nodiscard]] bool is_stopping() const noexcept { return stopping_; }
   /// How other threads reach this loop.
-  const std::shared_ptr<Mailbox>& mailbox();
+  [[nodiscard]] const std::shared_ptr<Mailbox>& mailbox() const noexcept { return mailbox_; }
 
   void adopt(Task<> task);
   /// Like `adopt`, for the bounded work of ending a child or a thread. It finishes even if the loop fails.

@@ -6,6 +6,8 @@
 
 #include <brood/core/callback.hpp>
 
+#include <brood/core/fd.hpp>
+
 #include "core/uv_handle.hpp"
 
 namespace brood::detail {
@@ -31,7 +33,10 @@ class Mailbox {
 
   std::mutex mutex_;
   std::vector<Callback<>> pending_;
-  UvHandle<uv_async_t> bell_;
+  /// Not a `uv_async_t`: before 1.45 its loop spins while the thread that woke it is off its core, which on a busy
+  /// machine is most times. Shared, so that it can be rung outside the lock. Null once the mailbox has closed.
+  std::shared_ptr<const Fd> bell_;
+  UvHandle<uv_poll_t> watcher_;
   int holds_ = 0;
 };
 

@@ -71,22 +71,25 @@ ParallelPass::Chunk* ParallelPass::free_chunk(Chunks& chunks) {
 }
 
 bool ParallelPass::read(Chunk& chunk) {
-  chunk.buffer.resize(plan_.chunk_size);
+  // Some processors copy at half speed to an address that is just past the source's, within a page.
+  constexpr std::size_t page = 4096;
+  chunk.buffer.resize(plan_.chunk_size + page);
+  const auto room = std::span(chunk.buffer).subspan((first_offset_ - reinterpret_cast<std::uintptr_t>(chunk.buffer.data())) % page, plan_.chunk_size);
   std::unique_lock lock(reading_);
   if (at_end_) return false;
   chunk.number = chunks_read_++;
   if (!plan_.file->is_seekable()) {
     at_end_ = true;  // Also if the read fails.
-    chunk.text = {chunk.buffer.data(), plan_.file->text().read(chunk.buffer)};
+    chunk.text = {room.data(), plan_.file->text().read(room)};
     at_end_ = chunk.text.empty();
     return !at_end_;
   }
   auto& file = plan_.file->file();
   const auto offset = first_offset_ + chunk.number * plan_.chunk_size;
-  chunk.text = {chunk.buffer.data(), std::min<std::uint64_t>(plan_.chunk_size, file.size() - offset)};
+  chunk.text = {room.data(), std::min<std::uint64_t>(plan_.chunk_size, file.size() - offset)};
   at_end_ = offset + chunk.text.size() == file.size();
   lock.unlock();
-  file.read_at(offset, std::span(chunk.buffer).first(chunk.text.size()));
+  file.read_at(offset, room.first(chunk.text.size()));
   return true;
 }
 

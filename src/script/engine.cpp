@@ -26,8 +26,9 @@ constexpr double seconds_between_checks = 0.01;
 
 using Text = std::unique_ptr<OpaqueJSString, decltype([](JSStringRef text) { JSStringRelease(text); })>;
 
-Text engine_text(std::string_view text) {
-  if (is_ascii(text) && text.find('\0') == std::string_view::npos)
+/// The engine is slow to read a C string, but keeps it in half the room and compiles it faster.
+Text engine_text(std::string_view text, std::size_t longest_narrow = SIZE_MAX) {
+  if (text.size() <= longest_narrow && is_ascii(text) && text.find('\0') == std::string_view::npos)
     return Text(JSStringCreateWithUTF8CString(std::string(text).c_str()));
   const auto units = to_utf16(text);
   return Text(JSStringCreateWithCharacters(reinterpret_cast<const JSChar*>(units.data()), units.size()));
@@ -128,7 +129,7 @@ JSValueRef Engine::call_host(JSContextRef context, JSObjectRef function, JSObjec
   return JSValueMakeUndefined(context);
 }
 
-JSValueRef Engine::make_text(std::string_view text) { return JSValueMakeString(context_, engine_text(text).get()); }
+JSValueRef Engine::make_text(std::string_view text) { return JSValueMakeString(context_, engine_text(text, 1024).get()); }
 
 JSValueRef Engine::make_from_json(std::string_view json) { return JSValueMakeFromJSONString(context_, engine_text(json).get()); }
 

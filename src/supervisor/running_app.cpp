@@ -14,6 +14,7 @@
 #include "supervisor/control_server.hpp"
 #include "supervisor/metrics_server.hpp"
 #include "supervisor/source_watcher.hpp"
+#include "supervisor/start_up_pages.hpp"
 
 namespace brood::supervisor {
 namespace {
@@ -131,6 +132,7 @@ Task<> RunningApp::announce_when_up(const Function<void()>& on_ready) {
   announcer_.on_came_up();
   co_await log_.console_flushed();
   on_ready();
+  let_go_of_start_up_pages();
 }
 
 Task<std::string> RunningApp::reload(detail::Supervisor::Manner manner) {

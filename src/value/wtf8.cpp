@@ -66,6 +66,11 @@ std::string from_utf16(std::string_view bytes) {
 std::u16string to_utf16(std::string_view text) {
   std::u16string units(text.size(), 0);
   auto* out = units.data();
+  for (constexpr std::size_t block = 32; text.size() >= block && is_ascii(text.substr(0, block)); text.remove_prefix(block)) {
+    std::array<unsigned char, block> letters{};
+    std::memcpy(letters.data(), text.data(), block);
+    for (const auto letter : letters) *out++ = letter;
+  }
   while (!text.empty()) {
     const char32_t point = take_code_point(text);
     if (point > 0xFFFF) *out++ = static_cast<char16_t>(0xD800 + ((point - 0x10000) >> 10));
