@@ -32,7 +32,8 @@ Task<> measure(bool reads, int count, std::size_t in_flight, unsigned keys) {
 int main(int /*argc*/, char** argv) {
   run([&]() -> Task<> {
     if (cluster::is_worker())
-      co_return co_await measure(std::string_view(argv[1]) == "get", std::stoi(argv[2]), std::stoul(argv[3]), static_cast<unsigned>(std::stoi(argv[4])));
+      co_return co_await measure(std::string_view(argv[1]) == "get", std::stoi(argv[2]), std::stoul(argv[3]),
+                                 static_cast<unsigned>(std::stoi(argv[4])));
     const auto worker = cluster::fork();
     if (!(co_await worker.process().wait()).ok()) throw Error(std::errc::io_error, "measure", "the store");
   });

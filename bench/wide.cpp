@@ -38,7 +38,8 @@ Task<> messages(std::size_t count, Arguments arguments) {
 /// One round trip each millisecond, of which only the trips are timed.
 Task<> trickle(std::size_t count, Arguments arguments) {
   const bool is_plain = arguments.at(0) == "socket";
-  const auto child = is_plain ? spawn("/proc/self/exe", {"echo-on-socket"}, {.stdio = {Stdio::ignore, Stdio::ignore, Stdio::inherit, Stdio::pipe}})
+  const auto child = is_plain ? spawn("/proc/self/exe", {"echo-on-socket"},
+                                      {.stdio = {Stdio::ignore, Stdio::ignore, Stdio::inherit, Stdio::pipe}})
                               : fork("/proc/self/exe", {"echo"});
   Channel own = is_plain ? Channel(std::move(child.stdio(3))) : Channel();
   auto& channel = is_plain ? own : child.channel();
@@ -54,7 +55,8 @@ Task<> trickle(std::size_t count, Arguments arguments) {
 }
 
 Task<> capture(std::size_t bytes, Arguments /*unused*/) {
-  check((co_await exec_file("head", {"-c", std::to_string(bytes), "/dev/zero"}, {.max_buffer = bytes})).out.size() == bytes);
+  check((co_await exec_file("head", {"-c", std::to_string(bytes), "/dev/zero"}, {.max_buffer = bytes})).out.size() ==
+        bytes);
 }
 
 Task<> lines(std::size_t count, Arguments /*unused*/) {
@@ -109,9 +111,11 @@ Task<> measure(Arguments arguments) {
     co_return co_await echo(parent);
   }
   const std::map<std::string, Task<> (*)(std::size_t, Arguments)> cases{
-      {"messages", messages}, {"trickle", trickle}, {"capture", capture}, {"lines", lines}, {"timers", timers}, {"workers", workers}, {"jobs", jobs}};
+      {"messages", messages}, {"trickle", trickle}, {"capture", capture}, {"lines", lines},
+      {"timers", timers},     {"workers", workers}, {"jobs", jobs}};
   began = Clock::now();
-  const auto running = cases.at(arguments.at(0))(std::stoul(arguments.at(1)), Arguments(arguments.begin() + 2, arguments.end()));
+  const auto running =
+      cases.at(arguments.at(0))(std::stoul(arguments.at(1)), Arguments(arguments.begin() + 2, arguments.end()));
   co_await running;
   std::cout << std::chrono::duration<double>(Clock::now() - began).count() << '\n';
 }

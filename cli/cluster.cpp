@@ -73,7 +73,18 @@ supervisor::SupervisorMain supervisor_for(const std::shared_ptr<const ClusterArg
   };
 }
 
+/// pm2's users write these after the file.
+void take_trailing_options(ClusterArguments& arguments) {
+  auto& words = arguments.args;
+  while (supervisor::is_ecosystem_file(arguments.path) && words.size() >= 2 &&
+         (words[0] == "--env" || words[0] == "--only")) {
+    (words[0] == "--env" ? arguments.env_name : arguments.only) = words[1];
+    words.erase(words.begin(), words.begin() + 2);
+  }
+}
+
 int run_cluster(const std::shared_ptr<ClusterArguments>& arguments) {
+  take_trailing_options(*arguments);
   arguments->cwd = supervisor::logical_cwd();
   const auto manager = supervisor::ServiceManager::claim();
   const auto configs = arguments->read(arguments->only);

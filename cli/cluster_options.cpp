@@ -43,9 +43,9 @@ std::string parse_health_path(const std::string& text) {
   return text;
 }
 
-std::uint64_t parse_log_size(const std::string& text) {
+std::uint64_t parse_at_least(const std::string& text, const std::string& least) {
   const auto size = supervisor::parse_size(text);
-  if (size < 10240) throw bad_value(text, "the least is 10K");
+  if (size < supervisor::parse_size(least)) throw bad_value(text, "the least is " + least);
   return size;
 }
 
@@ -102,7 +102,7 @@ void add_life_options(const OptionGroup& add) {
   add.option("--min-uptime", "TIME", "How long it must then last to count as up (default: 1s)",
              [](auto& app, auto& text) { app.rules.min_uptime = parse_duration(text); });
   add.option("--max-memory", "SIZE", "Replace a worker that holds more",
-             [](auto& app, auto& text) { app.rules.max_memory = supervisor::parse_size(text); });
+             [](auto& app, auto& text) { app.rules.max_memory = parse_at_least(text, "1M"); });
   add.option("--stuck-timeout", "TIME", "Replace a worker whose loop stands still this long (default: 60s; 0: never)",
              [](auto& app, auto& text) { app.rules.stuck_timeout = parse_duration(text); });
   add.option("--drain-timeout", "TIME", "How long a retiring worker's requests may take (default: 7s)",
@@ -117,7 +117,7 @@ void add_output_options(const OptionGroup& add) {
   add.option("--error-log", "FILE", "Write stderr here instead",
              [](auto& app, auto& text) { app.logs.err = from_here(text); });
   add.option("--log-max-size", "SIZE", "For each log, with its rotated files (default: 100M)",
-             [](auto& app, auto& text) { app.logs.max_size = parse_log_size(text); });
+             [](auto& app, auto& text) { app.logs.max_size = parse_at_least(text, "10K"); });
   add.option("--metrics", "[HOST:]PORT", "Serve /metrics, /health and /workers/N/PATH, by default on loopback",
              [](auto& app, auto& text) { app.metrics = parse_metrics_address(text); });
 }
@@ -126,7 +126,7 @@ void add_store_options(const OptionGroup& add) {
   add.option("--store", "URL", "disk (default), memory or redis://HOST:PORT; also $BROOD_STORE",
              [](auto& app, auto& text) { app.store = detail::StoreConfig(text, "", "").url; });
   add.option("--store-max-size", "SIZE", "For disk and memory (default: 16G)",
-             [](auto& app, auto& text) { app.store_max_size = supervisor::parse_size(text); });
+             [](auto& app, auto& text) { app.store_max_size = parse_at_least(text, "1M"); });
 }
 
 }  // namespace

@@ -19,8 +19,13 @@ void add_control_commands(CLI::App& brood);
 void add_search_command(CLI::App& brood, ExitCodes& exit);
 void add_each_command(CLI::App& brood, ExitCodes& exit);
 
+/// Last, since they describe the others.
+void add_manual_commands(CLI::App& brood);
+
 /// A subcommand whose help opens with what it does and an example.
 CLI::App& add_command(CLI::App& brood, const std::string& name, const std::string& summary, const std::string& example);
+
+const std::string& example_of(const CLI::App& command);
 
 /// An option whose text `use` acts on, or refuses with an `Error`. It may be given more than once.
 template <class Use>

@@ -10,12 +10,12 @@
 namespace brood::cli {
 namespace {
 
-struct ControlRequest {
+struct AddressedRequest {
   std::string app;
   Object fields;
 };
 
-Task<> send_request(const ControlRequest& request) {
+Task<> send_request(const AddressedRequest& request) {
   auto app = co_await supervisor::connect_to_app(request.app);
   const Value message = request.fields;
   if (message["command"] == "stop") {
@@ -42,7 +42,7 @@ struct ControlCommand {
     command->add_flag_callback(flag, [request = request, field] { request->fields[field] = true; }, help);
   }
 
-  std::shared_ptr<ControlRequest> request = std::make_shared<ControlRequest>();
+  std::shared_ptr<AddressedRequest> request = std::make_shared<AddressedRequest>();
   CLI::App* command;
 };
 

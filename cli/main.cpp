@@ -20,12 +20,17 @@ int dispatch(int argc, char** argv, ExitCodes& exit) {
   add_control_commands(brood);
   add_search_command(brood, exit);
   add_each_command(brood, exit);
+  add_manual_commands(brood);
   try {
     brood.parse(argc, argv);
   } catch (const CLI::Success& request) {
     return brood.exit(request);
   } catch (const CLI::ParseError& error) {
-    (void)std::fprintf(stderr, "brood: %s (see --help)\n", error.what());
+    const bool lacks_command = brood.get_subcommands().empty() && argc > 1 && argv[1][0] != '-';
+    const auto fault = lacks_command
+                           ? "there is no command " + std::string(argv[1]) + "; an app is started with `brood cluster`"
+                           : error.what();
+    (void)std::fprintf(stderr, "brood: %s (see --help)\n", fault.c_str());
     return bad_usage;
   } catch (const Error& error) {
     if (error.code() == std::errc::broken_pipe && error.operation().starts_with("write")) die_of(SIGPIPE);

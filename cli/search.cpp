@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include <brood/core/loop.hpp>
 #include <brood/core/signal.hpp>
 #include <brood/csv/search.hpp>
@@ -56,6 +58,9 @@ Task<std::uint64_t> search_with_progress(const csv::Search& search, const std::o
 }
 
 Task<bool> search_file(const SearchArguments& arguments) {
+  if (std::error_code absent; std::filesystem::equivalent(arguments.missing, arguments.file, absent))
+    throw Error(std::errc::invalid_argument, "cannot list the missing ids in", arguments.missing,
+                "that is the file to search");
   auto options = arguments.options;
   options.column = arguments.column;
   const csv::Search search(arguments.file, arguments.ids, options);

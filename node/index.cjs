@@ -1,6 +1,5 @@
 'use strict';
 // The store and the bus that the workers of `brood cluster` share. index.d.cts documents each call.
-const { isDeepStrictEqual } = require('node:util');
 const { Connection } = require('./connection.cjs');
 const { FOR_EVER, Op } = require('./protocol.cjs');
 const { defineSessionStore } = require('./session_store.cjs');
@@ -60,15 +59,8 @@ const store = {
     return (await connection.call({ op: Op.incr, key, ttl: ttlIn(options), number: by })).number;
   },
 
-  // Equal values can differ in their bytes, so on a mismatch it looks at what was there.
   async compareAndSet(key, expected, desired, options) {
-    const request = { op: Op.swap, key, ttl: ttlIn(options), value: encode(desired), expected: encode(expected) };
-    const wanted = request.expected instanceof Buffer ? decode(request.expected) : expected;
-    for (;;) {
-      const { number, value } = await connection.call(request);
-      if (number !== 0 || !isDeepStrictEqual(decode(value), wanted)) return number !== 0;
-      request.expected = value;
-    }
+    return (await connection.call({ op: Op.swap, key, ttl: ttlIn(options), value: encode(desired), expected: encode(expected) })).number !== 0;
   },
 
   list: async (prefix = '') => String((await connection.call({ op: Op.list, key: prefix })).value).split('\0').slice(0, -1),

@@ -47,7 +47,7 @@ function decode(bytes) {
     const text = bytes.toString();
     return isCount(text) ? Number(text) : text;
   }
-  const deserializer = new Deserializer(bytes);
+  const deserializer = new Deserializer(Buffer.from(bytes)); // A Buffer inside becomes a view of these bytes.
   deserializer.readHeader();
   return deserializer.readValue();
 }

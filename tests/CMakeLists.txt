@@ -11,13 +11,20 @@ add_custom_command(OUTPUT manual.cpp DEPENDS ${pages} ../tools/doc_snippets.js
 set_source_files_properties(manual.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 brood_sources(sources library)
-add_executable(library_tests ${sources} manual.cpp)
+add_executable(library_tests ${sources} fuzz/targets.cpp manual.cpp)
 brood_configure(library_tests)
 target_link_libraries(library_tests PRIVATE brood_supervisor brood::csv brood::script GTest::gmock rapidcheck)
 target_precompile_headers(library_tests PRIVATE library/support.hpp)
 target_compile_definitions(library_tests PRIVATE
   TESTS_COMPILER="${CMAKE_CXX_COMPILER}" TESTS_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}" TESTS_BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 add_dependencies(library_tests fixtures)
+
+if(BROOD_SANITIZE MATCHES fuzzer)
+  add_executable(fuzzer fuzz/main.cpp fuzz/targets.cpp)
+  brood_configure(fuzzer)
+  target_link_libraries(fuzzer PRIVATE brood_supervisor brood::csv)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
 
 include(GoogleTest)
 gtest_discover_tests(library_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 60)

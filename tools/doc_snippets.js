@@ -24,6 +24,8 @@ ${declarations}
 Task<> body() {
 ${body}}
 TEST(Manual, ${name}) {
+  const test::TempFolder folder;
+  const test::WorkingFolder inside(folder.path);
   testing::internal::CaptureStdout();
   run(body);
   std::cout.flush();
@@ -37,4 +39,4 @@ const tests = pages.flatMap((page) =>
   [...fs.readFileSync(page, 'utf8').matchAll(/^```cpp\n([^]*?)^```/gm)].map(([, code], index) => testFor(`${path.basename(page, '.md')}_${index + 1}`, code)),
 );
 const includes = ['gmock/gmock.h', 'brood/brood.hpp', 'brood/script/script_worker.hpp', 'iostream'].map((name) => `#include <${name}>\n`);
-fs.writeFileSync(output, `${includes.join('')}using namespace brood;\n${tests.join('')}`);
+fs.writeFileSync(output, `#include "${path.join(__dirname, '../tests/library/support.hpp')}"\n${includes.join('')}using namespace brood;\n${tests.join('')}`);

@@ -44,8 +44,9 @@ Task<ChildProcess> JobRunner::launch(std::vector<std::string> words) {
   const Duration limit = options_->timeout > Duration::zero() ? options_->timeout : std::chrono::years(100);
   while (true) {
     try {
-      co_return spawn(path_of(words.front()), args,
-                      {.env = env_, .argv0 = words.front(), .timeout = limit, .stdio = {Stdio::ignore, Stdio::pipe, Stdio::pipe}});
+      co_return spawn(
+          path_of(words.front()), args,
+          {.env = env_, .argv0 = words.front(), .timeout = limit, .stdio = {Stdio::ignore, Stdio::pipe, Stdio::pipe}});
     } catch (const Error& error) {
       if (running_ == 0 || !is_shortage(error.code())) throw;
     }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <climits>
+#include <cmath>
 #include <filesystem>
 
 #include <brood/value/convert.hpp>
@@ -13,25 +15,27 @@ namespace {
 constexpr int ipv6_only_flag = 1;
 constexpr int reuse_address_flag = 4;
 
-template <class T>
-T field_or(const Value& message, std::string_view name, T fallback) {
-  return message[name].as<std::optional<T>>().value_or(std::move(fallback));
+/// Node passes on what its caller gave: the backlog of `listen(port, host, callback)` is `false`.
+int number_or(const Value& message, std::string_view name, int fallback) {
+  const Value& field = message[name];
+  return field.is<double>() && std::abs(field.get<double>()) <= INT_MAX ? static_cast<int>(field.get<double>())
+                                                                        : fallback;
 }
 
 }  // namespace
 
 ListenQuery ListenQuery::from_message(const Value& message) {
-  const auto address = field_or<std::string>(message, "address", "");
-  const int flags = field_or(message, "flags", 0);
-  const int backlog = field_or(message, "backlog", 0);
+  const auto address = message["address"].as<std::optional<std::string>>().value_or("");
+  const int flags = number_or(message, "flags", 0);
+  const int backlog = number_or(message, "backlog", 0);
   ListenQuery query{.binding = {.datagram = message["addressType"].is<std::string>(),
                                 .ipv6_only = (flags & ipv6_only_flag) != 0,
                                 .reuse_address = (flags & reuse_address_flag) != 0,
                                 .readable_all = message["readableAll"] == true,
                                 .writable_all = message["writableAll"] == true,
                                 .backlog = backlog > 0 ? backlog : default_backlog},
-                    .index = field_or(message, "index", 0)};
-  if (const int fd = field_or(message, "fd", -1); fd >= 0) {
+                    .index = number_or(message, "index", 0)};
+  if (const int fd = number_or(message, "fd", -1); fd >= 0) {
     query.fd = fd;
   } else if (message["addressType"] == -1) {
     // Node resolves an abstract name against its cwd, as if it were a relative path.
@@ -41,6 +45,7 @@ ListenQuery ListenQuery::from_message(const Value& message) {
     const Value& port = message["port"];
     query.binding.address.host = address;
     const Value number = port.is<std::string>() ? from_json(port.get<std::string>()) : port;
+    if (number.is_nullish()) query.missing_port = Value::name_of(number.type());
     query.binding.address.port = number.is_nullish() ? 0 : number.as<std::uint16_t>();
   }
   return query;
@@ -67,7 +72,7 @@ Object ListenQuery::to_message(std::string_view act) const {
 std::string ListenQuery::key() const {
   if (fd) return fmt::format("fd {}", *fd);
   const bool any_port = binding.address.path.empty() && binding.address.port == 0;
-  return fmt::format("{} {}#{}", binding.datagram ? "udp" : "stream", binding.address.to_string(),
+  return fmt::format("{} {}{}#{}", binding.datagram ? "udp" : "stream", binding.address.to_string(), missing_port,
                      any_port ? index : 0);
 }
 

@@ -13,6 +13,8 @@ struct ListenQuery {
   std::optional<int> fd{};
   /// How many listens on this same address the worker has open. With port 0, equal ones share a port.
   int index = 0;
+  /// "null" or "undefined", which Node counts apart from port 0.
+  std::string_view missing_port{};
 
   static ListenQuery from_message(const Value& message);
   /// The fields that Node's own workers send.

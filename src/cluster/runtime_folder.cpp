@@ -4,9 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <vector>
-
 #include <algorithm>
+#include <vector>
 
 #include <brood/core/env.hpp>
 #include <brood/core/error.hpp>
@@ -60,7 +59,9 @@ void make_private_folder(const std::filesystem::path& folder) {
 
 std::string tidy_name(std::string name) {
   constexpr std::size_t longest = 40;
-  const auto is_awkward = [](unsigned char letter) { return letter < 0x80 && std::isalnum(letter) == 0 && letter != '_' && letter != '.'; };
+  const auto is_awkward = [](unsigned char letter) {
+    return letter < 0x80 && std::isalnum(letter) == 0 && letter != '_' && letter != '.';
+  };
   std::ranges::replace_if(name, is_awkward, '-');
   name.erase(0, name.find_first_not_of("-."));
   if (name.size() > longest) name = default_state_name(name.substr(0, longest - 17), name);

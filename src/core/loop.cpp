@@ -112,8 +112,6 @@ Task<> Loop::guard(Task<> task) {
   }
 }
 
-
-
 void Loop::adopt(Task<> task) { background_.add(guard(std::move(task))); }
 
 void Loop::clean_up(Task<> task) { clean_ups_.add(guard(std::move(task))); }

@@ -18,8 +18,10 @@ Fd make_bell() {
 
 }  // namespace
 
-Mailbox::Mailbox(uv_loop_t* loop) : bell_(std::make_shared<Fd>(make_bell())), watcher_(this, loop, uv_poll_init, bell_->get()) {
-  uv_poll_start(watcher_.get(), UV_READABLE, [](uv_poll_t* poll, int, int) { UvHandle<uv_poll_t>::owner_of<Mailbox>(poll).deliver(); });
+Mailbox::Mailbox(uv_loop_t* loop)
+    : bell_(std::make_shared<Fd>(make_bell())), watcher_(this, loop, uv_poll_init, bell_->get()) {
+  uv_poll_start(watcher_.get(), UV_READABLE,
+                [](uv_poll_t* poll, int, int) { UvHandle<uv_poll_t>::owner_of<Mailbox>(poll).deliver(); });
   watcher_.set_referenced(false);
 }
 

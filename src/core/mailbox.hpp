@@ -5,7 +5,6 @@
 #include <vector>
 
 #include <brood/core/callback.hpp>
-
 #include <brood/core/fd.hpp>
 
 #include "core/uv_handle.hpp"

@@ -15,7 +15,7 @@ class MemorySource : public Link {
   /// The loop is about to sleep. It checks once more afterwards.
   virtual void ask_for_bell() noexcept = 0;
 
- /// False while spinning would take a core from the very thread that is waited for.
+  /// False while spinning would take a core from the very thread that is waited for.
   bool is_worth_spinning = true;
 
  protected:

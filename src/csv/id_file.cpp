@@ -83,7 +83,10 @@ std::optional<std::size_t> read_id_file(const std::string& path, const Columns& 
         "{} names no column, so it is taken for an id; if it is the header of {}, name the column to search",
         to_json(keys.front()), name));
   } else if (keys.size() > 1) {
-    notes.push_back(fmt::format("the ids are those in the first column of {}", name));
+    notes.push_back(
+        fmt::format("the ids are those in the first column of {}, and the rest of each line is ignored; "
+                    "quote an id that holds {}",
+                    name, to_json(std::string(1, head.delimiter))));
   }
   const auto lines = head.skip_to(header ? *header + 1 : 0, file.text());
   read_ids(file.text(), RecordJoiner(Scanner(head.delimiter, own_column), name, lines), ids);

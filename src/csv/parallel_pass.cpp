@@ -74,7 +74,9 @@ bool ParallelPass::read(Chunk& chunk) {
   // Some processors copy at half speed to an address that is just past the source's, within a page.
   constexpr std::size_t page = 4096;
   chunk.buffer.resize(plan_.chunk_size + page);
-  const auto room = std::span(chunk.buffer).subspan((first_offset_ - reinterpret_cast<std::uintptr_t>(chunk.buffer.data())) % page, plan_.chunk_size);
+  const auto room =
+      std::span(chunk.buffer)
+          .subspan((first_offset_ - reinterpret_cast<std::uintptr_t>(chunk.buffer.data())) % page, plan_.chunk_size);
   std::unique_lock lock(reading_);
   if (at_end_) return false;
   chunk.number = chunks_read_++;

@@ -82,7 +82,8 @@ struct QuoteState {
 };
 
 /// Maps the blocks before the first that holds a quote or a line break, and counts them. Wide rows are mostly these.
-HWY_NOINLINE std::size_t map_plain_blocks(std::string_view text, char delimiter, Bits* HWY_RESTRICT field_ends, Bits* HWY_RESTRICT record_ends) {
+HWY_NOINLINE std::size_t map_plain_blocks(std::string_view text, char delimiter, Bits* HWY_RESTRICT field_ends,
+                                          Bits* HWY_RESTRICT record_ends) {
   const hn::CappedTag<std::uint8_t, block_size> tag;
   std::size_t count = 0;
   for (; count < text.size() / block_size; ++count) {

@@ -13,6 +13,7 @@
 #include "csv/quotes.hpp"
 #include "csv/table_head.hpp"
 #include "value/text.hpp"
+#include "value/wtf8.hpp"
 
 namespace brood::csv {
 namespace {
@@ -58,6 +59,11 @@ struct Search::State {
       : file(path), stops_early(options.first) {
     const detail::TableHead head(file.text(), options.delimiter);
     const auto& name = file.text().name();
+    if (head.rows.empty()) notes.push_back(name + " is empty");
+    if (!std::ranges::all_of(head.rows, detail::is_utf8, &detail::TableHead::Row::text))
+      notes.push_back(name +
+                      " is not UTF-8, so ids match only byte for byte, and JSON cannot show its other letters; convert "
+                      "it with iconv");
     const bool has_header = options.has_header && !head.rows.empty();
     const auto header_row = has_header ? find_header(head, options.column) : 0;
     const auto lines = head.skip_to(has_header ? header_row + 1 : 0, file.text());

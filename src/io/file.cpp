@@ -8,9 +8,9 @@
 #include <brood/io/file.hpp>
 
 #include "core/blocking_call.hpp"
-#include "io/file_device.hpp"
 #include "core/signal_block.hpp"
 #include "io/blocking_io.hpp"
+#include "io/file_device.hpp"
 
 namespace brood {
 namespace {

@@ -16,7 +16,8 @@ class FileDevice final : public Device {
   /// As in Node, this process's own stdout and stderr are written `at_once`, so that they keep their order.
   enum class Writing : std::uint8_t { on_pool, at_once };
 
-  explicit FileDevice(Fd fd, Writing writing = Writing::on_pool) : fd_(std::make_shared<Fd>(std::move(fd))), writing_(writing) {}
+  explicit FileDevice(Fd fd, Writing writing = Writing::on_pool)
+      : fd_(std::make_shared<Fd>(std::move(fd))), writing_(writing) {}
 
   std::optional<std::size_t> read(std::span<char> buffer) override;
   std::optional<std::size_t> write(std::string_view bytes, int attached) override;

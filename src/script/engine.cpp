@@ -129,9 +129,13 @@ JSValueRef Engine::call_host(JSContextRef context, JSObjectRef function, JSObjec
   return JSValueMakeUndefined(context);
 }
 
-JSValueRef Engine::make_text(std::string_view text) { return JSValueMakeString(context_, engine_text(text, 1024).get()); }
+JSValueRef Engine::make_text(std::string_view text) {
+  return JSValueMakeString(context_, engine_text(text, 1024).get());
+}
 
-JSValueRef Engine::make_from_json(std::string_view json) { return JSValueMakeFromJSONString(context_, engine_text(json).get()); }
+JSValueRef Engine::make_from_json(std::string_view json) {
+  return JSValueMakeFromJSONString(context_, engine_text(json).get());
+}
 
 JSValueRef Engine::make_bytes(std::string_view bytes) {
   JSValueRef exception = nullptr;

@@ -149,7 +149,8 @@ class ScriptHost {
     define("postText", [this](Arguments args) { post(engine_.text_of(args[0])); });
     define("postJson", [this](Arguments args) { post(from_json(engine_.text_of(args[0]))); });
     define("postTagged", [this](Arguments args) {
-      post(from_tagged_json(engine_.text_of(args[0]), [&](unsigned index) { return engine_.bytes_of(engine_.get(args[1], index)); }));
+      post(from_tagged_json(engine_.text_of(args[0]),
+                            [&](unsigned index) { return engine_.bytes_of(engine_.get(args[1], index)); }));
     });
     define("listen", [this](Arguments args) {
       listening_ = engine_.truth_of(args[0]);

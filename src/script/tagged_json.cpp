@@ -46,8 +46,6 @@ class Tagger {
   ByteBuffer out;
 
  private:
-  
-
   void open(std::string_view tag) {
     out.append("[\"");
     out.append(tag);
@@ -182,7 +180,8 @@ bool is_plain_json(const Value& value, int depth) {
   if (value.identity() != nullptr || depth > max_value_depth) return false;
   const auto is_plain = [depth](const Value& part) { return is_plain_json(part, depth + 1); };
   if (value.is<Array>()) return std::ranges::all_of(value.get<Array>(), is_plain);
-  return value.is<Object>() ? std::ranges::all_of(value.get<Object>(), is_plain, &Member::value) : is_json_scalar(value);
+  return value.is<Object>() ? std::ranges::all_of(value.get<Object>(), is_plain, &Member::value)
+                            : is_json_scalar(value);
 }
 
 std::string to_tagged_json(const Value& value, const Function<void(std::string_view)>& add_bytes) {

@@ -29,7 +29,9 @@ Backend& Backend::of(const std::shared_ptr<const StoreConfig>& config) {
 }
 
 Backend::Ear::Ear(Backend& backend, const std::string& topic, Callback<Packet> hear)
-    : backend_(backend.weak_from_this()), topic_(topic), subscription_(backend.topics_[topic].subscribe(std::move(hear))) {}
+    : backend_(backend.weak_from_this()),
+      topic_(topic),
+      subscription_(backend.topics_[topic].subscribe(std::move(hear))) {}
 
 Backend::Ear::~Ear() {
   subscription_ = {};

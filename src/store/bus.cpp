@@ -14,7 +14,8 @@ using detail::Packet;
 
 class Subscription::State {
  public:
-  State(detail::Backend& backend, const std::string& topic) : ear_(backend, topic, [this](const Packet& news) { hear(news); }) {}
+  State(detail::Backend& backend, const std::string& topic)
+      : ear_(backend, topic, [this](const Packet& news) { hear(news); }) {}
 
   static Task<Delivery> receive(std::shared_ptr<State> self) {
     self->change_waiters(1);
@@ -79,7 +80,8 @@ void Subscription::ref() const { state()->set_referenced(true); }
 Bus::Bus(const StoreOptions& options) : config_(detail::StoreConfig::of(options)) {}
 
 Task<> Bus::publish(std::string_view topic, const Value& value) const {
-  const auto publishing = detail::Backend::of(config_).perform({.op = Op::publish, .key = std::string(topic), .value = detail::to_stored(value)});
+  const auto publishing = detail::Backend::of(config_).perform(
+      {.op = Op::publish, .key = std::string(topic), .value = detail::to_stored(value)});
   co_await publishing;
 }
 

@@ -38,9 +38,10 @@ std::shared_ptr<const StoreConfig> StoreConfig::of(const StoreOptions& options) 
 
   const auto inherited_url = get_env(store_url_variable).value_or("disk");
   const auto program = tidy_name(program_path().filename());
-  const auto config = std::make_shared<StoreConfig>(options.url.empty() ? inherited_url : options.url,
-                                                    named.empty() ? get_env(store_app_variable).value_or(program) : named,
-                                                    named.empty() ? default_state_name(program, program_path()) : named);
+  const auto config =
+      std::make_shared<StoreConfig>(options.url.empty() ? inherited_url : options.url,
+                                    named.empty() ? get_env(store_app_variable).value_or(program) : named,
+                                    named.empty() ? default_state_name(program, program_path()) : named);
   if (named.empty() && config->url == inherited_url) config->socket = get_env(store_socket_variable).value_or("");
   config->max_size = options.max_size;
   config->timeout = options.timeout;

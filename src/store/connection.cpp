@@ -9,7 +9,8 @@ constexpr int ticks_per_timeout = 10;
 constexpr std::string_view outcome_unknown = "a write may or may not have been made";
 
 bool is_final(const Error& error) {
-  return error.code() == std::errc::permission_denied || error.code() == std::errc::protocol_error || error.code() == std::errc::not_connected;
+  return error.code() == std::errc::permission_denied || error.code() == std::errc::protocol_error ||
+         error.code() == std::errc::not_connected;
 }
 
 }  // namespace
@@ -47,7 +48,8 @@ Connection::Call** Connection::add_call(Call& call) {
 
 Connection::Call* Connection::take_call(std::uint32_t id) {
   const std::uint32_t index = id - static_cast<std::uint32_t>(first_serial_);
-  if (index >= slots_.size() || slots_[index].is_answered) throw Error(std::errc::protocol_error, "use", peer_, "it answers what nobody asked");
+  if (index >= slots_.size() || slots_[index].is_answered)
+    throw Error(std::errc::protocol_error, "use", peer_, "it answers what nobody asked");
   auto* const call = std::exchange(slots_[index], {nullptr, true}).call;
   for (; !slots_.empty() && slots_.front().is_answered; ++first_serial_) slots_.pop_front();
   if (slots_.empty() && watchdog_) watchdog_->unref();
@@ -92,7 +94,8 @@ void Connection::on_tick() {
   const auto seconds = std::chrono::duration<double>(timeout_).count();
   const auto detail = is_open() ? std::string(outcome_unknown) : std::exchange(last_failure_, {});
   connecting_.cancel();
-  drop(Error(std::errc::timed_out, "reach", peer_, fmt::format("no answer in {} s{}{}", seconds, detail.empty() ? "" : "; ", detail)));
+  drop(Error(std::errc::timed_out, "reach", peer_,
+             fmt::format("no answer in {} s{}{}", seconds, detail.empty() ? "" : "; ", detail)));
 }
 
 void Connection::fail_calls(const Error& error) noexcept {

@@ -43,7 +43,8 @@ Consumer::Consumer(const StoreConfig& config, QueueKeys keys, const Pool& pool, 
       commands_(config),
       reads_(config) {
   if (attempts_ < 1 || turn_ <= milliseconds(0))
-    throw Error(std::errc::invalid_argument, "consume", keys_.jobs, "attempts must be at least 1, and dead_after at least 4 ms");
+    throw Error(std::errc::invalid_argument, "consume", keys_.jobs,
+                "attempts must be at least 1, and dead_after at least 4 ms");
 }
 
 Task<> Consumer::run(std::stop_token stop) {
@@ -84,18 +85,21 @@ Task<> Consumer::take_jobs(const std::stop_token& stop) {
 }
 
 Task<> Consumer::take_new_jobs() {
-  const auto reply = co_await reads_.command("XREADGROUP", "GROUP", consumer_group, consumer_group, "COUNT", room(), "BLOCK", turn_.count(), "STREAMS", keys_.jobs, ">");
+  const auto reply = co_await reads_.command("XREADGROUP", "GROUP", consumer_group, consumer_group, "COUNT", room(),
+                                             "BLOCK", turn_.count(), "STREAMS", keys_.jobs, ">");
   for (const auto& entry : entries_read(reply)) jobs_.add(work_on(entry, 1));
 }
 
 Task<> Consumer::take_idle_jobs() {
   const auto wanted = room();
-  const auto idle = co_await reads_.command("XPENDING", keys_.jobs, consumer_group, "IDLE", dead_after_.count(), "-", "+", wanted);
+  const auto idle =
+      co_await reads_.command("XPENDING", keys_.jobs, consumer_group, "IDLE", dead_after_.count(), "-", "+", wanted);
   bool took_any = false;
   for (const auto& pending : idle.get<Array>()) {
     const auto& id = pending[0].get<std::string>();
     if (in_hand_.contains(id)) continue;
-    const auto claimed = co_await reads_.command("XCLAIM", keys_.jobs, consumer_group, consumer_group, dead_after_.count(), id);
+    const auto claimed =
+        co_await reads_.command("XCLAIM", keys_.jobs, consumer_group, consumer_group, dead_after_.count(), id);
     if (!claimed[0][1].is<Array>()) continue;  // Another consumer was quicker.
     jobs_.add(work_on(claimed[0], pending[3].as<int>() + 1));
     took_any = true;
@@ -108,7 +112,8 @@ Task<> Consumer::keep_jobs_in_hand() {
     co_await sleep(dead_after_ / 4);
     std::vector<Task<Value>> beats;
     try {
-      for (const auto& id : in_hand_) beats.push_back(commands_.command("XCLAIM", keys_.jobs, consumer_group, consumer_group, 0, id, "JUSTID"));
+      for (const auto& id : in_hand_)
+        beats.push_back(commands_.command("XCLAIM", keys_.jobs, consumer_group, consumer_group, 0, id, "JUSTID"));
       co_await all(std::move(beats));
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): Redis is away.
     }
@@ -128,7 +133,8 @@ Task<> Consumer::work_on(Value entry, int attempt) {
   try {
     auto call = from_stored(job.field(0));
     const auto name = call[0].as<std::string>();
-    if (attempt > attempts_) throw Error(std::errc::owner_dead, "run", name, "its consumer died or lost touch during the last attempt");
+    if (attempt > attempts_)
+      throw Error(std::errc::owner_dead, "run", name, "its consumer died or lost touch during the last attempt");
     const JobOptions options{.timeout = job_timeout_};
     auto result = co_await pool_->call_with(&options, name, std::move(call.get<Array>().at(1).get<Array>()));
     outcome = outcome_of("value", std::move(result));
@@ -149,10 +155,13 @@ Task<> Consumer::finish(StreamEntry entry, std::string outcome, std::string erro
   const auto failed_job = error.empty() ? std::string_view() : entry.field(0);
   while (true) {
     try {
-      co_await commands_.command("EVAL", finish_script, 3, keys_.jobs, entry.field(1), keys_.failed, entry.id(), entry.field(2), outcome, failed_job, error, attempts);
+      co_await commands_.command("EVAL", finish_script, 3, keys_.jobs, entry.field(1), keys_.failed, entry.id(),
+                                 entry.field(2), outcome, failed_job, error, attempts);
       co_return;
     } catch (const Error& failure) {
-      if (failure.code() == std::errc::permission_denied || failure.code() == std::errc::invalid_argument || failure.cause().starts_with("NOPERM")) throw;
+      if (failure.code() == std::errc::permission_denied || failure.code() == std::errc::invalid_argument ||
+          failure.cause().starts_with("NOPERM"))
+        throw;
     }
     co_await sleep(queue_retry_pause);
   }
@@ -163,7 +172,8 @@ Task<> Consumer::hand_back(std::string id, int attempt) {
   const auto pause = std::min(milliseconds(100) * (1 << std::min(attempt - 1, 16)), dead_after_);
   in_hand_.erase(id);
   try {
-    co_await commands_.command("XCLAIM", keys_.jobs, consumer_group, consumer_group, 0, id, "IDLE", (dead_after_ - pause).count(), "JUSTID");
+    co_await commands_.command("XCLAIM", keys_.jobs, consumer_group, consumer_group, 0, id, "IDLE",
+                               (dead_after_ - pause).count(), "JUSTID");
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is then taken over in the usual way.
   }
 }

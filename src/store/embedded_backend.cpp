@@ -63,7 +63,8 @@ Task<Packet> EmbeddedBackend::execute(Packet request) {
   if (request.op >= Op::publish) co_return Packet();
 
   if (!environment_) open();
-  if (request.op == Op::locate) co_return Packet{.number = static_cast<double>(config_.max_size), .key = environment_->folder()};
+  if (request.op == Op::locate)
+    co_return Packet{.number = static_cast<double>(config_.max_size), .key = environment_->folder()};
   if (request.is_read() && !by_group_.has_write_after(groups_finished_, request)) {
     if (auto answer = reader_->answer(request)) co_return std::move(*answer);
   }
@@ -112,7 +113,8 @@ void EmbeddedBackend::plan_upkeep(const Written& last) {
   if (last.next_expiry == 0 && !last.is_uncommitted) return;
   const auto now = milliseconds_since_1970();
   const auto until_reclaiming = std::clamp(last.next_expiry + lateness, now, now + longest_wait) - now;
-  upkeep_ = set_timeout([this] { begin_group(); }, std::chrono::milliseconds(last.is_uncommitted ? lull : until_reclaiming));
+  upkeep_ =
+      set_timeout([this] { begin_group(); }, std::chrono::milliseconds(last.is_uncommitted ? lull : until_reclaiming));
   upkeep_.unref();
 }
 

@@ -73,7 +73,9 @@ StoreHost::StoreHost(StoreConfig config, std::optional<HostClaim> claim, std::st
       socket_file_(socket_path_) {}
 
 void StoreHost::introduce_to(Env& env) const {
-  env.set(store_url_variable, config_.url).set(store_app_variable, config_.app).set(store_socket_variable, socket_path_);
+  env.set(store_url_variable, config_.url)
+      .set(store_app_variable, config_.app)
+      .set(store_socket_variable, socket_path_);
 }
 
 Task<> StoreHost::start_for_first_client() {
@@ -116,7 +118,9 @@ Task<> StoreHost::serve(std::stop_token stop) {
     return *backend;
   };
   TaskGroup sessions;
-  const Function<void(Stream)> add_session = [&](Stream stream) { sessions.add(serve_store_client(std::move(stream), find_backend, stop)); };
+  const Function<void(Stream)> add_session = [&](Stream stream) {
+    sessions.add(serve_store_client(std::move(stream), find_backend, stop));
+  };
   co_await race(accept_store_clients(Listener(Fd::copy_of(socket_.get())), add_session), stopped(stop));
   co_await sessions.wait();
 }

@@ -22,7 +22,8 @@ std::string identity_of(const StoreConfig& config) {
 
 }  // namespace
 
-HostClaim::HostClaim(const StoreConfig& config) : stem_(runtime_folder() / default_state_name("store", identity_of(config))) {}
+HostClaim::HostClaim(const StoreConfig& config)
+    : stem_(runtime_folder() / default_state_name("store", identity_of(config))) {}
 
 bool HostClaim::take() {
   if (lock_) return true;

@@ -10,7 +10,8 @@ constexpr Duration patience_with_host = std::chrono::seconds(60);
 
 }  // namespace
 
-HostClient::HostClient(StoreConfig config) : config_(std::move(config)), connection_(*this, "the store", patience_with_host) {
+HostClient::HostClient(StoreConfig config)
+    : config_(std::move(config)), connection_(*this, "the store", patience_with_host) {
   connection_.lost.on([this] {
     opening_database_.cancel();
     database_.reset();
@@ -70,7 +71,8 @@ Task<Stream> HostClient::open() {
   try {
     stream = co_await brood::connect({.path = path});
   } catch (const Error& error) {
-    const bool is_between_hosts = error.code() == std::errc::connection_refused || error.code() == std::errc::no_such_file_or_directory;
+    const bool is_between_hosts =
+        error.code() == std::errc::connection_refused || error.code() == std::errc::no_such_file_or_directory;
     if (config_.socket.empty() && is_between_hosts) throw;
     throw Error(std::errc::not_connected, "reach", "the store's host", error.what());
   }

@@ -3,7 +3,6 @@
 #include "process/framing.hpp"
 #include "store/connection.hpp"
 #include "store/host.hpp"
-
 #include "store/records.hpp"
 
 namespace brood::detail {

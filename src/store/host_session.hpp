@@ -34,7 +34,13 @@ class HostSession {
   /// By topic, while the client is behind.
   std::map<std::string, double> missed_;
   Task<> catching_up_;
+  /// Of the requests that are unanswered, with a guess at the answers to reads.
   std::size_t bytes_in_flight_ = 0;
+  std::size_t last_answer_size_ = 0;
+  /// When Redis has been away for the whole time-out, so have the requests that this was too full to take.
+  bool is_full_ = false;
+  Packet refusal_;
+  Clock::time_point refusing_until_;
   Condition answered_;
   TaskGroup answers_;
 };

@@ -53,7 +53,8 @@ void Journal::replay(lmdb::Transaction& transaction) {
   };
   // It ends at an entry of an earlier transaction, or at one that was cut short and so never acknowledged.
   EntryHead head{};
-  for (end_ = 0; read_at(&head, sizeof head) && head.transaction == transaction.id() && head.size <= journal_capacity;) {
+  for (end_ = 0;
+       read_at(&head, sizeof head) && head.transaction == transaction.id() && head.size <= journal_capacity;) {
     std::string entry(sizeof head + head.size, '\0');
     if (!read_at(entry.data(), entry.size()) || checksum_of(entry) != head.checksum) break;
     make_changes(std::string_view(entry).substr(sizeof head), transaction);
@@ -81,7 +82,8 @@ void Journal::note(std::string_view key, std::int32_t size, std::string_view hea
   const ChangeHead change{static_cast<std::uint32_t>(key.size()), size};
   has_overflowed_ |= end_ + entry_.size() + sizeof change + key.size() + head.size() + tail.size() > journal_capacity;
   if (has_overflowed_) return;
-  for (const auto part : {std::string_view{reinterpret_cast<const char*>(&change), sizeof change}, key, head, tail}) entry_.append(part);
+  for (const auto part : {std::string_view{reinterpret_cast<const char*>(&change), sizeof change}, key, head, tail})
+    entry_.append(part);
 }
 
 bool Journal::append() {

@@ -29,7 +29,8 @@ OpenFiles& open_files() {
 void check_status(int status, const std::filesystem::path& folder) {
   if (status == MDB_SUCCESS) return;
   if (status > 0) throw Error(static_cast<std::errc>(status), "use the store in", folder.native());
-  throw Error(status == MDB_MAP_FULL ? std::errc::no_space_on_device : std::errc::io_error, "use the store in", folder.native(), mdb_strerror(status));
+  throw Error(status == MDB_MAP_FULL ? std::errc::no_space_on_device : std::errc::io_error, "use the store in",
+              folder.native(), mdb_strerror(status));
 }
 
 MDB_env* open_file(const std::filesystem::path& folder, std::uint64_t max_size, bool is_durable) {
@@ -41,7 +42,9 @@ MDB_env* open_file(const std::filesystem::path& folder, std::uint64_t max_size, 
   std::unique_ptr<MDB_env, decltype(&mdb_env_close)> owner(handle, mdb_env_close);
   check_status(mdb_env_set_mapsize(handle, with_reserve >> 20U << 20U), folder);
   check_status(mdb_env_set_maxreaders(handle, most_readers), folder);
-  check_status(mdb_env_open(handle, folder.c_str(), MDB_NOTLS | MDB_NORDAHEAD | (is_durable ? 0U : MDB_NOSYNC), S_IRUSR | S_IWUSR), folder);
+  check_status(mdb_env_open(handle, folder.c_str(), MDB_NOTLS | MDB_NORDAHEAD | (is_durable ? 0U : MDB_NOSYNC),
+                            S_IRUSR | S_IWUSR),
+               folder);
   int file = -1;
   mdb_env_get_fd(handle, &file);
   fcntl(file, F_SETFD, FD_CLOEXEC);
@@ -49,7 +52,9 @@ MDB_env* open_file(const std::filesystem::path& folder, std::uint64_t max_size, 
 }
 
 MDB_val raw(std::string_view bytes) noexcept { return {bytes.size(), const_cast<char*>(bytes.data())}; }
-std::string_view view(const MDB_val& bytes) noexcept { return {static_cast<const char*>(bytes.mv_data), bytes.mv_size}; }
+std::string_view view(const MDB_val& bytes) noexcept {
+  return {static_cast<const char*>(bytes.mv_data), bytes.mv_size};
+}
 
 }  // namespace
 
@@ -99,7 +104,8 @@ void Transaction::scan(std::string_view first, const Function<bool(std::string_v
   auto key = raw(first);
   MDB_val value{};
   int status = mdb_cursor_get(cursor, &key, &value, MDB_SET_RANGE);
-  while (status == MDB_SUCCESS && visit(view(key), view(value))) status = mdb_cursor_get(cursor, &key, &value, MDB_NEXT);
+  while (status == MDB_SUCCESS && visit(view(key), view(value)))
+    status = mdb_cursor_get(cursor, &key, &value, MDB_NEXT);
   if (status != MDB_NOTFOUND) check(status);
 }
 

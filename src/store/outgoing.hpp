@@ -28,7 +28,9 @@ class Outgoing {
     return bytes_;
   }
 
-  [[nodiscard]] std::size_t backlog() const noexcept { return bytes_.size() + (stream_ != nullptr ? stream_->queued() : 0); }
+  [[nodiscard]] std::size_t backlog() const noexcept {
+    return bytes_.size() + (stream_ != nullptr ? stream_->queued() : 0);
+  }
 
   /// A failure is left for the stream's reader to find, after all that the peer has sent.
   void flush() {

@@ -24,7 +24,9 @@ struct [[gnu::packed]] PacketHead {
   std::int32_t expected_size;
 };
 
-std::int32_t size_of(const std::optional<std::string>& text) { return text ? static_cast<std::int32_t>(text->size()) : -1; }
+std::int32_t size_of(const std::optional<std::string>& text) {
+  return text ? static_cast<std::int32_t>(text->size()) : -1;
+}
 
 template <class T>
 void append_bytes_of(const T& object, ByteBuffer& out) {
@@ -46,8 +48,13 @@ bool is_safe_integer(double number) { return std::abs(number) <= largest_count &
 }  // namespace
 
 void write_packet(const Packet& packet, ByteBuffer& out) {
-  const PacketHead head{packet.op, packet.id, packet.number, packet.ttl, static_cast<std::int32_t>(packet.key.size()),
-                        size_of(packet.value), size_of(packet.expected)};
+  const PacketHead head{packet.op,
+                        packet.id,
+                        packet.number,
+                        packet.ttl,
+                        static_cast<std::int32_t>(packet.key.size()),
+                        size_of(packet.value),
+                        size_of(packet.expected)};
   const auto texts = head.key_size + std::max(size_of(packet.value), 0) + std::max(size_of(packet.expected), 0);
   append_bytes_of(htonl(static_cast<std::uint32_t>(texts) + sizeof head), out);
   append_bytes_of(head, out);
@@ -58,10 +65,16 @@ void write_packet(const Packet& packet, ByteBuffer& out) {
 
 Packet read_packet(std::string_view frame) {
   PacketHead head{};
-  if (frame.copy(reinterpret_cast<char*>(&head), sizeof head) < sizeof head || head.op > Op::bye) throw malformed_packet();
+  if (frame.copy(reinterpret_cast<char*>(&head), sizeof head) < sizeof head || head.op > Op::bye)
+    throw malformed_packet();
   frame.remove_prefix(sizeof head);
-  Packet packet{head.op, head.id, head.number, head.ttl, take_text(frame, head.key_size).value_or(""),
-                take_text(frame, head.value_size), take_text(frame, head.expected_size)};
+  Packet packet{head.op,
+                head.id,
+                head.number,
+                head.ttl,
+                take_text(frame, head.key_size).value_or(""),
+                take_text(frame, head.value_size),
+                take_text(frame, head.expected_size)};
   if (!frame.empty()) throw malformed_packet();
   return packet;
 }
@@ -69,27 +82,37 @@ Packet read_packet(std::string_view frame) {
 void check_request(const Packet& request) {
   constexpr double longest_ttl = 1e13;  // Over 300 years.
   const auto refuse = [&](std::errc code, std::string_view cause) {
-    return Error(code, request.op >= Op::publish ? "use the topic" : "use the key", to_json(request.key.substr(0, 60)), cause);
+    return Error(code, request.op >= Op::publish ? "use the topic" : "use the key", to_json(request.key.substr(0, 60)),
+                 cause);
   };
-  if (request.key.size() > longest_key) throw refuse(std::errc::invalid_argument, fmt::format("it is longer than {} bytes", longest_key));
+  if (request.key.size() > longest_key)
+    throw refuse(std::errc::invalid_argument, fmt::format("it is longer than {} bytes", longest_key));
   if (request.key.find('\0') != std::string::npos) throw refuse(std::errc::invalid_argument, "it holds a NUL");
-  if (std::cmp_greater(std::max(size_of(request.value), size_of(request.expected)), largest_stored_value))
-    throw refuse(std::errc::message_size, fmt::format("the value is larger than {} MiB", largest_stored_value >> 20U));
-  if (!request.value && (request.op == Op::set || request.op == Op::publish)) throw refuse(std::errc::invalid_argument, "the value is undefined");
-  if (!is_safe_integer(request.number)) throw refuse(std::errc::invalid_argument, "the step is not a whole number below 2^53");
+  // Redis cuts off a subscriber that is 32 MB behind, even by one message.
+  const auto largest = request.op == Op::publish ? largest_backlog : largest_stored_value;
+  if ((request.value && request.value->size() > largest) || (request.expected && request.expected->size() > largest))
+    throw refuse(std::errc::message_size, fmt::format("the value is larger than {} MiB", largest >> 20U));
+  if (!request.value && (request.op == Op::set || request.op == Op::publish))
+    throw refuse(std::errc::invalid_argument, "the value is undefined");
+  if (!is_safe_integer(request.number))
+    throw refuse(std::errc::invalid_argument, "the step is not a whole number below 2^53");
   if (!is_safe_integer(request.ttl) || request.ttl < Packet::for_ever || request.ttl > longest_ttl)
     throw refuse(std::errc::invalid_argument, "the ttl is not a number of milliseconds up to 300 years");
   if (request.op >= Op::answer) throw malformed_packet();
 }
 
 Packet packet_of(const Error& error) {
-  return {.op = Op::error, .number = static_cast<double>(static_cast<int>(error.code())), .key = error.operation(),
-          .value = std::string(error.cause()), .expected = error.subject()};
+  return {.op = Op::error,
+          .number = static_cast<double>(static_cast<int>(error.code())),
+          .key = error.operation(),
+          .value = std::string(error.cause()),
+          .expected = error.subject()};
 }
 
 void throw_if_error(const Packet& answer) {
   if (answer.op != Op::error) return;
-  throw Error(static_cast<std::errc>(static_cast<int>(answer.number)), answer.key, answer.expected.value_or(""), answer.value.value_or(""));
+  throw Error(static_cast<std::errc>(static_cast<int>(answer.number)), answer.key, answer.expected.value_or(""),
+              answer.value.value_or(""));
 }
 
 Error not_a_counter(std::string_view key) {

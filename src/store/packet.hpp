@@ -28,7 +28,7 @@ enum class Op : std::uint8_t {
   del,          ///< -> number: whether it was there
   expire,       ///< ttl -> number: whether it was there
   incr,         ///< number, ttl -> number
-  swap,         ///< expected, value, ttl -> number: whether it did; value: what was there instead
+  swap,         ///< expected, value, ttl -> number: whether it did
   publish,      ///< value
   subscribe,    ///<
   unsubscribe,  ///<

@@ -9,7 +9,8 @@ namespace brood {
 Queue::Queue(std::string_view name, const StoreOptions& options) {
   const auto config = detail::StoreConfig::of(options);
   if (!config->redis) {
-    throw Error(std::errc::not_supported, "open the queue", name, "a queue needs a redis:// store; on one machine, use a Pool");
+    throw Error(std::errc::not_supported, "open the queue", name,
+                "a queue needs a redis:// store; on one machine, use a Pool");
   }
   submitter_ = std::make_shared<detail::Submitter>(config, name);
 }
@@ -29,7 +30,8 @@ Task<std::vector<FailedJob>> Queue::failed() const {
   for (const auto& each : entries.get<Array>()) {
     const detail::StreamEntry entry{&each};
     const auto call = detail::from_stored(entry.field(0));
-    jobs.push_back({entry.id(), call[0].as<std::string>(), call[1].get<Array>(), entry.field(1), detail::from_stored(entry.field(2)).as<int>()});
+    jobs.push_back({entry.id(), call[0].as<std::string>(), call[1].get<Array>(), entry.field(1),
+                    detail::from_stored(entry.field(2)).as<int>()});
   }
   co_return jobs;
 }

@@ -22,7 +22,9 @@ struct QueueKeys {
 /// A stream's entry as Redis gives it: an id, and a list of names and values in turn.
 struct StreamEntry {
   [[nodiscard]] const std::string& id() const { return (*entry)[0].get<std::string>(); }
-  [[nodiscard]] const std::string& field(std::size_t index) const { return (*entry)[1][index * 2 + 1].get<std::string>(); }
+  [[nodiscard]] const std::string& field(std::size_t index) const {
+    return (*entry)[1][index * 2 + 1].get<std::string>();
+  }
 
   const Value* entry;
 };

@@ -17,7 +17,11 @@ using lmdb::Transaction;
 class Change {
  public:
   Change(const Transaction& transaction, Journal& journal, const Packet& request, std::uint64_t max_size)
-      : transaction_(&transaction), journal_(&journal), request_(&request), max_size_(max_size), old_(find_record(transaction, request.key)) {
+      : transaction_(&transaction),
+        journal_(&journal),
+        request_(&request),
+        max_size_(max_size),
+        old_(find_record(transaction, request.key)) {
     if (old_ && !old_->has_expired()) current_ = old_->value;
   }
 
@@ -29,7 +33,7 @@ class Change {
       case Op::del: return replace(std::nullopt, 0, current_ ? 1 : 0);
       case Op::expire: return current_ ? replace(std::string(*current_), expiry, 1) : Packet();
       case Op::incr: return add(request.number, current_ ? old_->expiry : expiry);
-      default: return current_ == request.expected ? replace(request.value, expiry, 1) : Packet{.value = std::optional<std::string>(current_)};
+      default: return is_same_stored(current_, request.expected) ? replace(request.value, expiry, 1) : Packet();
     }
   }
 
@@ -45,8 +49,9 @@ class Change {
     const auto& key = request_->key;
     const bool grows = value && (!old_ || value->size() > old_->value.size());
     if (grows && transaction_->used_bytes() + value->size() > max_size_) {
-      return packet_of(Error(std::errc::no_space_on_device, "set", to_json(key),
-                             fmt::format("the store has reached its limit of {} MiB", static_cast<double>(max_size_) / 0x1p20)));
+      return packet_of(
+          Error(std::errc::no_space_on_device, "set", to_json(key),
+                fmt::format("the store has reached its limit of {} MiB", static_cast<double>(max_size_) / 0x1p20)));
     }
     const auto old_expiry = old_ ? old_->expiry : 0;
     const auto new_expiry = value ? expiry : 0;
@@ -88,7 +93,10 @@ void reclaim(const Transaction& transaction, Journal& journal, std::size_t most)
 }  // namespace
 
 RecordWriter::RecordWriter(std::shared_ptr<const lmdb::Environment> environment, bool is_durable)
-    : environment_(std::move(environment)), is_durable_(is_durable), journal_(environment_->folder()), journaled_(environment_->folder()) {}
+    : environment_(std::move(environment)),
+      is_durable_(is_durable),
+      journal_(environment_->folder()),
+      journaled_(environment_->folder()) {}
 
 RecordWriter::~RecordWriter() {
   if (transaction_) write({});
@@ -118,8 +126,9 @@ Written RecordWriter::write(const std::vector<Packet>& requests) noexcept {
     Written written;
     written.answers.reserve(requests.size());
     for (const auto& request : requests) {
-      written.answers.push_back(request.is_read() ? answer_read(*transaction_, request)
-                                                  : Change(*transaction_, journal_, request, environment_->max_size()).make());
+      written.answers.push_back(request.is_read()
+                                    ? answer_read(*transaction_, request)
+                                    : Change(*transaction_, journal_, request, environment_->max_size()).make());
     }
     if (const auto entry = soonest_to_expire(*transaction_)) written.next_expiry = expiry_at(entry->substr(1));
     make_durable(requests);
@@ -134,7 +143,8 @@ Written RecordWriter::write(const std::vector<Packet>& requests) noexcept {
 void RecordWriter::make_durable(const std::vector<Packet>& requests) {
   constexpr std::size_t largest_small_group = 8;
   constexpr auto longest_transaction = std::chrono::milliseconds(100);
-  const bool is_due = journal_.is_empty() ? requests.size() <= largest_small_group : Clock::now() - began_ > longest_transaction;
+  const bool is_due =
+      journal_.is_empty() ? requests.size() <= largest_small_group : Clock::now() - began_ > longest_transaction;
   if (!is_durable_ || requests.empty() || is_due || !journal_.append()) {
     transaction_->commit();
     transaction_.reset();

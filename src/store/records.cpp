@@ -33,7 +33,8 @@ std::optional<Record> find_record(const lmdb::Transaction& transaction, const st
 Packet answer_read(const lmdb::Transaction& transaction, const Packet& read) {
   Packet answer;
   if (read.op == Op::get) {
-    if (const auto record = find_record(transaction, read.key); record && !record->has_expired()) answer.value = record->value;
+    if (const auto record = find_record(transaction, read.key); record && !record->has_expired())
+      answer.value = record->value;
     return answer;
   }
   const auto prefix = 'k' + read.key;
@@ -44,12 +45,15 @@ Packet answer_read(const lmdb::Transaction& transaction, const Packet& read) {
     return keys.size() <= longest_list;
   });
   if (keys.size() > longest_list)
-    return packet_of(Error(std::errc::message_size, "list", to_json(read.key), "its keys take over 256 MiB; give a longer prefix"));
+    return packet_of(
+        Error(std::errc::message_size, "list", to_json(read.key), "its keys take over 256 MiB; give a longer prefix"));
   return answer;
 }
 
 RecordReader::RecordReader(std::shared_ptr<const lmdb::Environment> environment)
-    : environment_(std::move(environment)), journaled_(environment_->folder()), transaction_(*environment_, lmdb::Transaction::Mode::read) {
+    : environment_(std::move(environment)),
+      journaled_(environment_->folder()),
+      transaction_(*environment_, lmdb::Transaction::Mode::read) {
   transaction_.pause();
 }
 

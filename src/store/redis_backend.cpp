@@ -1,5 +1,8 @@
 #include "store/redis_backend.hpp"
 
+#include "core/scope_exit.hpp"
+#include "store/stored_value.hpp"
+
 namespace brood::detail {
 namespace {
 
@@ -32,7 +35,8 @@ std::string pattern_for(std::string_view prefix) {
 RedisBackend::RedisBackend(const StoreConfig& config)
     : key_prefix_(config.app + ':'),
       // Channels belong to the server, not to one of its databases.
-      topic_prefix_(config.redis->database == 0 ? key_prefix_ : fmt::format("{}@{}:", config.app, config.redis->database)),
+      topic_prefix_(config.redis->database == 0 ? key_prefix_
+                                                : fmt::format("{}@{}:", config.app, config.redis->database)),
       commands_(config),
       subscriptions_(config) {
   subscriptions_.lost().on([this] { on_subscriptions_lost(); });
@@ -50,9 +54,12 @@ Task<Value> RedisBackend::send(const Packet& request) {
     case Op::del: return commands_.command("DEL", key);
     case Op::set:
       if (ttl == 0) return commands_.command("DEL", key);
-      return ttl < 0 ? commands_.command("SET", key, *request.value) : commands_.command("SET", key, *request.value, "PX", ttl);
-    case Op::expire: return ttl < 0 ? commands_.command("EVAL", persist_script, 1, key) : commands_.command("PEXPIRE", key, ttl);
-    case Op::incr: return commands_.command("EVAL", incr_script, 1, key, static_cast<std::int64_t>(request.number), ttl);
+      return ttl < 0 ? commands_.command("SET", key, *request.value)
+                     : commands_.command("SET", key, *request.value, "PX", ttl);
+    case Op::expire:
+      return ttl < 0 ? commands_.command("EVAL", persist_script, 1, key) : commands_.command("PEXPIRE", key, ttl);
+    case Op::incr:
+      return commands_.command("EVAL", incr_script, 1, key, static_cast<std::int64_t>(request.number), ttl);
     case Op::swap:
       return commands_.command("EVAL", swap_script, 1, key, request.expected ? 1 : 0, text_of(request.expected),
                                request.value ? 1 : 0, text_of(request.value), ttl);
@@ -66,6 +73,35 @@ Task<Value> RedisBackend::send(const Packet& request) {
 Task<Packet> RedisBackend::execute(Packet request) {
   if (request.op == Op::list) co_return co_await list(request.key);
   if (request.op == Op::unsubscribe && !subscriptions_.is_open()) co_return Packet();
+  const bool needs_line =
+      has_other_spellings(request.expected) || (request.op < Op::publish && lines_->contains(request.key));
+  const auto asking = needs_line ? execute_in_line(std::move(request)) : ask(request);
+  co_return co_await asking;
+}
+
+Task<Packet> RedisBackend::execute_in_line(Packet request) {
+  const auto lines = lines_;
+  auto& line = (*lines)[request.key];
+  const auto place = line.emplace(line.end());
+  const ScopeExit leave([&] {
+    line.erase(place);
+    line.empty() ? void(lines->erase(request.key)) : line.front().notify_all();
+  });
+  for (const auto backend = weak_from_this(); place != line.begin();) {
+    co_await *place;
+    if (backend.expired()) throw_cancelled();
+  }
+  while (true) {
+    auto answer = co_await ask(request);
+    // Redis compares bytes, and answers a mismatch with what was there.
+    if (request.op != Op::swap || answer.number != 0 || !answer.value ||
+        !is_same_stored(answer.value, request.expected))
+      co_return answer;
+    request.expected = std::move(answer.value);
+  }
+}
+
+Task<Packet> RedisBackend::ask(const Packet& request) {
   auto reply = co_await send(request);
   if (request.op == Op::incr && reply.is_nullish()) throw not_a_counter(request.key);
   Packet answer;

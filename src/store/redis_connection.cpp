@@ -84,10 +84,11 @@ Task<> RedisConnection::greet(Stream& stream) {
     reply = take_reply();
     if (reply && reply->is<ErrorValue>()) {
       const auto& words = reply->get<ErrorValue>().message;
-      const bool will_pass = words.starts_with("LOADING") || words.starts_with("BUSY") || words.starts_with("MASTERDOWN");
+      const bool will_pass = words.starts_with("LOADING") || words.starts_with("BUSY") ||
+                             words.starts_with("MASTERDOWN") || words.starts_with("ERR max number");
       // A server that does not know AUTH repeats its arguments.
-      throw Error(will_pass ? std::errc::device_or_resource_busy : std::errc::permission_denied, "use", connection_.peer(),
-                  words.substr(0, words.find(", with args")));
+      throw Error(will_pass ? std::errc::device_or_resource_busy : std::errc::permission_denied, "use",
+                  connection_.peer(), words.substr(0, words.find(", with args")));
     }
     if (!reply && !co_await read_more(stream)) throw Error(std::errc::connection_reset, "greet", connection_.peer());
   }

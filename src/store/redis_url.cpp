@@ -28,8 +28,10 @@ std::string unescaped(std::string_view text) {
 }  // namespace
 
 RedisUrl RedisUrl::parse(std::string_view text) {
-  if (text.starts_with("rediss://")) throw bad_url("TLS is not supported; reach Redis through a tunnel such as stunnel");
-  if (!text.starts_with("redis://") && !text.starts_with("valkey://")) throw bad_url("write disk, memory or redis://HOST:PORT");
+  if (text.starts_with("rediss://"))
+    throw bad_url("TLS is not supported; reach Redis through a tunnel such as stunnel");
+  if (!text.starts_with("redis://") && !text.starts_with("valkey://"))
+    throw bad_url("write disk, memory or redis://HOST:PORT");
   text.remove_prefix(text.find("//") + 2);
 
   RedisUrl url;
@@ -40,7 +42,8 @@ RedisUrl RedisUrl::parse(std::string_view text) {
     text.remove_prefix(at + 1);
   }
   if (const auto slash = text.find('/'); slash != absent) {
-    if (slash + 1 < text.size()) url.database = url_number(text.substr(slash + 1), "only a database's number may follow the port");
+    if (slash + 1 < text.size())
+      url.database = url_number(text.substr(slash + 1), "only a database's number may follow the port");
     text = text.substr(0, slash);
   }
   if (const auto colon = text.rfind(':'); colon != absent && !text.ends_with(']')) {

@@ -23,45 +23,46 @@ Task<T> ask(const Config& config, Packet request, T (*result_of)(Packet&)) {
   co_return result_of(answer);
 }
 
-bool was_there(Packet& answer) { return answer.number != 0; }
-
-/// Equal values can differ in their bytes, so on a mismatch it looks at what was there.
-Task<bool> swap_if_equal(Config config, Packet request) {
-  const auto expected = detail::from_stored(request.expected);
-  while (true) {
-    auto answer = co_await Backend::of(config).perform(request);
-    if (answer.number != 0) co_return true;
-    if (!detail::is_same_value(detail::from_stored(answer.value), expected)) co_return false;
-    request.expected = std::move(answer.value);
-  }
-}
+bool is_yes(Packet& answer) { return answer.number != 0; }
 
 }  // namespace
 
 Store::Store(const StoreOptions& options) : config_(detail::StoreConfig::of(options)) {}
 
 Task<Value> Store::get(std::string_view key) const {
-  return ask<Value>(config_, {.op = Op::get, .key = std::string(key)}, [](Packet& answer) { return detail::from_stored(std::move(answer.value)); });
+  return ask<Value>(config_, {.op = Op::get, .key = std::string(key)},
+                    [](Packet& answer) { return detail::from_stored(std::move(answer.value)); });
 }
 
 Task<> Store::set(std::string_view key, const Value& value, Ttl ttl) const {
-  return ask<void>(config_, {.op = Op::set, .ttl = milliseconds_of(ttl), .key = std::string(key), .value = detail::to_stored(value)}, [](Packet&) {});
+  return ask<void>(
+      config_, {.op = Op::set, .ttl = milliseconds_of(ttl), .key = std::string(key), .value = detail::to_stored(value)},
+      [](Packet&) {});
 }
 
-Task<bool> Store::del(std::string_view key) const { return ask(config_, {.op = Op::del, .key = std::string(key)}, was_there); }
+Task<bool> Store::del(std::string_view key) const {
+  return ask(config_, {.op = Op::del, .key = std::string(key)}, is_yes);
+}
 
 Task<bool> Store::expire(std::string_view key, Ttl ttl) const {
-  return ask(config_, {.op = Op::expire, .ttl = milliseconds_of(ttl), .key = std::string(key)}, was_there);
+  return ask(config_, {.op = Op::expire, .ttl = milliseconds_of(ttl), .key = std::string(key)}, is_yes);
 }
 
 Task<std::int64_t> Store::incr(std::string_view key, std::int64_t by, Ttl ttl) const {
-  return ask<std::int64_t>(config_, {.op = Op::incr, .number = static_cast<double>(by), .ttl = milliseconds_of(ttl), .key = std::string(key)},
-                           [](Packet& answer) { return static_cast<std::int64_t>(answer.number); });
+  return ask<std::int64_t>(
+      config_,
+      {.op = Op::incr, .number = static_cast<double>(by), .ttl = milliseconds_of(ttl), .key = std::string(key)},
+      [](Packet& answer) { return static_cast<std::int64_t>(answer.number); });
 }
 
 Task<bool> Store::compare_and_set(std::string_view key, const Value& expected, const Value& desired, Ttl ttl) const {
-  return swap_if_equal(config_, {.op = Op::swap, .ttl = milliseconds_of(ttl), .key = std::string(key),
-                                 .value = detail::to_stored(desired), .expected = detail::to_stored(expected)});
+  return ask(config_,
+             {.op = Op::swap,
+              .ttl = milliseconds_of(ttl),
+              .key = std::string(key),
+              .value = detail::to_stored(desired),
+              .expected = detail::to_stored(expected)},
+             is_yes);
 }
 
 Task<std::vector<std::string>> Store::list(std::string_view prefix) const {

@@ -11,9 +11,20 @@ namespace {
 
 constexpr char v8_mark = '\xFF';
 
-bool can_stand_for_itself(std::string_view text) {
-  constexpr char begins_surrogates = '\xED';
-  return !text.starts_with(v8_mark) && text.find(begins_surrogates) == std::string_view::npos && !stored_count(text);
+constexpr char begins_surrogates = '\xED';
+
+bool can_stand_for_itself(std::string_view text) { return !has_other_spellings(text) && !stored_count(text); }
+
+bool is_same_value(const Value& left, const Value& right) {
+  if (left.is<Array>() && right.is<Array>())
+    return std::ranges::equal(left.get<Array>(), right.get<Array>(), is_same_value);
+  if (!left.is<Object>() || !right.is<Object>()) return left == right;
+  const auto& others = right.get<Object>();
+  return left.get<Object>().size() == others.size() &&
+         std::ranges::all_of(left.get<Object>(), [&](const Member& member) {
+           const auto* other = others.find(member.key);
+           return other != nullptr && is_same_value(member.value, *other);
+         });
 }
 
 }  // namespace
@@ -21,7 +32,8 @@ bool can_stand_for_itself(std::string_view text) {
 std::optional<std::int64_t> stored_count(std::string_view bytes) noexcept {
   std::int64_t count = 0;
   const auto [end, error] = std::from_chars(bytes.begin(), bytes.end(), count);
-  if (error != std::errc() || end != bytes.end() || std::abs(static_cast<double>(count)) > largest_count) return std::nullopt;
+  if (error != std::errc() || end != bytes.end() || std::abs(static_cast<double>(count)) > largest_count)
+    return std::nullopt;
   const bool has_leading_zero = bytes != "0" && (bytes.starts_with('0') || bytes.starts_with("-0"));
   return has_leading_zero ? std::nullopt : std::optional(count);
 }
@@ -46,14 +58,17 @@ Value from_stored(std::optional<std::string> bytes) {
   return std::move(*bytes);
 }
 
-bool is_same_value(const Value& left, const Value& right) {
-  if (left.is<Array>() && right.is<Array>()) return std::ranges::equal(left.get<Array>(), right.get<Array>(), is_same_value);
-  if (!left.is<Object>() || !right.is<Object>()) return left == right;
-  const auto& others = right.get<Object>();
-  return left.get<Object>().size() == others.size() && std::ranges::all_of(left.get<Object>(), [&](const Member& member) {
-           const auto* other = others.find(member.key);
-           return other != nullptr && is_same_value(member.value, *other);
-         });
+bool has_other_spellings(std::optional<std::string_view> bytes) noexcept {
+  return bytes && (bytes->starts_with(v8_mark) || bytes->find(begins_surrogates) != std::string_view::npos);
+}
+
+bool is_same_stored(std::optional<std::string_view> left, std::optional<std::string_view> right) {
+  if (left == right || !has_other_spellings(left) || !has_other_spellings(right)) return left == right;
+  try {
+    return is_same_value(from_stored(std::string(*left)), from_stored(std::string(*right)));
+  } catch (const Error&) {  // From Node, it may hold a cycle.
+    return false;
+  }
 }
 
 }  // namespace brood::detail

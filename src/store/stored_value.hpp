@@ -16,7 +16,8 @@ Value from_stored(std::optional<std::string> bytes);
 /// The number, if the bytes are a whole one.
 std::optional<std::int64_t> stored_count(std::string_view bytes) noexcept;
 
-/// Like `==`, but an object's properties may be in any order.
-bool is_same_value(const Value& left, const Value& right);
+/// Whether equal values can differ from these bytes: in the order of an object's properties, or in how V8 wrote them.
+bool has_other_spellings(std::optional<std::string_view> bytes) noexcept;
+bool is_same_stored(std::optional<std::string_view> left, std::optional<std::string_view> right);
 
 }  // namespace brood::detail

@@ -23,14 +23,20 @@ std::string unique_name() {
 }  // namespace
 
 Submitter::Submitter(std::shared_ptr<const StoreConfig> store, std::string_view name)
-    : config(std::move(store)), keys(*config, name), commands(*config), replies_(*config), reply_key_(keys.prefix + "replies/" + unique_name()) {
-  for (auto* connection : {&commands, &replies_}) connection->lost().on([this] { may_have_lost_jobs_ = true; });
+    : config(std::move(store)),
+      keys(*config, name),
+      commands(*config),
+      replies_(*config),
+      reply_key_(keys.prefix + "replies/" + unique_name()) {
+  for (auto* connection : {&commands, &replies_})
+    connection->lost().on([this] { may_have_lost_jobs_ = has_had_contact_ = true; });
 }
 
 Task<Value> Submitter::submit(std::shared_ptr<Submitter> self, JobCall call) {
   const auto encode = [&] { return *to_stored(Array{call.name, std::move(call.args)}); };
   Waiting waiting{encode()};
-  if (waiting.job.size() > largest_stored_value) throw Error(std::errc::message_size, "submit", call.name, "its arguments are larger than 64 MiB");
+  if (waiting.job.size() > largest_stored_value)
+    throw Error(std::errc::message_size, "submit", call.name, "its arguments are larger than 64 MiB");
   const auto ticket = ++self->last_ticket_;
   self->waiting_[ticket] = &waiting;
   const ScopeExit forget([&] {
@@ -38,11 +44,13 @@ Task<Value> Submitter::submit(std::shared_ptr<Submitter> self, JobCall call) {
     if (self->waiting_.empty() && !waiting.outcome) self->collecting_.cancel();
   });
 
-  while (waiting.id.empty()) {
+  for (const auto began = Clock::now(); waiting.id.empty();) {
     try {
       waiting.id = (co_await self->add(ticket, waiting.job)).as<std::string>();
     } catch (const Error& error) {
-      if (error.code() != std::errc::connection_reset) throw;
+      const bool is_away = error.code() == std::errc::connection_reset || error.code() == std::errc::timed_out;
+      if (!is_away || !self->has_had_contact_ || Clock::now() - began > self->config->timeout * timeouts_of_patience)
+        throw;
     }
   }
   if (!self->collecting_.pending()) self->collecting_ = self->collect_outcomes();
@@ -72,7 +80,8 @@ Task<> Submitter::collect_outcomes() {
     } catch (const Error&) {
       may_have_lost_jobs_ = true;
       const bool has_given_up = Clock::now() - last_contact > config->timeout * timeouts_of_patience;
-      while (has_given_up && !waiting_.empty()) settle(waiting_.begin()->first, Value().set("error", transport_error(std::current_exception())));
+      while (has_given_up && !waiting_.empty())
+        settle(waiting_.begin()->first, Value().set("error", transport_error(std::current_exception())));
     }
     co_await sleep(queue_retry_pause);
   }
@@ -80,7 +89,8 @@ Task<> Submitter::collect_outcomes() {
 
 // Outcomes are deleted only once they have been read, so a lost connection loses none.
 Task<bool> Submitter::read_outcomes(bool wait) {
-  const auto reading = wait ? replies_.command("XREAD", "COUNT", 256, "BLOCK", blocking_milliseconds(config->timeout), "STREAMS", reply_key_, 0)
+  const auto reading = wait ? replies_.command("XREAD", "COUNT", 256, "BLOCK", blocking_milliseconds(config->timeout),
+                                               "STREAMS", reply_key_, 0)
                             : replies_.command("XREAD", "COUNT", 256, "STREAMS", reply_key_, 0);
   const auto reply = co_await reading;
   std::vector<Task<Value>> deletions;

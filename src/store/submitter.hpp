@@ -42,6 +42,8 @@ class Submitter {
   std::map<std::int64_t, Waiting*> waiting_;
   std::int64_t last_ticket_ = 0;
   bool may_have_lost_jobs_ = false;
+  /// Whether a connection that has failed was ever open, so that the address is known to be right.
+  bool has_had_contact_ = false;
   Task<> collecting_;
 };
 

@@ -29,12 +29,16 @@ Fd open_marks(const std::filesystem::path& path) {
 
 }  // namespace
 
-WriteMarks::WriteMarks() : memory_(map_marks(MAP_PRIVATE | MAP_ANONYMOUS, -1)), marks_(static_cast<Mark*>(memory_.get()), mark_count) {}
+WriteMarks::WriteMarks()
+    : memory_(map_marks(MAP_PRIVATE | MAP_ANONYMOUS, -1)), marks_(static_cast<Mark*>(memory_.get()), mark_count) {}
 
 WriteMarks::WriteMarks(const std::filesystem::path& folder)
-    : memory_(map_marks(MAP_SHARED, open_marks(folder / "marks").get())), marks_(static_cast<Mark*>(memory_.get()), mark_count) {}
+    : memory_(map_marks(MAP_SHARED, open_marks(folder / "marks").get())),
+      marks_(static_cast<Mark*>(memory_.get()), mark_count) {}
 
-Mark& WriteMarks::mark_of(std::string_view key) const noexcept { return marks_[1 + stable_hash(key) % (mark_count - 1)]; }
+Mark& WriteMarks::mark_of(std::string_view key) const noexcept {
+  return marks_[1 + stable_hash(key) % (mark_count - 1)];
+}
 
 void WriteMarks::note(const Packet& write, std::uint64_t number) noexcept {
   marks_[0].store(number, std::memory_order_release);

@@ -24,8 +24,6 @@ void append(std::vector<std::string>& words, const std::vector<std::string>& mor
   words.insert(words.end(), more.begin(), more.end());
 }
 
-
-
 Error needs_plain(std::string_view program) {
   return {std::errc::not_supported, "cannot cluster", program,
           "only Node apps and programs built on Brood share their ports; add --plain to supervise it as it is"};
@@ -112,7 +110,8 @@ fs::path locate(const AppConfig& config, const Env& env) {
   auto path = config.cwd / config.path;
   if (access(path.c_str(), R_OK) != 0) {
     const auto failure = last_error("cannot run", config.path);
-    const auto program = config.path.find('/') == std::string::npos ? detail::find_program(config.path, env) : std::nullopt;
+    const auto program =
+        config.path.find('/') == std::string::npos ? detail::find_program(config.path, env) : std::nullopt;
     if (!program) throw Error(failure);
     if (config.plain) return *program;
     if (config.path != "node") throw needs_plain(config.path);
@@ -126,8 +125,6 @@ fs::path locate(const AppConfig& config, const Env& env) {
   }
   return path;
 }
-
-
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 
 #include <brood/value/convert.hpp>
 
+#include "supervisor/control_request.hpp"
 #include "value/text.hpp"
 
 namespace brood::supervisor {
@@ -39,15 +40,16 @@ Task<> follow_log(Channel& client, AppLog& log) {
   co_await client.receive();
 }
 
-Task<Value> perform(const Value& request, RunningApp& app) {
-  const auto command = request["command"].as<std::string>();
+Task<Value> perform(const Value& message, RunningApp& app) {
+  const auto request = message.as<ControlRequest>();
+  const auto& command = request.command;
   if (command == "status") co_return app.status();
-  if (command == "logs") co_return app.log().recent(request["lines"].as<std::size_t>());
+  if (command == "logs") co_return app.log().recent(request.lines.value_or(0));
   if (command == "systemd") co_return app.unit();
   if (command == "restart") co_return co_await app.reload(Manner::stop_first);
-  if (command == "scale") co_return co_await app.scale(request["workers"].as<unsigned>());
+  if (command == "scale") co_return co_await app.scale(request.workers.value_or(0));
   if (command == "reload") {
-    const auto manner = request["rolling"] == true ? Manner::rolling : Manner::together;
+    const auto manner = request.rolling == true ? Manner::rolling : Manner::together;
     co_return co_await app.reload(manner);
   }
   if (command != "stop")

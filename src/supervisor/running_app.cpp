@@ -108,6 +108,9 @@ Task<bool> RunningApp::run(const Function<void()>& on_ready) {
 
 Task<bool> RunningApp::supervise(const Function<void()>& on_ready) {
   for (const auto& caveat : app_.config.caveats) log_.warn(caveat);
+  if (store_->url().find("://") != std::string::npos && app_.config.name.empty())
+    log_.inform(fmt::format("its keys on Redis begin with \"{}:\"; give --name if another app there is called that",
+                            app_.name));
   http::Server metrics;
   if (app_.config.metrics) {
     metrics = co_await serve_metrics(*app_.config.metrics, *this);
@@ -147,7 +150,8 @@ Task<std::string> RunningApp::reload(detail::Supervisor::Manner manner) {
     if (app_.workers != size_before) co_await supervisor_.scale(app_.workers);
   } catch (const std::exception& error) {
     ++failed_reloads_;
-    const auto cause = fmt::format("the {} failed, and the app goes on as it was", verb);
+    const auto cause = fmt::format("the {} failed, and the app {}", verb,
+                                   status().serving() > 0 ? "goes on as it was" : "is down until a worker comes up");
     const std::string_view what = error.what();
     log_.warn(fmt::format("{}: {}", cause, what.substr(0, what.find('\n'))));
     throw Error(std::errc::operation_canceled, cause, "", what);

@@ -50,7 +50,8 @@ std::string systemd_unit(const App& app, const std::vector<std::string>& argumen
   std::string environment;
   for (const auto& argument : arguments) {
     const auto shown = detail::without_password(argument);
-    if (shown != argument) environment = "# Put the password back for ***, or better, set BROOD_STORE in an EnvironmentFile.\n";
+    if (shown != argument)
+      environment = "# Put the password back for ***, or better, set BROOD_STORE in an EnvironmentFile.\n";
     words += " " + detail::replace_all(unit_word(shown), "$", "$$");
   }
   for (const std::string name : {"PATH", "HOME", "BROOD_HOME", "XDG_STATE_HOME", "NODE_ENV", "PORT"}) {
@@ -67,6 +68,7 @@ After=network.target
 Type=notify
 User={1}
 WorkingDirectory={2}
+# No other variable of your shell is kept, nor a size from `brood scale`: add --env-file and -w below.
 {3}ExecStart={4}{5}
 ExecReload={4} reload $MAINPID
 # The stop signal goes to the supervisor alone, which lets requests finish.

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <array>
-
 #include <algorithm>
+#include <array>
 
 #include <brood/value/value.hpp>
 
@@ -13,7 +12,8 @@ namespace brood::detail {
 class ObjectBuilder {
  public:
   ObjectBuilder(Value& target, int depth) noexcept
-      : object_(&target.emplace<Object>()), likely_size_(&last_sizes[static_cast<std::size_t>(depth) % last_sizes.size()]) {}
+      : object_(&target.emplace<Object>()),
+        likely_size_(&last_sizes[static_cast<std::size_t>(depth) % last_sizes.size()]) {}
   ObjectBuilder(const ObjectBuilder&) = delete;
   ObjectBuilder& operator=(const ObjectBuilder&) = delete;
   ~ObjectBuilder() { *likely_size_ = static_cast<std::uint8_t>(std::min(added_, Object::largest_unindexed)); }
@@ -22,9 +22,12 @@ class ObjectBuilder {
   [[gnu::always_inline]] Value& add(std::string_view key) {
     auto& members = object_->members_;
     if (added_++ == 0) members.reserve(std::max<std::size_t>(*likely_size_, 2));
-    const auto look = key.empty() ? 0 : key.size() * 5 + static_cast<unsigned char>(key.front()) + static_cast<unsigned char>(key.back()) * 11U;
+    const auto look = key.empty() ? 0
+                                  : key.size() * 5 + static_cast<unsigned char>(key.front()) +
+                                        static_cast<unsigned char>(key.back()) * 11U;
     const auto bit = std::uint64_t{1} << (look % 64);
-    if ((std::exchange(seen_, seen_ | bit) & bit) != 0 || added_ > Object::largest_unindexed) [[unlikely]] return (*object_)[key];
+    if ((std::exchange(seen_, seen_ | bit) & bit) != 0 || added_ > Object::largest_unindexed) [[unlikely]]
+      return (*object_)[key];
     return members.emplace_back(key).value;
   }
 

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <cstring>
-#include <utility>
 #include <string_view>
+#include <utility>
 
 #include <brood/core/error.hpp>
 
@@ -29,7 +29,8 @@ class Cursor {
 
   char take_tag() {
     while (true) {
-      if (const char tag = take(1).front(); tag != padding) [[likely]] return tag;
+      if (const char tag = take(1).front(); tag != padding) [[likely]]
+        return tag;
     }
   }
 
@@ -37,7 +38,8 @@ class Cursor {
   [[gnu::always_inline]] bool skip(char tag) noexcept {
     for (; next_ != end_; ++next_) {
       if (*next_ == tag) return ++next_, true;
-      if (*next_ != padding) [[likely]] break;
+      if (*next_ != padding) [[likely]]
+        break;
     }
     return false;
   }

@@ -29,7 +29,8 @@ std::optional<std::string> narrowed_if_ascii(std::string_view bytes) {
   char* const out = text.data();
   for (std::size_t at = 0; at < bytes.size(); at += 8) {
     std::uint64_t units = 0;
-    at + 8 <= bytes.size() ? std::memcpy(&units, bytes.data() + at, 8) : std::memcpy(&units, bytes.data() + at, bytes.size() - at);
+    at + 8 <= bytes.size() ? std::memcpy(&units, bytes.data() + at, 8)
+                           : std::memcpy(&units, bytes.data() + at, bytes.size() - at);
     if ((units & beyond_ascii) != 0) return std::nullopt;
     units = (units | units >> 8U) & 0x0000FFFF0000FFFF;
     const auto letters = static_cast<std::uint32_t>(units | units >> 16U);
@@ -66,7 +67,8 @@ std::string from_utf16(std::string_view bytes) {
 std::u16string to_utf16(std::string_view text) {
   std::u16string units(text.size(), 0);
   auto* out = units.data();
-  for (constexpr std::size_t block = 32; text.size() >= block && is_ascii(text.substr(0, block)); text.remove_prefix(block)) {
+  for (constexpr std::size_t block = 32; text.size() >= block && is_ascii(text.substr(0, block));
+       text.remove_prefix(block)) {
     std::array<unsigned char, block> letters{};
     std::memcpy(letters.data(), text.data(), block);
     for (const auto letter : letters) *out++ = letter;

@@ -46,7 +46,8 @@ std::optional<std::vector<PlainRecord>> read_plainly(const std::string& text) {
 
 std::string awkward_file() {
   const auto field =
-      rc::gen::element<std::string>("1", "2", "01", " 1 ", "\"1\"", "\" 2\"", "", "\"\"", "5\"x", R"(a""b")", R"("a"b"c)", "\"1,2\"", R"("""1""")", "\"\n1,1,1\n\"", "\"\r\n\"\"1\"\",2\r\"",
+      rc::gen::element<std::string>("1", "2", "01", " 1 ", "\"1\"", "\" 2\"", "", "\"\"", "5\"x", R"(a""b")",
+                                    R"("a"b"c)", "\"1,2\"", R"("""1""")", "\"\n1,1,1\n\"", "\"\r\n\"\"1\"\",2\r\"",
                                     "\",\"", "\"\n\"", std::string(70, 'w'), "\"" + std::string(70, '\n') + "\"");
   std::string text = "a,b,c\n";
   for (int fields = *rc::gen::inRange(0, 200); fields > 0; --fields)

@@ -64,7 +64,8 @@ ASYNC_TEST(Queue, TriesAgainAndThenSetsAJobAsideWithItsError) {
   const auto failed = co_await site.queue.failed();
   EXPECT_EQ(failed.size(), 1U);
   const auto& job = failed.at(0);
-  EXPECT_EQ(std::tie(job.name, job.args.at(0), job.error, job.attempts), std::make_tuple("queued_failure", Value(100), "not yet", 3));
+  EXPECT_EQ(std::tie(job.name, job.args.at(0), job.error, job.attempts),
+            std::make_tuple("queued_failure", Value(100), "not yet", 3));
   EXPECT_TRUE(co_await site.queue.discard(job.id));
   EXPECT_FALSE(co_await site.queue.discard(job.id));
 }
@@ -95,10 +96,11 @@ ASYNC_TEST(Queue, TakesOverFromAConsumerThatHasGoneButNotForEver) {
 }
 
 ASYNC_TEST(Queue, CompletesABatchAlthoughAConsumerIsKilledAndRedisForgetsEverything) {
-  
   QueueSite site;
   co_await site.redis.start();
-  const auto start_consumer = [&] { return spawn(fixture("store_user"), {"consume", site.redis.url}, {.kill_tree = true}); };
+  const auto start_consumer = [&] {
+    return spawn(fixture("store_user"), {"consume", site.redis.url}, {.kill_tree = true});
+  };
   const auto doomed = start_consumer();
   const auto survivor = start_consumer();
   const Queue queue("work", {.url = site.redis.url, .app = "shop", .timeout = 20s});

@@ -4,7 +4,8 @@
 
 namespace brood::test {
 
-RedisServer::RedisServer(Words options) : reservation_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)), options_(std::move(options)) {
+RedisServer::RedisServer(Words options)
+    : reservation_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)), options_(std::move(options)) {
   const detail::SocketAddress any_port({.host = "127.0.0.1"});
   EXPECT_EQ(bind(reservation_.get(), any_port.get(), any_port.size), 0);
   detail::set_socket_option(reservation_.get(), SOL_SOCKET, SO_REUSEADDR, 1);

@@ -24,8 +24,7 @@ class RedisServer {
 
 /// Gives this thread's stores a fresh $BROOD_HOME.
 struct StoreHome : TempFolder {
-  StoreHome() { set_env("BROOD_HOME", path.native()); }
-  ~StoreHome() { unset_env("BROOD_HOME"); }
+  WorkingFolder inside{path};
 };
 
 }  // namespace brood::test

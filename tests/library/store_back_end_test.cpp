@@ -16,7 +16,9 @@ constexpr StoreOptions shop{.app = "shop"};
 std::map<std::string, std::string> entries_on_disk(const TempFolder& home) {
   const Environment environment(home / "apps/shop/store", shop.max_size, true);
   std::map<std::string, std::string> entries;
-  Transaction(environment, Transaction::Mode::read).scan("a", [&](auto key, auto value) { return entries.emplace(key, value).second; });
+  Transaction(environment, Transaction::Mode::read).scan("a", [&](auto key, auto value) {
+    return entries.emplace(key, value).second;
+  });
   return entries;
 }
 
@@ -116,7 +118,9 @@ ASYNC_TEST(EmbeddedStore, ShowsAnotherThreadWhatIsOnlyInTheJournal) {
 // Each program is the host until it ends, in the middle of the others' calls.
 ASYNC_TEST(EmbeddedStore, PassesFromOneLoneProgramToTheNextWithoutLosingOrRepeatingAWrite) {
   const StoreHome home;
-  const auto add = [](int program) { return exec_file(fixture("store_user"), {"add", std::to_string(20 + program * 10)}); };
+  const auto add = [](int program) {
+    return exec_file(fixture("store_user"), {"add", std::to_string(20 + program * 10)});
+  };
   const std::vector programs{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
   co_await each_limit(programs, 4, add);
   EXPECT_EQ((co_await exec_file(fixture("store_user"), {"add", "1"})).out, "901\n");
@@ -155,7 +159,8 @@ ASYNC_TEST(RedisStore, GivesUpOnASilentRedis) {
   RedisServer redis;
   co_await redis.start();
   redis.process.kill(SIGSTOP);
-  EXPECT_EQ((co_await failure_of(Store({.url = redis.url, .timeout = 50ms}).incr("hits"))).code(), std::errc::timed_out);
+  EXPECT_EQ((co_await failure_of(Store({.url = redis.url, .timeout = 50ms}).incr("hits"))).code(),
+            std::errc::timed_out);
   redis.process.kill(SIGCONT);
   EXPECT_EQ(co_await Store({.url = redis.url, .timeout = 50s}).incr("hits"), 1);
 }
@@ -176,8 +181,10 @@ ASYNC_TEST(RedisStore, LogsInAndNeverShowsThePassword) {
 TEST(RedisUrl, NamesEachFaultWithoutRepeatingTheText) {
   EXPECT_EQ(detail::RedisUrl::parse("redis://u:p@[::1]:7/2"), (detail::RedisUrl{"::1", 7, "u", "p", 2}));
   EXPECT_EQ(detail::without_password("--store=redis://u:p@ss@host"), "--store=redis://***@host");
-  for (const std::string url : {"redis://:secret@", "redis://h:secret", "redis://h/secret", "rediss://:secret@h", "secret", "redis://:secret%@h"})
-    EXPECT_THAT(thrown_by([&] { Store({.url = url}); }).what(), testing::AllOf(HasSubstr("the store's URL"), testing::Not(HasSubstr("secret"))));
+  for (const std::string url : {"redis://:secret@", "redis://h:secret", "redis://h/secret", "rediss://:secret@h",
+                                "secret", "redis://:secret%@h"})
+    EXPECT_THAT(thrown_by([&] { Store({.url = url}); }).what(),
+                testing::AllOf(HasSubstr("the store's URL"), testing::Not(HasSubstr("secret"))));
 }
 
 TEST(StoreFormats, ValuesAndPacketsSurviveARoundTrip) {

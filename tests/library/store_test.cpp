@@ -11,19 +11,19 @@ Task<> on_redis(Task<> (*body)(StoreOptions)) {
   co_await body({.url = url, .app = "shop", .timeout = 50s});
 }
 
-#define BACK_END_TEST(suite, name)                                                             \
-  Task<> suite##name##_on(StoreOptions options);                                               \
-  TEST(suite##OnDisk, name) {                                                                  \
-    const StoreHome home;                                                                      \
-    run_and_check([] { return suite##name##_on({.url = "disk", .app = "shop"}); });            \
-  }                                                                                            \
-  TEST(suite##InMemory, name) {                                                                \
-    const StoreHome home;                                                                      \
-    run_and_check([] { return suite##name##_on({.url = "memory", .app = "shop"}); });          \
-  }                                                                                            \
-  TEST(suite##OnRedis, name) {                                                                 \
-    run_and_check([] { return on_redis(suite##name##_on); });                                  \
-  }                                                                                            \
+#define BACK_END_TEST(suite, name)                                                    \
+  Task<> suite##name##_on(StoreOptions options);                                      \
+  TEST(suite##OnDisk, name) {                                                         \
+    const StoreHome home;                                                             \
+    run_and_check([] { return suite##name##_on({.url = "disk", .app = "shop"}); });   \
+  }                                                                                   \
+  TEST(suite##InMemory, name) {                                                       \
+    const StoreHome home;                                                             \
+    run_and_check([] { return suite##name##_on({.url = "memory", .app = "shop"}); }); \
+  }                                                                                   \
+  TEST(suite##OnRedis, name) {                                                        \
+    run_and_check([] { return on_redis(suite##name##_on); });                         \
+  }                                                                                   \
   Task<> suite##name##_on(StoreOptions options)
 
 Task<> until_expired(const Store& store, std::string key) {
@@ -32,8 +32,24 @@ Task<> until_expired(const Store& store, std::string key) {
 
 BACK_END_TEST(Store, GivesBackEveryKindOfValue) {
   const Store store(options);
-  const Array values{0, -0.0, -17, 0.5, 1e300, "", "17", "-0", "007", "h\xC3\xA9llo\r\n", "\xED\xA0\x80", true, nullptr, Date(5.0),
-                     BigInt(1), Buffer(std::string("\xFF\0", 2)), Object{{"tags", Array{1, "b"}}}, std::string(3'000'000, 'x')};
+  const Array values{0,
+                     -0.0,
+                     -17,
+                     0.5,
+                     1e300,
+                     "",
+                     "17",
+                     "-0",
+                     "007",
+                     "h\xC3\xA9llo\r\n",
+                     "\xED\xA0\x80",
+                     true,
+                     nullptr,
+                     Date(5.0),
+                     BigInt(1),
+                     Buffer(std::string("\xFF\0", 2)),
+                     Object{{"tags", Array{1, "b"}}},
+                     std::string(3'000'000, 'x')};
   for (const auto& value : values) {
     co_await store.set("key", value);
     EXPECT_EQ(co_await store.get("key"), value);
@@ -60,7 +76,8 @@ BACK_END_TEST(Store, KeepsTheOrderOfCallsThatWereNotAwaited) {
 
 BACK_END_TEST(Store, ExpiresAndRenewsKeys) {
   const Store store(options);
-  co_await all(store.set("renewed", 1, 1h), store.set("kept", 1, 1h), store.set("replaced", 1, 1ms), store.set("replaced", 2));
+  co_await all(store.set("renewed", 1, 1h), store.set("kept", 1, 1h), store.set("replaced", 1, 1ms),
+               store.set("replaced", 2));
   co_await store.set("stillborn", 1, -1s);
   EXPECT_TRUE(co_await store.expire("kept", std::nullopt));
   EXPECT_TRUE(co_await store.expire("kept", std::nullopt));
@@ -96,7 +113,8 @@ BACK_END_TEST(Store, SetsOnlyWhatWasExpected) {
   EXPECT_FALSE(co_await store.compare_and_set("key", "", 1));
   EXPECT_TRUE(co_await store.compare_and_set("key", {}, first));
   EXPECT_FALSE(co_await store.compare_and_set("key", {}, 1));
-  EXPECT_TRUE(co_await store.compare_and_set("key", reordered, 1));
+  EXPECT_EQ(co_await all(store.compare_and_set("key", reordered, 1), store.get("key")),
+            std::make_tuple(true, Value(1)));
   EXPECT_FALSE(co_await store.compare_and_set("key", "1", 2));
   EXPECT_TRUE(co_await store.compare_and_set("key", 1, {}));
   EXPECT_TRUE(co_await store.compare_and_set("key", {}, "lock", 5ms));

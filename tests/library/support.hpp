@@ -77,6 +77,24 @@ class TempFolder {
   std::filesystem::path path;
 };
 
+/// Works in a folder, which is also $BROOD_HOME, for a scope.
+class WorkingFolder {
+ public:
+  explicit WorkingFolder(const std::filesystem::path& folder) {
+    current_path(folder);
+    set_env("BROOD_HOME", folder.native());
+  }
+  WorkingFolder(const WorkingFolder&) = delete;
+  WorkingFolder& operator=(const WorkingFolder&) = delete;
+  ~WorkingFolder() {
+    current_path(before_);
+    unset_env("BROOD_HOME");
+  }
+
+ private:
+  std::filesystem::path before_ = std::filesystem::current_path();
+};
+
 /// A script in tests/fixtures, or, for a name without an extension, a program built from there.
 std::string fixture(std::string_view name);
 /// Whether the process exists and is not a zombie.

@@ -120,3 +120,9 @@ test('a terminal gets a progress bar', async (t) => {
   const terminal = new Program(t, 'script', ['-qefc', `(echo id; seq 20000; sleep 1000) | ${brood} search - --id 5`, '/dev/null'], { env: { TERM: 'xterm' } });
   await terminal.waitFor(/\d+ MB, [\d.]+\/s/);
 });
+
+test('the missing ids do not replace the file that is searched', async (t) => {
+  const here = site(t, { 'a.csv': 'id\n1\n2\n' });
+  assert.equal((await here.run('search', 'a.csv', '--id', '1', '--missing', './a.csv')).code, 2);
+  assert.equal(here.read('a.csv'), 'id\n1\n2\n');
+});

@@ -201,6 +201,19 @@ test('apps share no store by accident, and one that never uses it has none', asy
   await here.start(['cluster', '-w1', 'a/app.mjs']).waitFor('another running copy of this app has it');
 });
 
+test("the manual's JavaScript runs", async (t) => {
+  const [, code] = fs.readFileSync(path.join(root, 'docs/store.md'), 'utf8').match(/```js\n([^]*?)```/);
+  const here = storeSite(t, { 'app.js': `(async () => { ${code} })()` });
+  await here.start(['cluster', '-w1', 'app.js']).waitFor(code.match(/Prints (.*)/)[1]);
+});
+
+test('the job_queue example gets its results from a consumer', async (t) => {
+  const env = { BROOD_STORE: (await startRedis(t)).url };
+  const [, submitter] = [['consume'], []].map((args) => new Program(t, path.join(build, 'examples/job_queue'), args, { env }));
+  assert.equal(await submitter.ended, 0);
+  assert.equal(submitter.output, '3 7\n');
+});
+
 test('a C++ worker that subscribes still stops in good order', async (t) => {
   const here = site(t, {});
   const program = here.start(['cluster', '-w1', path.join(build, 'tests/store_user'), 'mirror']);

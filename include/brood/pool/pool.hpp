@@ -167,7 +167,6 @@ class Pool {
   Pool(std::shared_ptr<detail::PoolCore> core, bool owner) noexcept : core_(std::move(core)), owner_(owner) {}
   Pool(const PoolOptions& options, Function<void(detail::PoolWorker&)> serve);
   [[nodiscard]] detail::PoolCore& core() const;
-  
 
   std::shared_ptr<detail::PoolCore> core_;
   bool owner_ = true;

@@ -24,7 +24,8 @@ class Subscription {
   /// Cancelling it loses no message. With 16 MiB unread, further ones become a gap.
   Task<Delivery> receive() const;
 
-  /// A `receive` that waits on an unreferenced subscription does not keep the loop alive.
+  /// A `receive` that waits on an unreferenced subscription does not keep the loop alive. Reconnecting does, until
+  /// the subscription is destroyed.
   void unref() const;
   void ref() const;
 
