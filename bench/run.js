@@ -31,7 +31,8 @@ async function runRow(row) {
   console.log(`\n${row.name}: ${row.title}`);
   const names = Object.keys(row.contenders).filter((who) => !(isQuick && row.alsoRan?.test(who)));
   const samples = Object.fromEntries(names.map((who) => [who, []]));
-  for (let round = 0; round < ROUNDS; round++) {
+  const rounds = row.name.startsWith('wide') && !process.env.ROUNDS ? 1 : ROUNDS;
+  for (let round = 0; round < rounds; round++) {
     for (const who of names) {
       const result = names.includes('pm2') ? measureApart(row, who) : await row.contenders[who]();
       samples[who].push(typeof result === 'number' ? { value: result } : result);
@@ -56,7 +57,7 @@ async function main(words) {
   const wanted = words.filter((word) => word !== '--quick' && word !== '--publish');
   const chosen = rows.filter((row) => (wanted.length === 0 ? !(isQuick && row.long) : wanted.some((name) => row.name.startsWith(name))));
   if (chosen.length === 0) throw new Error(`no such row; there are ${rows.map((row) => row.name).join(', ')}`);
-  const machine = `${os.availableParallelism()} cores of an ${os.cpus()[0].model}, Linux ${os.release().split('-')[0]}; medians of ${ROUNDS}`;
+  const machine = `${os.availableParallelism()} cores of an ${os.cpus()[0].model}, Linux ${os.release().split('-')[0]}; medians of ${ROUNDS}${process.env.ROUNDS || isQuick ? '' : ', and one round of each wide row'}`;
   console.log(machine);
   const results = [];
   for (const row of chosen) results.push(await runRow(row));

@@ -9,7 +9,7 @@ using namespace brood;
 namespace {
 
 using Arguments = std::vector<std::string>;
-Clock::time_point began;
+constinit Clock::time_point began;  // NOLINT(cert-err58-cpp)
 
 void check(bool is_right) {
   if (!is_right) throw Error(std::errc::bad_message, "check", "the answer");

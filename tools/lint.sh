@@ -7,7 +7,29 @@ files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 in_parallel() { xargs --max-procs "$(nproc)" --max-args 1 "$@"; }
 
 # Unity sources: the standard headers are then examined once for twenty files, not once for each.
-units() { grep -o '"file": "[^"]*/Unity/[^"]*' build/clang/compile_commands.json | cut -d '"' -f 4; }
+units() {
+  grep -oE '"file": "[^"]*/(brood[a-z_]*|library_tests)\.dir/Unity/[^"]*' build/clang/compile_commands.json | cut -d '"' -f 4 | tac
+  echo "$programs"
+}
+
+# For the same reason the one-file programs become one source, each in a namespace.
+programs=build/clang/programs/all.cpp
+join_programs() {
+  local sources
+  mapfile -t sources < <(files 'examples/*.cpp' 'bench/*.cpp' 'tests/fixtures/*.cpp')
+  mkdir -p "${programs%/*}"
+  {
+    grep --no-filename '^#include <' "${sources[@]}" | sort -u
+    for index in "${!sources[@]}"; do printf 'namespace program_%d {\n#include "%s"\n}\n' "$index" "$PWD/${sources[index]}"; done
+  } >"$programs"
+  printf '%s\n' -std=c++20 "-I$PWD/include" -Wno-return-type >"${programs%/*}/compile_flags.txt"
+}
+
+# with_flags UNIT TOOL...
+with_flags() {
+  if [[ $1 == */programs/* ]]; then "${@:2}" "$1"; else "${@:2}" -p build/clang "$1"; fi
+}
+export -f with_flags
 
 # Prints what it finds, and fails if it finds anything.
 gcc12_shapes() {
@@ -36,6 +58,7 @@ if [[ $(gcc12_shapes tools/gcc12-examples.cpp -- -std=c++20 | grep "binds here" 
   echo "The check no longer finds the four shapes in tools/gcc12-examples.cpp" >&2
   exit 1
 fi
-units | in_parallel bash -c 'gcc12_shapes -p build/clang "$@"' _
+join_programs
+units | in_parallel bash -c "with_flags \"\$1\" gcc12_shapes" _
 echo "clang-tidy"
-units | in_parallel clang-tidy-19 --quiet --config-file .clang-tidy -p build/clang 2>&1 | sed '/warnings\? generated/d'
+units | in_parallel bash -c "with_flags \"\$1\" clang-tidy-19 --quiet --config-file .clang-tidy" _ 2>&1 | sed '/warnings\? generated/d'

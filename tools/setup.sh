@@ -63,7 +63,7 @@ build() {
   local preset=$1 tests=()
   shift
   # The tests' packages are needed only by one who builds them.
-  [[ $1 != all ]] || tests=(-DBROOD_TESTS=ON)
+  [[ $1 != all && $1 != tested ]] || tests=(-DBROOD_TESTS=ON)
   [[ -f $root/build/$preset/build.ninja ]] || ((${#tests[@]} > 0)) || tests=(-DBROOD_TESTS=OFF)
   configure "$preset" "${tests[@]}"
   cmake --build "$root/build/$preset" --parallel "$(nproc)" --target "$@"

@@ -104,5 +104,6 @@ module.exports = [
     long: true,
     targets: (kilobytes) => [{ what: 'kB', value: kilobytes.Brood, atMost: 4 }],
   },
-  ...[...new Set([1, os.availableParallelism()])].flatMap((workers) => [500, 3000].map((clients) => sums(workers, clients))),
+  sums(1, 500),
+  sums(os.availableParallelism(), 3000),
 ];

@@ -46,6 +46,7 @@ class RequestParser::Syntax final : public beast::http::basic_parser<true> {
   }
 
   std::string* body = nullptr;
+  bool has_last_chunk_begun = false;
   int hosts = 0;
   int transfer_encodings = 0;
   bool has_other_coding = false;
@@ -164,10 +165,13 @@ void RequestParser::finish_head() {
 std::size_t RequestParser::read_body(std::string_view bytes, std::string& body) {
   auto& syntax = **syntax_;
   if (bytes.empty() || syntax.is_done()) return 0;
+  // Beast asserts that a last chunk which it has begun on comes again with at least the five bytes of a whole one.
+  if (syntax.has_last_chunk_begun && bytes.size() < 5) return 0;
   syntax.body = &body;
   error_code error;
   const auto used = syntax.put(boost::asio::const_buffer(bytes.data(), bytes.size()), error);
   reject_unless_incomplete(error);
+  syntax.has_last_chunk_begun = bytes.substr(used).starts_with('0');
   // What is left over is a chunk's header or the trailers, which Beast would let grow for ever.
   if (!syntax.is_done() && bytes.size() - used > max_header_size_)
     reject_unless_incomplete(beast::http::error::header_limit);

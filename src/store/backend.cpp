@@ -56,6 +56,7 @@ void Backend::on_subscriptions_lost() {
 Task<> Backend::resubscribe() {
   for (bool is_done = false; !is_done;) {
     std::vector<Task<Packet>> calls;
+    calls.reserve(topics_.size());
     for (const auto& [topic, event] : topics_) calls.push_back(execute({.op = Op::subscribe, .key = topic}));
     try {
       co_await all(std::move(calls));

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <climits>
 #include <cmath>
 
 #include <brood/value/json.hpp>
@@ -111,6 +112,7 @@ Packet packet_of(const Error& error) {
 
 void throw_if_error(const Packet& answer) {
   if (answer.op != Op::error) return;
+  if (!is_safe_integer(answer.number) || answer.number < 1 || answer.number > INT_MAX) throw malformed_packet();
   throw Error(static_cast<std::errc>(static_cast<int>(answer.number)), answer.key, answer.expected.value_or(""),
               answer.value.value_or(""));
 }

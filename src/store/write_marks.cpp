@@ -23,7 +23,8 @@ std::shared_ptr<void> map_marks(int flags, int file) {
 Fd open_marks(const std::filesystem::path& path) {
   Fd file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
   // With its blocks set aside, a full disk cannot turn a mark into SIGBUS.
-  if (!file || (errno = posix_fallocate(file.get(), 0, marks_size)) != 0) throw last_error("open", path.native());
+  const int error = file ? posix_fallocate(file.get(), 0, marks_size) : errno;
+  if (error != 0) throw Error(static_cast<std::errc>(error), "open", path.native());
   return file;
 }
 

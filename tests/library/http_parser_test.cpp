@@ -57,6 +57,14 @@ TEST(HttpParser, ReadsTheSameRequestsHoweverTheyAreCut) {
   });
 }
 
+TEST(HttpParser, TakesALastChunkThatComesAByteAtATime) {
+  detail::RequestParser parser(200, 50);
+  parser.read_head("POST / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n");
+  std::string body;
+  for (const auto* part : {"0", "0\r", "0\r\n", "0\r\n\r"}) EXPECT_EQ(parser.read_body(part, body), 0U);
+  EXPECT_EQ(parser.read_body("0\r\n\r\n", body), 5U);
+}
+
 TEST(HttpParser, RefusesWhatIsMalformedAmbiguousOrTooLarge) {
   const std::string post = "POST / HTTP/1.1\r\nHost: h\r\n";
   const std::string chunked = post + "Transfer-Encoding: chunked\r\n\r\n";

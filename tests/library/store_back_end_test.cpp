@@ -187,6 +187,11 @@ TEST(RedisUrl, NamesEachFaultWithoutRepeatingTheText) {
                 testing::AllOf(HasSubstr("the store's URL"), testing::Not(HasSubstr("secret"))));
 }
 
+TEST(StoreFormats, AnErrorWithAWildNumberIsMalformed) {
+  EXPECT_EQ(thrown_by([] { detail::throw_if_error({.op = detail::Op::error, .number = -1e299}); }).code(),
+            std::errc::protocol_error);
+}
+
 TEST(StoreFormats, ValuesAndPacketsSurviveARoundTrip) {
   check_property([](const std::string& key, std::uint32_t id) {
     const auto value = *any_value(Serialization::advanced);
