@@ -54,7 +54,7 @@ need_newest_node() {
 configure() {
   local preset=$1 strict=()
   shift
-  [[ -z ${CI:-} ]] || strict=(-DBROOD_WARNINGS_AS_ERRORS=ON)
+  [[ -z ${CI:-} ]] || strict=(-DBROOD_WARNINGS_AS_ERRORS=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=20)
   (cd "$root" && cmake --preset "$preset" --log-level WARNING "${strict[@]}" "$@" >/dev/null)
 }
 

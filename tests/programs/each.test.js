@@ -58,7 +58,7 @@ test('--timeout ends the whole tree', async (t) => {
 });
 
 test('--halt soon lets running jobs finish, and --halt now ends them', (t) => {
-  const soon = runner(t).each('slow\nbad\nnever\n', '-j2', '--halt', 'soon', '--joblog', 'log', '--shell', '[ {} = bad ] && exit 3; until grep -q bad.,.ok log; do sleep 0.01; done; echo {}');
+  const soon = runner(t).each('slow\nbad\nnever\n', '-j2', '--halt', 'soon', '--joblog', 'log', '--shell', '[ {} = bad ] && exit 3; until grep -q ^..number log; do sleep 0.01; done; echo {}');
   assert.deepEqual([soon.stdout, soon.status], ['slow\n', 1]);
   const now = runner(t).each('slow\nbad\nnever\n', '-j2', '-k', '--halt', 'now', '--shell', 'echo {}; [ {} = slow ] && sleep 1000');
   assert.deepEqual([now.stdout, now.status], ['bad\n', 1]);
