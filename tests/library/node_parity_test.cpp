@@ -143,7 +143,7 @@ ASYNC_TEST(NodeParity, ReadsWhatOnlyJavaScriptCanMake) {
   const auto node = fork(fixture("evaluate.js"), {}, {.serialization = Serialization::advanced});
   node.send(
       "const sparse = new Array(3); sparse[1] = 'b';"
-      "process.send([sparse, new String('s'), new Number(1), Object(2n), { 1: 'one' }, -(2n ** 64n), /a/vd, new "
+      "process.send([sparse, new String('s'), new Number(1), Object(2n), { 1: 'one' }, -(2n ** 64n), /a/ud, new "
       "Uint16Array([1, 2, 3]).subarray(1)])");
   const auto message = co_await node.receive();
   BigInt huge(-1);
@@ -154,7 +154,7 @@ ASYNC_TEST(NodeParity, ReadsWhatOnlyJavaScriptCanMake) {
                                BigInt(2),
                                Object{{"1", "one"}},
                                huge,
-                               RegExp{"a", "dv"},
+                               RegExp{"a", "du"},
                                Buffer::of(std::vector<std::uint16_t>{2, 3})};
   EXPECT_EQ(message.value().value, expected);
 

@@ -100,7 +100,9 @@ test('an abstract Unix name is served', async (t) => {
   const socketPath = `\0brood-test-${process.pid}`.padEnd(108, '-');
   const server = cluster(t, ['-w', '2', app('plain.js'), JSON.stringify({ path: socketPath })]);
   await server.waitFor(/listening on unix:@brood-test/);
-  assert.deepEqual(await distinct(2, () => get({ socketPath })), ['0', '1']);
+  // Debian's Node 18 cannot connect to one.
+  const ask = () => execFileSync('curl', ['--silent', '--noproxy', '*', '--abstract-unix-socket', socketPath.slice(1), 'http://localhost/'], { encoding: 'utf8' });
+  assert.deepEqual(await distinct(2, ask), ['0', '1']);
 });
 
 test('workers that each delete the socket file first all serve', async (t) => {

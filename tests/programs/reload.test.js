@@ -162,6 +162,7 @@ test('--watch reloads for a source file, in a new folder too, and not for what t
   assert.equal(await get(server.port), 'two');
   here.write('more/other.js', '');
   await server.waitFor(/other.js has changed/);
+  await server.waitFor(/has reloaded/, 2);
   assert.doesNotMatch(server.output, /upload/);
 });
 

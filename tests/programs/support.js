@@ -116,7 +116,8 @@ function isRunning(pid) {
 /** A fresh folder that holds the given files. */
 function folder(t, files = {}) {
   const top = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'brood-test-')));
-  t.after(() => fs.rmSync(top, { recursive: true, force: true }));
+  // A program that is still to be killed may write here meanwhile, and a hook that throws would leave it running.
+  t.after(() => fs.rmSync(top, { recursive: true, force: true, maxRetries: 10 }));
   for (const [name, contents] of Object.entries(files)) {
     fs.mkdirSync(path.dirname(path.join(top, name)), { recursive: true });
     fs.writeFileSync(path.join(top, name), contents, { mode: 0o755 });
