@@ -20,12 +20,15 @@ void add_search_command(CLI::App& brood, ExitCodes& exit);
 void add_each_command(CLI::App& brood, ExitCodes& exit);
 
 /// Last, since they describe the others.
-void add_manual_commands(CLI::App& brood);
+void add_completion_command(CLI::App& brood);
+void add_man_command(CLI::App& brood);
 
 /// A subcommand whose help opens with what it does and an example.
 CLI::App& add_command(CLI::App& brood, const std::string& name, const std::string& summary, const std::string& example);
 
 const std::string& example_of(const CLI::App& command);
+/// Those that the help lists.
+std::vector<const CLI::App*> commands_of(const CLI::App& brood);
 
 /// An option whose text `use` acts on, or refuses with an `Error`. It may be given more than once.
 template <class Use>
@@ -41,17 +44,5 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::s
   };
   return command.add_option(name, CLI::callback_t(parse), help)->type_name(value)->take_all();
 }
-
-/// Whether the descriptor is a terminal that wants colour.
-bool wants_colour(int fd);
-
-/// As under `nohup`.
-bool is_ignored(int signal);
-
-/// Ends this process as the signal would have, so that a shell which runs it in a loop stops too.
-[[noreturn]] void die_of(int signal);
-
-/// Writes to stdout, and waits until it has.
-void print(std::string_view text);
 
 }  // namespace brood::cli

@@ -3,6 +3,7 @@
 #include <brood/core/loop.hpp>
 
 #include "commands.hpp"
+#include "console.hpp"
 #include "supervisor/app_config.hpp"
 #include "supervisor/control_socket.hpp"
 #include "supervisor/units.hpp"
@@ -12,13 +13,13 @@ namespace {
 
 struct AddressedRequest {
   std::string app;
-  Object fields;
+  supervisor::ControlRequest fields;
 };
 
 Task<> send_request(const AddressedRequest& request) {
   auto app = co_await supervisor::connect_to_app(request.app);
-  const Value message = request.fields;
-  if (message["command"] == "stop") {
+  const auto& message = request.fields;
+  if (message.command == "stop") {
     auto ended = app.ended();
     co_await app.ask(message);
     co_await ended;
@@ -26,20 +27,16 @@ Task<> send_request(const AddressedRequest& request) {
   }
   const auto text = (co_await app.ask(message)).as<std::string>();
   print(text.empty() || text.ends_with('\n') ? text : text + "\n");
-  if (message["follow"] != true) co_return;
+  if (message.follow != true) co_return;
   while (const auto more = co_await app.channel.receive()) print(more->value["result"].get<std::string>());
 }
 
 struct ControlCommand {
   ControlCommand(CLI::App& brood, const std::string& name, const std::string& summary, const std::string& example)
       : command(&add_command(brood, name, summary, example)) {
-    request->fields["command"] = name;
+    request->fields.command = name;
     command->add_option("NAME", request->app, "The app, if more than one is running")->type_name("");
     command->callback([request = request] { run([&] { return send_request(*request); }); });
-  }
-
-  void add_flag(const std::string& flag, const char* field, const std::string& help) const {
-    command->add_flag_callback(flag, [request = request, field] { request->fields[field] = true; }, help);
   }
 
   std::shared_ptr<AddressedRequest> request = std::make_shared<AddressedRequest>();
@@ -53,7 +50,7 @@ void add_scale_command(CLI::App& brood) {
     // A lone word is the number.
     const auto text = count->empty() ? std::exchange(request->app, {}) : count->results().front();
     try {
-      request->fields["workers"] = supervisor::parse_count(text, 1, supervisor::most_workers);
+      request->fields.workers = supervisor::parse_count(text, 1, supervisor::most_workers);
     } catch (const Error& error) {
       throw CLI::ValidationError("N", error.what());
     }
@@ -63,11 +60,11 @@ void add_scale_command(CLI::App& brood) {
 
 void add_logs_command(CLI::App& brood) {
   const ControlCommand logs(brood, "logs", "Print an app's latest output", "brood logs -f api");
-  logs.request->fields["lines"] = 100;
-  logs.add_flag("-f,--follow", "follow", "Go on printing until the app stops");
+  logs.request->fields.lines = 100;
+  logs.command->add_flag("-f,--follow", logs.request->fields.follow, "Go on printing until the app stops");
   add_parsed(
       *logs.command, "-n,--lines", "N", "How many past lines (default: 100)",
-      [request = logs.request](const std::string& text) { request->fields["lines"] = supervisor::parse_count(text); });
+      [request = logs.request](const std::string& text) { request->fields.lines = supervisor::parse_count(text); });
 }
 
 }  // namespace
@@ -75,7 +72,7 @@ void add_logs_command(CLI::App& brood) {
 void add_control_commands(CLI::App& brood) {
   const ControlCommand reload(brood, "reload", "Move an app to its new code without losing a request",
                               "brood reload api");
-  reload.add_flag("--rolling", "rolling", "One worker at a time, to save memory");
+  reload.command->add_flag("--rolling", reload.request->fields.rolling, "One worker at a time, to save memory");
   const ControlCommand restart(brood, "restart", "Stop an app's workers, then start new ones", "brood restart api");
   add_scale_command(brood);
   const ControlCommand stop(brood, "stop", "Stop an app once its requests have finished", "brood stop api");

@@ -8,8 +8,10 @@
 #include <brood/io/file.hpp>
 
 #include "commands.hpp"
+#include "console.hpp"
+#include "core/descriptor_limit.hpp"
 #include "core/scope_exit.hpp"
-#include "process/launch_plan.hpp"
+#include "process/shell_quoting.hpp"
 #include "progress_bar.hpp"
 #include "supervisor/units.hpp"
 
@@ -65,9 +67,7 @@ Task<> run_jobs(const EachArguments& arguments, Outcome& outcome) {
   });
   events.progress.on([&](const batch::Tally& now) { outcome.tally = now; });
   std::vector<Task<int>> endings;
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    if (!is_ignored(signal) || signal == SIGTERM) endings.push_back(next_signal(signal));
-  }
+  std::ranges::transform(ending_signals(), std::back_inserter(endings), next_signal);
   endings.push_back(run_to_end(arguments, events));
   outcome.signal = co_await race(std::move(endings));
   // A second Ctrl-C must not end this process before it has ended the jobs.
@@ -113,6 +113,7 @@ void add_each_command(CLI::App& brood, ExitCodes& exit) {
   auto* joblog = command.add_option("--joblog", arguments->joblog, "Record each finished job here")->type_name("FILE");
   command.add_flag("--resume", options.resume, "Run only what the job log does not show as done")->needs(joblog);
   command.callback([arguments, &exit] {
+    if (arguments->options.jobs > detail::descriptor_limit() / 8) detail::allow_all_descriptors();
     Outcome outcome;
     {
       const detail::ScopeExit even_after_an_error([&] { report_failures(outcome); });

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "commands.hpp"
+#include "console.hpp"
 
 namespace brood::cli {
 namespace {
@@ -20,7 +21,8 @@ int dispatch(int argc, char** argv, ExitCodes& exit) {
   add_control_commands(brood);
   add_search_command(brood, exit);
   add_each_command(brood, exit);
-  add_manual_commands(brood);
+  add_completion_command(brood);
+  add_man_command(brood);
   try {
     brood.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -6,6 +6,7 @@
 
 #include <brood/core/env.hpp>
 
+#include "core/seconds.hpp"
 #include "io/blocking_io.hpp"
 
 namespace brood::cli {
@@ -31,7 +32,7 @@ void ProgressBar::resume() {
 void ProgressBar::draw() {
   constexpr int length = 20;
   const auto [done, total] = read_();
-  const auto rate = done / std::chrono::duration<double>(Clock::now() - began_).count();
+  const auto rate = done / detail::in_seconds(Clock::now() - began_);
   auto line = fmt::format("{:.0f} {}, {:.{}f}/s", done, unit_, rate, rate < 10 ? 1 : 0);
   if (total > 0) {
     const auto share = std::min(done / total, 1.0);

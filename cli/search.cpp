@@ -8,6 +8,7 @@
 #include <brood/csv/search.hpp>
 
 #include "commands.hpp"
+#include "console.hpp"
 #include "progress_bar.hpp"
 #include "supervisor/units.hpp"
 #include "value/text.hpp"
@@ -73,7 +74,9 @@ Task<bool> search_file(const SearchArguments& arguments) {
     }
     die_of(signal);
   };
-  const std::array handlers{on_signal(SIGINT, leave_no_draft), on_signal(SIGTERM, leave_no_draft)};
+  std::vector<SignalHandler> handlers;
+  std::ranges::transform(ending_signals(), std::back_inserter(handlers),
+                         [&](int signal) { return on_signal(signal, leave_no_draft); });
   if (!arguments.output.empty()) output.emplace(arguments.output);
   if (!arguments.missing.empty()) missing_list.emplace(arguments.missing);
 

@@ -8,6 +8,7 @@
 #include <brood/value/json.hpp>
 
 #include "commands.hpp"
+#include "console.hpp"
 #include "supervisor/control_socket.hpp"
 
 namespace brood::cli {
@@ -21,7 +22,7 @@ struct StatusArguments {
 
 /// Nothing from one that is suspended, or has just stopped.
 Task<std::optional<Value>> ask_for_status(supervisor::AppConnection& app) {
-  const Value request = Object{{"command", "status"}};
+  const supervisor::ControlRequest request{.command = "status"};
   try {
     co_return co_await within(app.ask(request), std::chrono::seconds(5));
   } catch (const Error&) {

@@ -10,19 +10,21 @@
 #include <brood/core/error.hpp>
 
 #include "io/blocking_io.hpp"
+#include "io/own_descriptor.hpp"
 
 namespace brood::cli {
 
 WholeFile::WholeFile(const std::string& path) : path_(path) {
   struct stat old{};
   const bool exists = stat(path.c_str(), &old) == 0;
-  if (exists && (!S_ISREG(old.st_mode) || path.starts_with("/dev/std"))) {
+  if (exists && (!S_ISREG(old.st_mode) || detail::names_a_descriptor(path))) {
     file_ = Fd(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY));
   } else {
     const auto target = std::filesystem::weakly_canonical(path);
     path_ = target;
     draft_ = target.parent_path() / fmt::format(".{}.{}.part", target.filename().native(), getpid());
-    file_ = Fd(open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? old.st_mode & 0777U : 0666));
+    file_ = Fd(open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666));
+    if (exists) fchmod(file_.get(), old.st_mode & 0777U);
   }
   if (!file_) throw last_error("cannot write", path);
 }

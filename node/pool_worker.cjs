@@ -4,10 +4,13 @@
 /** @param {object} message */
 const reply = (message) => process.send?.(message);
 
-/** @param {any} error */
+/** @param {unknown} value */
+const text = (value) => (typeof value === 'string' ? value : require('node:util').inspect(value));
+
+/** @param {unknown} error */
 function fail(error) {
-  const { name, message, stack, code } = error instanceof Error ? /** @type {NodeJS.ErrnoException} */ (error) : { ...error, message: String(error) };
-  reply({ brood: 'error', error: { name: String(name ?? ''), message, stack: String(stack ?? ''), code: String(code ?? '') } });
+  const { name = '', message = error, stack = '', code = '' } = Object(error);
+  reply({ brood: 'error', error: { name: text(name), message: text(message), stack: text(stack), code: text(code) } });
 }
 
 async function load() {
@@ -17,6 +20,9 @@ async function load() {
   /** @param {string} name */
   return (name) => (name === 'default' ? (main?.default ?? main) : (exports[name] ?? main?.[name]));
 }
+
+// Output to a pipe would otherwise be lost at the exit, and the pool's own program would find its pipe non-blocking.
+for (const stream of [process.stdout, process.stderr]) Reflect.get(stream, '_handle')?.setBlocking?.(true);
 
 load().then((find) => {
   process.on('message', async (/** @type {{name: string, args: unknown[]}} */ { name, args }) => {

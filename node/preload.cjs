@@ -17,12 +17,14 @@ const CHECK_PERIOD = 20;
  *   _handle: {close(): void, getsockname?(out: object): number} | null,
  *   closeIdleConnections?(): void,
  * }} Server
- * @typedef {net.Socket & {_httpMessage?: object | null, parser?: object | null}} Socket
+ * @typedef {net.Socket & {_handle?: object | null, _httpMessage?: object | null, parser?: object | null}} Socket
  * @typedef {{cmd?: string, errno?: number, signal: NodeJS.Signals, limit: number, idleGrace?: number}} PrimaryMessage
  */
 
 /** Each server that listens or still has clients, with its connections. @type {Map<Server, Set<Socket>>} */
 const servers = new Map();
+/** Those that bind by themselves, such as a helper that requests call. @type {WeakSet<Server>} */
+const exclusiveServers = new WeakSet();
 /** @type {Set<import('node:http2').Http2Session>} */
 const sessions = new Set();
 
@@ -42,6 +44,23 @@ function keepWhileOpen(set) {
   };
 }
 
+/** A socket that was sent to another process never says that it has closed. @param {Set<Socket>} sockets */
+function forgetSent(sockets) {
+  for (const socket of sockets) if (socket._handle === null) sockets.delete(socket);
+}
+
+/** @param {Set<Socket>} sockets @returns {(socket: Socket) => void} */
+function keepSockets(sockets) {
+  const keep = keepWhileOpen(sockets);
+  let sizeToSweepAt = 16;
+  return (socket) => {
+    keep(socket);
+    if (sockets.size < sizeToSweepAt) return;
+    forgetSent(sockets);
+    sizeToSweepAt = sockets.size * 2 + 16;
+  };
+}
+
 function trackServers() {
   const { listen } = net.Server.prototype;
   /** @type {WeakMap<Server, Set<Socket>>} */
@@ -51,12 +70,15 @@ function trackServers() {
     let sockets = known.get(this);
     if (!sockets) {
       known.set(this, (sockets = new Set()));
-      this.prependListener('connection', keepWhileOpen(sockets));
-      this.prependListener('secureConnection', keepWhileOpen(sockets));
+      this.prependListener('connection', keepSockets(sockets));
+      this.prependListener('secureConnection', keepSockets(sockets));
       this.prependListener('session', keepWhileOpen(sessions));
       this.on('close', () => servers.delete(this));
     }
     servers.set(this, sockets);
+    // The primary spreads clients that way already, and can reload only a port that it holds.
+    if (args[0]?.reusePort) args[0] = { ...args[0], reusePort: false };
+    if (args[0]?.exclusive) exclusiveServers.add(this);
     return listen.apply(this, args);
   };
 }
@@ -134,7 +156,9 @@ function sendShutdownMessage() {
 function handOverToApp(received) {
   process.channel?.unref();
   const other = received === 'SIGINT' ? 'SIGTERM' : 'SIGINT';
-  const signal = ownListeners(other) > ownListeners(received) ? other : received;
+  const sourcesOf = (/** @type {NodeJS.Signals} */ name) => process.listeners(name).map(String);
+  const losesNothing = sourcesOf(received).every((source) => sourcesOf(other).includes(source));
+  const signal = losesNothing && ownListeners(other) > ownListeners(received) ? other : received;
   // The handler may say goodbye to WebSockets first. What then remains would hold up its `server.close()`.
   setTimeout(() => servers.forEach((sockets) => sockets.forEach((socket) => socket.destroy())), AFTERTHOUGHT).unref();
   if (ownListeners(signal) > 0) {
@@ -144,21 +168,42 @@ function handOverToApp(received) {
   }
 }
 
+/** @param {import('node:http').ServerResponse & {_header?: string, _last?: boolean}} response */
+function closeAfter(response) {
+  response.shouldKeepAlive = false;
+  const { writeHead } = response;
+  // The app's own `Connection: keep-alive`, in whichever way it is given, would overrule that.
+  response.writeHead = (/** @type {any} */ ...args) => {
+    writeHead.apply(response, args);
+    response._header = response._header?.replace(/^connection: *keep-alive/im, 'Connection: close');
+    response._last = true;
+    return response;
+  };
+}
+
+/** Says how many connections are left. @param {boolean} exclusive */
+function windDown(exclusive) {
+  let connections = 0;
+  for (const [server, sockets] of servers) {
+    if (exclusiveServers.has(server) !== exclusive) continue;
+    stopAccepting(server);
+    forgetSent(sockets);
+    closeQuietConnections(server, sockets);
+    connections += sockets.size;
+  }
+  return connections;
+}
+
 /** @param {PrimaryMessage} request */
 function drain({ signal, limit, idleGrace: grace = idleGrace }) {
   idleGrace = grace;
   require('node:diagnostics_channel').subscribe('http.server.request.start', (message) => {
-    /** @type {{response: import('node:http').ServerResponse}} */ (message).response.shouldKeepAlive = false;
+    closeAfter(/** @type {{response: import('node:http').ServerResponse}} */ (message).response);
   });
   const deadline = performance.now() + limit;
   const check = () => {
-    let connections = 0;
     for (const session of sessions) session.close();
-    for (const [server, sockets] of servers) {
-      stopAccepting(server);
-      closeQuietConnections(server, sockets);
-      connections += sockets.size;
-    }
+    const connections = windDown(false) || windDown(true);
     if (connections === 0 || performance.now() >= deadline) handOverToApp(signal);
     // After I/O, so that a request that came while the loop was blocked is seen before its connection is judged.
     else setTimeout(() => setImmediate(check), CHECK_PERIOD);

@@ -7,7 +7,8 @@
 
 #include <brood/core/error.hpp>
 
-#include "process/launch_plan.hpp"
+#include "batch/shell_nesting.hpp"
+#include "process/shell_quoting.hpp"
 
 namespace brood::detail {
 namespace {
@@ -50,54 +51,52 @@ bool has_place(std::string_view word) {
   return std::ranges::any_of(places, [&](auto place) { return word.find(place) != std::string_view::npos; });
 }
 
-/// Follows a script's quotes, brackets and backticks.
-class ShellNesting {
- public:
-  /// Gives the length of what it has taken from the start of the text.
-  std::size_t take(std::string_view text) {
-    const char letter = text.front();
-    const char closer = closers_.empty() ? '\0' : closers_.back();
-    if (letter == closer) {
-      closers_.pop_back();
-    } else if (closer == '\'') {
-      return 1;
-    } else if (letter == '\\' || text.starts_with("$(")) {
-      if (letter == '$') closers_ += ')';
-      return 2;
-    } else if (letter == '`' || (closer != '"' && (letter == '"' || letter == '\'' || letter == '('))) {
-      closers_ += letter == '(' ? ')' : letter;
-    }
-    return 1;
-  }
+Error unfit_script(std::string_view cause) { return {std::errc::invalid_argument, "cannot run", "the script", cause}; }
 
-  /// The quote that is open here, if any.
-  [[nodiscard]] std::string quote() const {
-    return closers_.ends_with('"') || closers_.ends_with('\'') ? closers_.substr(closers_.size() - 1) : "";
-  }
-
- private:
-  std::string closers_;
-};
-
-/// Puts `word(place)` at each place, stepping out of any quotes that are open there.
+/// Puts `word(place)` at each place for the input, stepping out of any quotes that are open there.
 template <class Word>
-std::string fill_script(std::string_view script, const Word& word) {
+std::string fill_script(std::string_view script, std::uint64_t number, const Word& word) {
   std::string filled;
   for (ShellNesting nesting; !script.empty();) {
-    const auto place = place_at(script);
+    const auto place = nesting.is_in_comment() ? places.size() : place_at(script);
     const auto taken = script.substr(0, place < places.size() ? places[place].size() : nesting.take(script));
-    filled += place < places.size() ? nesting.quote() + word(place) + nesting.quote() : std::string(taken);
     script.remove_prefix(taken.size());
+    if (place == places.size()) {
+      filled += taken;
+      continue;
+    }
+    if (taken != "{#}" && nesting.is_unquotable())
+      throw unfit_script(
+          fmt::format("{0} cannot be inside $(( )) or after a here-document; begin with x={0} and use $x", taken));
+    filled += taken == "{#}" ? std::to_string(number) : nesting.quote() + word(place) + nesting.quote();
+    nesting.pass_word();
   }
   return filled;
+}
+
+/// Refuses a script after which the input would be a command, or part of a comment.
+std::string with_input_appended(std::string script) {
+  script.erase(script.find_last_not_of(" \t\r\n") + 1);
+  const bool ends_command =
+      script.empty() || (script.find_last_of(";&|(") == script.size() - 1 && !script.ends_with("\\;"));
+  script += " {}";
+  if (ends_command || fill_script(script, 0, [](std::size_t) { return ""; }) == script)
+    throw unfit_script("it does not end with a command to give the input to; write {} where that belongs");
+  return script;
 }
 
 }  // namespace
 
 CommandTemplate::CommandTemplate(std::vector<std::string> words, bool shell) : words_(std::move(words)), shell_(shell) {
   if (words_.empty()) throw Error(std::errc::invalid_argument, "cannot run", "the jobs", "there is no command");
-  if (std::ranges::none_of(words_, has_place)) words_.emplace_back(places.front());
-  if (shell_) words_ = {fmt::format("{}", fmt::join(words_, " "))};
+  const bool appends = std::ranges::none_of(words_, has_place);
+  if (!shell_) {
+    if (appends) words_.emplace_back(places.front());
+    return;
+  }
+  const auto script = fmt::format("{}", fmt::join(words_, " "));
+  words_ = {appends ? with_input_appended(script) : script};
+  (void)describe("", 0);  // So that a script which cannot be filled is refused before any job runs.
 }
 
 std::vector<std::string> CommandTemplate::fill(std::string_view input, std::uint64_t number) const {
@@ -106,7 +105,7 @@ std::vector<std::string> CommandTemplate::fill(std::string_view input, std::uint
     // The input reaches the shell as arguments, so even a place that is misjudged here cannot make it code.
     filled = {"/bin/sh", "-c", "", "sh"};
     std::string prelude;
-    const auto script = fill_script(words_.front(), [&](std::size_t place) {
+    const auto script = fill_script(words_.front(), number, [&](std::size_t place) {
       filled.push_back(value_for(place, input, number));
       prelude += fmt::format("brood_{0}=${{{0}}}; ", filled.size() - 4);
       return fmt::format("\"${{brood_{}}}\"", filled.size() - 4);
@@ -127,7 +126,7 @@ std::vector<std::string> CommandTemplate::fill(std::string_view input, std::uint
 
 std::string CommandTemplate::describe(std::string_view input, std::uint64_t number) const {
   if (shell_)
-    return fill_script(words_.front(),
+    return fill_script(words_.front(), number,
                        [&](std::size_t place) { return quoted_for_shell(value_for(place, input, number)); });
   auto words = fill(input, number);
   std::ranges::transform(words, words.begin(), quoted_for_shell);

@@ -9,6 +9,7 @@
 
 #include "batch/job_log.hpp"
 #include "batch/job_runner.hpp"
+#include "core/descriptor_limit.hpp"
 #include "value/text.hpp"
 
 namespace brood::batch {
@@ -18,8 +19,7 @@ using detail::BatchJob;
 
 /// Inputs are read this far ahead, so that the total of an ordinary list is soon known.
 constexpr std::size_t most_queued = std::size_t{16} << 20;
-/// No job starts while finished ones that wait to be printed weigh more.
-constexpr std::size_t most_unprinted = std::size_t{16} << 20;
+
 constexpr std::size_t longest_input = std::size_t{1} << 20;
 
 /// One task reads the inputs, one for each running job takes them in turn, and one prints.
@@ -31,6 +31,10 @@ class Batch {
       throw Error(std::errc::invalid_argument, "cannot resume", "", "there is no job log");
     if (!options.joblog.empty()) log_.emplace(command.words(), options, command_.uses("{#}"));
     if (options_.jobs == 0) options_.jobs = available_parallelism();
+    // Output that finds no descriptor to wait in is lost. A job takes up to five, and a quarter are for finished ones.
+    const auto descriptors = std::min(detail::descriptor_limit(), rlim_t{1} << 20U);
+    options_.jobs = std::min(options_.jobs, static_cast<unsigned>(std::max<rlim_t>(descriptors / 8, 1)));
+    most_unprinted_ = std::min(most_unprinted_, descriptors / 4 * detail::Spool::most_in_memory);
     if (options_.out == nullptr) options_.out = &(own_out_ = standard_output());
     if (options_.err == nullptr) options_.err = &(own_err_ = standard_error());
     if (options_.events == nullptr) options_.events = &unheard_;
@@ -87,7 +91,7 @@ class Batch {
     start_jobs();
   }
 
-  [[nodiscard]] bool can_start() const { return !halted_ && !queue_.empty() && unprinted_weight_ <= most_unprinted; }
+  [[nodiscard]] bool can_start() const { return !halted_ && !queue_.empty() && unprinted_weight_ <= most_unprinted_; }
 
   void start_jobs() {
     while (running_ < options_.jobs && can_start()) lanes_.add(run_lane());
@@ -178,6 +182,8 @@ class Batch {
   /// By their place in the output.
   std::map<std::uint64_t, BatchJob> unprinted_;
   std::size_t unprinted_weight_ = 0;
+  /// No job starts while finished ones that wait to be printed weigh more.
+  std::size_t most_unprinted_ = std::size_t{16} << 20;
   std::uint64_t started_ = 0;
   std::uint64_t finished_ = 0;
   std::uint64_t printed_ = 0;

@@ -3,7 +3,7 @@
 #include <brood/core/join.hpp>
 
 #include "core/scope_exit.hpp"
-#include "process/launch_plan.hpp"
+#include "process/program_path.hpp"
 
 namespace brood::detail {
 namespace {

@@ -24,15 +24,16 @@ void Spool::append(std::string_view bytes) {
     memory_ += bytes;
     return;
   }
-  const auto subject = "a job's output to " + spool_folder();
   if (!file_) {
-    auto path = spool_folder() + "/brood-XXXXXX";
+    const auto folder = spool_folder();
+    subject_ = "a job's output to " + folder;
+    auto path = folder + "/brood-XXXXXX";
     file_ = Fd(mkostemp(path.data(), O_CLOEXEC));
-    if (!file_) throw last_error("write", subject);
+    if (!file_) throw last_error("write", subject_);
     unlink(path.c_str());
-    write_all(file_.get(), std::exchange(memory_, {}), subject);
+    write_all(file_.get(), std::exchange(memory_, {}), subject_);
   }
-  write_all(file_.get(), bytes, subject);
+  write_all(file_.get(), bytes, subject_);
 }
 
 std::string Spool::take() {

@@ -9,6 +9,7 @@ namespace brood::detail {
 /// Holds a job's output until its turn: in memory while it is small, and otherwise in a file that has no name.
 class Spool {
  public:
+  static constexpr std::size_t most_in_memory = std::size_t{128} << 10;
   void append(std::string_view bytes);
   /// The next piece. Empty at the end.
   std::string take();
@@ -17,10 +18,10 @@ class Spool {
   [[nodiscard]] std::size_t weight() const noexcept { return file_ ? most_in_memory : memory_.capacity(); }
 
  private:
-  static constexpr std::size_t most_in_memory = std::size_t{128} << 10;
-
   std::string memory_;
   Fd file_;
+  /// For errors, once there is a file.
+  std::string subject_;
   bool is_rewound_ = false;
 };
 

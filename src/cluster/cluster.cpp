@@ -14,7 +14,7 @@
 #include "cluster/supervisor.hpp"
 #include "core/loop.hpp"
 #include "core/signal_block.hpp"
-#include "process/launch_plan.hpp"
+#include "process/program_path.hpp"
 
 namespace brood::cluster {
 namespace {

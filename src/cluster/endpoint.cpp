@@ -85,7 +85,11 @@ Endpoint::Socket& Endpoint::socket_for(const WorkerLink& worker) {
 
 Handle Endpoint::join(std::shared_ptr<WorkerLink> worker) {
   // Many apps delete the socket's file before they listen, so each worker deletes the one that the last got.
-  if (has_file(address()) && !inherited_ && !(file_ && file_->exists())) bind_alone();
+  if (has_file(address()) && !inherited_ && !(file_ && file_->exists())) {
+    bind_alone();
+    sockets_.remove_if(
+        [&](const Socket& socket) { return &socket != &sockets_.back() && !is_readable(socket.fd.get()); });
+  }
   // A worker that joins after `seal` opens the address again.
   for (const auto& socket : sockets_) allow_connection_requests(socket.fd.get());
   Handle handle;

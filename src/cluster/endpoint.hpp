@@ -58,8 +58,8 @@ class Endpoint {
   bool inherited_;
   Dispatcher dispatcher_;
   std::optional<SocketFile> file_;
-  /// None is ever closed, since that resets the clients in its queue; a vacant one is used again. When steering,
-  /// the first is the primary's own, where clients wait while no worker is admitted.
+  /// None that clients can reach is ever closed, since that resets those in its queue; a vacant one is used again.
+  /// When steering, the first is the primary's own, where clients wait while no worker is admitted.
   std::list<Socket> sockets_;
 };
 

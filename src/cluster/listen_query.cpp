@@ -42,7 +42,7 @@ ListenQuery ListenQuery::from_message(const Value& message) {
     query.binding.address.path = address.substr(address.find('\0') == std::string::npos ? 0 : address.find('\0'));
   } else {
     // dgram passes on whatever its caller gave, which may be a string.
-    const Value& port = message["port"];
+    const Value port = message["port"] == "" ? Value() : message["port"];
     query.binding.address.host = address;
     const Value number = port.is<std::string>() ? from_json(port.get<std::string>()) : port;
     if (number.is_nullish()) query.missing_port = Value::name_of(number.type());

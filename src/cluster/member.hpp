@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include <brood/cluster/worker.hpp>
 
 namespace brood::detail {
@@ -29,10 +31,10 @@ class ClusterMember {
   bool exited_after_disconnect = false;
 
  protected:
-  /// Adds what every message of the cluster protocol has. Its `seq` is `next_seq` before the call.
+  /// Adds what every message of the cluster protocol has.
   Object cluster_message(Object fields) {
     fields["cmd"] = "NODE_CLUSTER";
-    fields["seq"] = next_seq++;
+    fields["seq"] = next_seq_++;
     return fields;
   }
 
@@ -45,7 +47,17 @@ class ClusterMember {
     }
   }
 
-  double next_seq = 0;
+  /// The answer to the next `cluster_message`, or nothing if the channel closes first.
+  Task<std::optional<Message>> answer_to_next();
+  /// Says whether the message is an answer, which then goes to whoever waits for it.
+  bool take_answer(const Message& message);
+  void on_channel_closed() noexcept { answered_.notify_all(); }
+
+ private:
+  double next_seq_ = 0;
+  /// By `seq`.
+  std::map<double, std::optional<Message>> answers_;
+  Condition answered_;
 };
 
 }  // namespace brood::detail

@@ -1,5 +1,7 @@
 #include "cluster/primary.hpp"
 
+#include <algorithm>
+
 #include <brood/core/join.hpp>
 #include <brood/core/loop.hpp>
 
@@ -10,6 +12,9 @@ namespace {
 
 /// An address whose workers have all gone queues connections for this long, for their replacements to serve.
 constexpr Duration orphaned_address_lifetime = std::chrono::seconds(15);
+
+/// A listener that is closed sooner was only looking for a free port, which must then be free.
+constexpr Duration longest_probe = std::chrono::seconds(1);
 
 Object sockname_of(const Address& address) {
   return {{"address", address.host}, {"family", address.is_ipv6() ? "IPv6" : "IPv4"}, {"port", address.port}};
@@ -62,6 +67,25 @@ void Primary::on_request(const std::shared_ptr<WorkerLink>& worker, const Value&
   }
 }
 
+std::shared_ptr<Endpoint> Primary::open_endpoint(const ListenQuery& query, const WorkerLink& worker) {
+  const auto has_port = [&](const auto& entry) {
+    return entry.second.endpoint->address().port == query.binding.address.port;
+  };
+  try {
+    return std::make_shared<Endpoint>(query, policy, sticky);
+  } catch (const Error& error) {
+    if (error.code() != std::errc::address_in_use || query.binding.address.port == 0) throw;
+    // The app may have moved its port to another host.
+    if (std::erase_if(addresses_,
+                      [&](const auto& entry) { return has_port(entry) && entry.second.endpoint->empty(); }) > 0)
+      return open_endpoint(query, worker);
+    const auto holder = std::ranges::find_if(addresses_, has_port);
+    if (holder == addresses_.end() || holder->second.endpoint->contains(worker)) throw;
+    throw Error(error.code(), error.operation(), error.subject(),
+                "the app's other workers have that port on another host; a restart can move it, but a reload cannot");
+  }
+}
+
 void Primary::answer_query(const std::shared_ptr<WorkerLink>& worker, const Value& request) {
   std::optional<Error> failure;
   try {
@@ -69,7 +93,7 @@ void Primary::answer_query(const std::shared_ptr<WorkerLink>& worker, const Valu
     if (!query.fd) query.fd = inherited_socket_for(query.binding);
     const auto key = query.key();
     if (!addresses_.contains(key))
-      addresses_.emplace(key, SharedAddress{std::make_shared<Endpoint>(query, policy, sticky), request["data"]});
+      addresses_.emplace(key, SharedAddress{open_endpoint(query, *worker), request["data"]});
     auto& [endpoint, data, expiry] = addresses_.at(key);
     // A worker crashes if it is given one key for two listeners.
     if (endpoint->contains(*worker))
@@ -77,8 +101,7 @@ void Primary::answer_query(const std::shared_ptr<WorkerLink>& worker, const Valu
     if (data.is_nullish()) data = request["data"];
     const auto handle = endpoint->join(worker);
     expiry.cancel();
-    if (!query.binding.datagram && !request["data"]["ticketKeys"].is<std::string>())
-      worker->plain_streams.push_back(key);
+    worker->shares.push_back({key, query.binding.datagram, request["data"]["ticketKeys"].is<std::string>()});
     Object answer{{"errno", 0}, {"key", key}, {"data", data}};
     if (!handle && endpoint->address().path.empty()) answer["sockname"] = sockname_of(endpoint->address());
     worker->reply(request, std::move(answer), handle);
@@ -103,12 +126,14 @@ void Primary::report_listening(WorkerLink& worker, const Value& request) {
 }
 
 std::optional<int> Primary::inherited_socket_for(const Binding& binding) const {
+  std::optional<int> found;
   for (const int socket : inherited_sockets) {
     if (socket_option(socket, SOL_SOCKET, SO_TYPE) != (binding.datagram ? SOCK_DGRAM : SOCK_STREAM)) continue;
     const auto bound = SocketAddress::local_of(socket).to_address();
-    if (bound.port == binding.address.port && bound.path == binding.address.path) return socket;
+    if (bound == binding.address) return socket;
+    if (!found && bound.port == binding.address.port && bound.path == binding.address.path) found = socket;
   }
-  return std::nullopt;
+  return found;
 }
 
 void Primary::set_admitted(WorkerLink& worker, bool admitted) {
@@ -117,14 +142,18 @@ void Primary::set_admitted(WorkerLink& worker, bool admitted) {
 }
 
 void Primary::on_close(WorkerLink& worker, const Value& key) {
-  const auto address = key.is<std::string>() ? addresses_.find(key.get<std::string>()) : addresses_.end();
-  if (address == addresses_.end()) return;
-  std::erase(worker.plain_streams, address->first);
-  if (!address->second.endpoint->leave(worker) || !address->second.endpoint->empty()) return;
-  if (expects_replacements && worker.exited_after_disconnect) {
-    expire_later(address->first);
+  const auto found = std::ranges::find_if(worker.shares, [&](const auto& share) { return key == share.key; });
+  if (found == worker.shares.end()) return;
+  const auto share = *found;
+  worker.shares.erase(found);
+  const auto endpoint = addresses_.at(share.key).endpoint;
+  worker.stopped_listening.emit({endpoint->address(), share.datagram, share.tls});
+  if (!endpoint->leave(worker) || !endpoint->empty()) return;
+  // A worker that closes its server is usually on its way out, as after an uncaught exception.
+  if (expects_replacements && (worker.exited_after_disconnect || Clock::now() - share.since > longest_probe)) {
+    expire_later(share.key);
   } else {
-    addresses_.erase(address);
+    addresses_.erase(share.key);
   }
 }
 

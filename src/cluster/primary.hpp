@@ -53,6 +53,7 @@ class Primary {
   };
 
   void on_request(const std::shared_ptr<WorkerLink>& worker, const Value& request);
+  std::shared_ptr<Endpoint> open_endpoint(const ListenQuery& query, const WorkerLink& worker);
   void answer_query(const std::shared_ptr<WorkerLink>& worker, const Value& request);
   static void report_listening(WorkerLink& worker, const Value& request);
   void on_close(WorkerLink& worker, const Value& key);

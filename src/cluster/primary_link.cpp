@@ -10,7 +10,6 @@
 
 #include "cluster/worker_lease.hpp"
 #include "core/loop.hpp"
-#include "core/scope_exit.hpp"
 #include "process/channel_state.hpp"
 #include "process/launch_plan.hpp"
 
@@ -56,12 +55,8 @@ PrimaryLink::PrimaryLink(int worker_id)
 
 void PrimaryLink::on_internal_message(const Message& message) {
   const Value& value = message.value;
-  if (value["cmd"] != "NODE_CLUSTER") return;
-  if (value["ack"].is<double>()) {
-    const auto answer = answers_.find(value["ack"].get<double>());
-    if (answer != answers_.end()) answer->second = message;
-    answered_.notify_all();
-  } else if (value["act"] == "disconnect") {
+  if (value["cmd"] != "NODE_CLUSTER" || take_answer(message)) return;
+  if (value["act"] == "disconnect") {
     if (value["idleGrace"].is<double>())
       Loop::current().local<DrainTerms>().idle_grace = std::chrono::milliseconds(value["idleGrace"].as<std::int64_t>());
     leave(true);
@@ -77,7 +72,7 @@ void PrimaryLink::on_internal_message(const Message& message) {
 
 // As in Node: a worker that has lost its primary would otherwise hold the port for ever.
 void PrimaryLink::on_primary_gone() {
-  answered_.notify_all();
+  on_channel_closed();
   if (exited_after_disconnect) return;
   next_tick([] {
     (void)std::fflush(nullptr);
@@ -90,13 +85,12 @@ void PrimaryLink::answer_hand_over(const Value& seq, bool accepted) {
 }
 
 Task<Message> PrimaryLink::request(Object fields) {
-  const auto answer = answers_.emplace(next_seq, std::nullopt).first;
-  const ScopeExit forget([&] { answers_.erase(answer); });
+  const auto answering = answer_to_next();
   const ChannelState::Expectation keep_loop_alive(channel_->state());
   send_if_connected(cluster_message(std::move(fields)));
-  while (!answer->second && channel_->connected()) co_await answered_;
-  if (!answer->second) throw Error(std::errc::not_connected, "ask", "the primary", "this worker has disconnected");
-  co_return std::move(*answer->second);
+  auto answer = co_await answering;
+  if (!answer) throw Error(std::errc::not_connected, "ask", "the primary", "this worker has disconnected");
+  co_return std::move(*answer);
 }
 
 Task<std::unique_ptr<Lease>> PrimaryLink::lease(Binding binding) {

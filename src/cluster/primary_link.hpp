@@ -37,9 +37,7 @@ class PrimaryLink final : public ClusterMember, public std::enable_shared_from_t
   Task<> close_channel_when_idle(bool asked_by_primary);
 
   Channel* channel_;
-  /// The requests that wait for an answer, by `seq`.
-  std::map<double, std::optional<Message>> answers_;
-  Condition answered_;
+
   std::map<std::string, WorkerLease*> leases_;
   /// The addresses in use, each with its `index`.
   std::set<std::string> keys_;

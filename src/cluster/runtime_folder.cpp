@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <vector>
 
 #include <brood/core/env.hpp>
@@ -55,25 +54,6 @@ void make_private_folder(const std::filesystem::path& folder) {
     if (access(made.c_str(), F_OK) != 0 && mkdir(made.c_str(), S_IRWXU) != 0 && errno != EEXIST)
       throw last_error("make", made.string());
   }
-}
-
-std::string tidy_name(std::string name) {
-  constexpr std::size_t longest = 40;
-  const auto is_awkward = [](unsigned char letter) {
-    return letter < 0x80 && std::isalnum(letter) == 0 && letter != '_' && letter != '.';
-  };
-  std::ranges::replace_if(name, is_awkward, '-');
-  name.erase(0, name.find_first_not_of("-."));
-  if (name.size() > longest) name = default_state_name(name.substr(0, longest - 17), name);
-  return name.empty() ? "app" : name;
-}
-
-std::string default_state_name(std::string_view name, const std::filesystem::path& app) {
-  // FNV-1a, which unlike std::hash is the same in every release.
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : app.lexically_normal().string())
-    hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  return fmt::format("{}-{:016x}", name, hash);
 }
 
 }  // namespace brood::detail

@@ -9,6 +9,7 @@
 #include "core/scope_exit.hpp"
 #include "io/scratch.hpp"
 #include "io/socket.hpp"
+#include "value/text.hpp"
 
 namespace brood::detail {
 namespace {
@@ -44,10 +45,8 @@ std::optional<std::string_view> find_header_value(std::string_view start, std::s
     if (line.empty() || line == "\r") return "";
     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): both are as long as that.
     if (line.find(':') != name.size() || strncasecmp(line.data(), name.data(), name.size()) != 0) continue;
-    line = line.substr(name.size() + 1);
-    line = line.substr(0, line.find(','));
-    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
-    return line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
+    line.remove_prefix(name.size() + 1);
+    return trim(line.substr(0, line.find_first_of(",\r")));
   }
   return std::nullopt;
 }

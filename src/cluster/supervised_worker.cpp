@@ -8,33 +8,35 @@
 
 #include "cluster/vitals.hpp"
 #include "cluster/worker_request.hpp"
+#include "core/seconds.hpp"
 
 namespace brood::detail {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// An app that is refused a port has this long to take another. Express 5 only tells its callback, and its
-/// worker would then idle for ever.
-constexpr Duration time_to_find_a_port = 1s;
+/// An app that still runs this long after it was refused one port, and has another, can do without it.
+constexpr Duration time_to_cope = 1s;
 /// A dying worker's channel closes a moment before its exit can be seen.
 constexpr Duration exit_lag = 250ms;
 constexpr Duration health_check_pause = 100ms;
 constexpr Duration health_check_limit = 10s;
-
-double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
 }  // namespace
 
 SupervisedWorker::SupervisedWorker(std::shared_ptr<WorkerLink> worker, Supervision rules, Habit expected, bool on_trial)
     : link(std::move(worker)),
       rules_(std::move(rules)),
-      expected_(link->speaks_cluster ? expected : Habit::never_listens) {
+      expected_(link->speaks_cluster ? expected : Habit{.listens = false}) {
   on_listening_ = link->events.listening.subscribe([this](const Listening& listening) {
     if (std::ranges::find(addresses, listening) == addresses.end()) addresses.push_back(listening);
+    opened_last_ = uptime();
+    time_to_reopen_.cancel();
     changed_.notify_all();
   });
-  on_listen_failed_ = link->listen_failed.subscribe([this](const Error& error) { on_listen_failed(error); });
+  on_listen_failed_ = link->listen_failed.subscribe([this](const Error& error) { coping_ = cope_with(error); });
+  on_stopped_listening_ =
+      link->stopped_listening.subscribe([this](const Listening& closed) { on_stopped_listening(closed); });
   // Also because messages that nobody reads would block those of the protocol behind them.
   on_message_ = link->process.events().message.subscribe([this](const Message& message) {
     said_ready_ |= message.value == "ready";
@@ -46,18 +48,25 @@ SupervisedWorker::SupervisedWorker(std::shared_ptr<WorkerLink> worker, Supervisi
   watchers_.add(watch_vitals());
 }
 
-void SupervisedWorker::on_listen_failed(const Error& error) {
-  listen_error_ = error;
-  time_to_cope_ = set_timeout(
-      [this] {
-        if (addresses.empty()) {
-          condemn("");
-          return;
-        }
-        listen_error_.reset();
-        changed_.notify_all();
-      },
-      time_to_find_a_port);
+// Express 5 only tells its callback of a refusal, and its worker would then idle for ever.
+Task<> SupervisedWorker::cope_with(Error refusal) {
+  listen_error_ = std::move(refusal);
+  co_await sleep(time_to_cope);
+  const auto listens = co_await within(until_listening(), RestartPolicy::time_to_listen - time_to_cope);
+  if (!listens) co_return condemn("");
+  listen_error_.reset();
+  changed_.notify_all();
+}
+
+// Its channel keeps a Node worker alive after `server.close()`.
+void SupervisedWorker::on_stopped_listening(const Listening& closed) {
+  const auto found = std::ranges::find_if(addresses, [&](const Listening& open) {
+    const bool is_same_port = open.address.port == closed.address.port || open.address == Address();
+    return open.datagram == closed.datagram && is_same_port && open.address.path == closed.address.path;
+  });
+  if (found != addresses.end()) addresses.erase(found);
+  if (has_closed() && !retiring)
+    time_to_reopen_ = set_timeout([this] { condemn("has closed its servers"); }, RestartPolicy::time_to_listen);
 }
 
 void SupervisedWorker::condemn(std::string cause) {
@@ -66,16 +75,16 @@ void SupervisedWorker::condemn(std::string cause) {
 }
 
 SupervisedWorker::Habit SupervisedWorker::habit() const noexcept {
-  if (!addresses.empty()) return Habit::listens;
-  return is_ready() ? Habit::never_listens : expected_;
+  if (is_server_ || !addresses.empty()) return {true, addresses.size(), *opened_last_};
+  return is_ready() ? Habit{.listens = false} : expected_;
 }
 
 bool SupervisedWorker::is_lost() const {
   return fault_ || link->process.status() || (link->speaks_cluster && !link->process.connected());
 }
 
-Task<> SupervisedWorker::until_listening() {
-  while (addresses.empty()) co_await changed_;
+Task<> SupervisedWorker::until_listening(std::size_t count) {
+  while (addresses.size() < count) co_await changed_;
 }
 
 Task<> SupervisedWorker::pass_health_check() {
@@ -94,11 +103,14 @@ Task<> SupervisedWorker::pass_health_check() {
 
 Task<> SupervisedWorker::pass_checks() {
   obstacle_ = "it did not listen";
-  if (expected_ == Habit::listens || !rules_.health_path.empty()) {
+  if (expected_.listens == true || !rules_.health_path.empty()) {
     co_await until_listening();
-  } else if (expected_ == Habit::unknown && !rules_.wait_ready) {
+  } else if (!expected_.listens.has_value() && !rules_.wait_ready) {
     co_await within(until_listening(), RestartPolicy::time_to_listen);
   }
+  // Its first port may be only for metrics. The wait is bounded, since the new code may have fewer.
+  const auto patience = std::min(expected_.time_to_open + RestartPolicy::time_to_listen, rules_.ready_timeout / 2);
+  co_await within(until_listening(expected_.addresses), patience);
   obstacle_ = "it did not send \"ready\"";
   while (rules_.wait_ready && !said_ready_) co_await changed_;
   if (!rules_.health_path.empty()) co_await pass_health_check();
@@ -123,6 +135,7 @@ Task<> SupervisedWorker::ready() {
 Task<> SupervisedWorker::came_up() {
   co_await ready();
   co_await sleep(std::max(Duration::zero(), *ready_since_ + rules_.min_uptime - Clock::now()));
+  is_server_ |= !addresses.empty();
   while (listen_error_ || is_lost()) co_await changed_;
 }
 

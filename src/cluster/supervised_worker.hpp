@@ -9,7 +9,12 @@ namespace brood::detail {
 class SupervisedWorker {
  public:
   /// What earlier workers in its slot have shown.
-  enum class Habit : std::uint8_t { unknown, listens, never_listens };
+  struct Habit {
+    std::optional<bool> listens{};
+    /// How many addresses the last one had, and how long it took to open them.
+    std::size_t addresses = 0;
+    Duration time_to_open{};
+  };
 
   struct Loss {
     RestartPolicy::Life life;
@@ -25,7 +30,8 @@ class SupervisedWorker {
   Task<> ready();
   /// Finishes when it has been ready for `min_uptime`.
   Task<> came_up();
-  /// Finishes when it has died, left the cluster, failed to become ready, got stuck or outgrown its memory.
+  /// Finishes when it has died, left the cluster, closed its servers, failed to become ready, got stuck or outgrown
+  /// its memory.
   Task<Loss> lost();
   /// Lets its requests finish until `drain_end`, lets its own handler for `signal` run, and kills it if it is
   /// still there `kill_timeout` later. False if it had to be killed. `idle_grace` is as for `WorkerLink::drain`.
@@ -33,6 +39,9 @@ class SupervisedWorker {
 
   [[nodiscard]] Habit habit() const noexcept;
   [[nodiscard]] bool is_ready() const noexcept { return ready_since_.has_value(); }
+  [[nodiscard]] bool has_listened() const noexcept { return opened_last_.has_value(); }
+  /// Whether it was a server, and listens nowhere now.
+  [[nodiscard]] bool has_closed() const noexcept { return is_server_ && addresses.empty(); }
   [[nodiscard]] bool is_lost() const;
   [[nodiscard]] Duration uptime() const { return Clock::now() - started_; }
   /// Of one core, over the last second.
@@ -49,14 +58,18 @@ class SupervisedWorker {
   Task<> pass_health_check();
   Task<> watch_vitals();
   Task<> left_cluster();
-  Task<> until_listening();
-  void on_listen_failed(const Error& error);
+  Task<> until_listening(std::size_t count = 1);
+  Task<> cope_with(Error refusal);
+  void on_stopped_listening(const Listening& closed);
   void condemn(std::string cause);
 
   Supervision rules_;
   Habit expected_;
   Clock::time_point started_ = Clock::now();
   std::optional<Clock::time_point> ready_since_;
+  /// Its uptime when it last began to listen.
+  std::optional<Duration> opened_last_;
+  bool is_server_ = false;
   bool said_ready_ = false;
   double cpu_share_ = 0;
   /// Why it is not ready yet.
@@ -65,8 +78,10 @@ class SupervisedWorker {
   std::optional<std::string> fault_;
   /// The last failure to listen, until the app has shown that it copes.
   std::optional<Error> listen_error_;
-  Timer time_to_cope_;
+  Timer time_to_reopen_;
   Condition changed_;
+  Task<> coping_;
+  Event<Listening>::Subscription on_stopped_listening_;
   Event<Listening>::Subscription on_listening_;
   Event<Error>::Subscription on_listen_failed_;
   Event<Message>::Subscription on_message_;

@@ -7,6 +7,8 @@
 #include <brood/core/join.hpp>
 #include <brood/core/signal.hpp>
 
+#include "core/descriptor_limit.hpp"
+
 namespace brood::detail {
 namespace {
 
@@ -26,6 +28,7 @@ Supervisor::Supervisor(Primary& primary, unsigned workers, const std::shared_ptr
 Task<bool> Supervisor::run() {
   const auto on_interrupt = on_signal(SIGINT, [this](int signal) { on_stop_signal(signal); });
   const auto on_terminate = on_signal(SIGTERM, [this](int signal) { on_stop_signal(signal); });
+  allow_all_descriptors();
   primary_->expects_replacements = true;
   for (std::size_t slot = 0; slot < slots_.size(); ++slot) slots_[slot].keeper = keep_filled(slot);
   while (!stop_signal_ && !policy_.hopeless()) co_await changed_;
@@ -65,7 +68,7 @@ Supervisor::WorkerPtr Supervisor::start_worker(const Release& release, std::size
   const bool is_checked = release.rules.checks_readiness();
   link->cohort = is_checked ? ++cohort_ : trial.value_or(serving_cohort_);
   link->admitted = !is_checked && !trial;
-  const auto habit = slot < slots_.size() ? slots_[slot].habit : SupervisedWorker::Habit::unknown;
+  const auto habit = slot < slots_.size() ? slots_[slot].habit : SupervisedWorker::Habit();
   return workers_.emplace_back(
       std::make_shared<SupervisedWorker>(std::move(link), release.rules, habit, trial.has_value()));
 }
@@ -88,7 +91,7 @@ Task<> Supervisor::keep_filled(std::size_t slot) {
     }
     // Two copies of a job must not run at once.
     const auto is_here = [&](const WorkerPtr& worker) {
-      return worker->retiring && std::cmp_equal(worker->link->slot, slot) && worker->addresses.empty();
+      return worker->retiring && std::cmp_equal(worker->link->slot, slot) && !worker->has_listened();
     };
     while (std::ranges::any_of(workers_, is_here)) co_await changed_;
   }

@@ -61,7 +61,7 @@ class Supervisor {
     /// Null between workers.
     WorkerPtr worker;
     std::shared_ptr<const Release> release;
-    SupervisedWorker::Habit habit = SupervisedWorker::Habit::unknown;
+    SupervisedWorker::Habit habit;
     unsigned restarts = 0;
     bool came_up = false;
     Task<> keeper;

@@ -86,7 +86,7 @@ Task<> Supervisor::replace(std::size_t first, std::size_t end, std::shared_ptr<c
     const auto& seat = slots_[slot];
     const auto habit = seat.worker ? seat.worker->habit() : seat.habit;
     slots_[slot].habit = habit;
-    if (stop_first || habit != SupervisedWorker::Habit::listens) dismiss(old.emplace_back(vacate(slot)));
+    if (stop_first || habit.listens != true) dismiss(old.emplace_back(vacate(slot)));
   }
   co_await until_gone(old);
 

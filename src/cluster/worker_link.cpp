@@ -2,27 +2,19 @@
 
 #include <brood/core/signal.hpp>
 
-#include "core/scope_exit.hpp"
-
 namespace brood::detail {
 
 WorkerLink::WorkerLink(int worker_id, int worker_slot, ChildProcess child, bool is_cluster_worker)
     : ClusterMember(worker_id), slot(worker_slot), process(std::move(child)), speaks_cluster(is_cluster_worker) {
   if (!speaks_cluster) return;
-  process.channel().events().internal_message.on(
-      [this](const Message& message) { on_internal_message(message.value); });
-  process.events().disconnect.on([this] { heard_.notify_all(); });
+  process.channel().events().internal_message.on([this](const Message& message) { on_internal_message(message); });
+  process.events().disconnect.on([this] { on_channel_closed(); });
 }
 
-void WorkerLink::on_internal_message(const Value& message) {
-  if (message["cmd"] == "NODE_BROOD_PRELOADED") has_preload_ = true;
-  if (message["cmd"] != "NODE_CLUSTER") return;
-  if (!message["ack"].is<double>()) {
-    requested.emit(message);
-  } else if (const auto answer = answers_.find(message["ack"].get<double>()); answer != answers_.end()) {
-    answer->second = message["accepted"] == true;
-    heard_.notify_all();
-  }
+void WorkerLink::on_internal_message(const Message& message) {
+  const Value& command = message.value["cmd"];
+  if (command == "NODE_BROOD_PRELOADED") has_preload_ = true;
+  if (command == "NODE_CLUSTER" && !take_answer(message)) requested.emit(message.value);
 }
 
 void WorkerLink::reply(const Value& request, Object fields, const Handle& handle) {
@@ -47,12 +39,12 @@ bool WorkerLink::drain(int signal, Duration limit, std::optional<Duration> idle_
 }
 
 Task<bool> WorkerLink::hand_over(std::string key, int connection) {
-  const auto answer = answers_.emplace(next_seq, std::nullopt).first;
-  const ScopeExit forget([&] { answers_.erase(answer); });
+  const auto answering = answer_to_next();
   const Value message = cluster_message({{"act", "newconn"}, {"key", std::move(key)}});
   const bool arrived = co_await process.channel().offer(message, Handle(Handle::Kind::native, Fd::copy_of(connection)));
-  while (arrived && !answer->second && process.connected()) co_await heard_;
-  co_return answer->second.value_or(false);
+  if (!arrived) co_return false;
+  const auto answer = co_await answering;
+  co_return answer && answer->value["accepted"] == true;
 }
 
 Task<> WorkerLink::send_ping() {
@@ -60,13 +52,13 @@ Task<> WorkerLink::send_ping() {
   co_await process.channel().ping();
   last_round_trip_ = Clock::now() - ping_sent_;
   ++pongs_;
-  heard_.notify_all();
+  ponged_.notify_all();
 }
 
 Task<bool> WorkerLink::ping() {
   const auto pongs_before = pongs_;
   if (!ping_.pending()) ping_ = send_ping();
-  while (pongs_ == pongs_before) co_await heard_;
+  while (pongs_ == pongs_before) co_await ponged_;
   co_return process.connected();
 }
 

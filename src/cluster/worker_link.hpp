@@ -42,26 +42,32 @@ class WorkerLink final : public ClusterMember {
   /// A cluster message that is not an answer.
   Event<Value> requested;
   Event<Error> listen_failed;
+  /// It has closed its listener on this address.
+  Event<Listening> stopped_listening;
   /// False for a program that is supervised as it is. That has a channel only to say that it is ready.
   const bool speaks_cluster;
   /// Whether it gets clients. Once it may be listening, change this through the primary.
   bool admitted = true;
   /// Under the `shared` policy, the workers of one cohort accept from one socket.
   int cohort = 0;
-  /// The keys of the streams that it listens on without TLS.
-  std::vector<std::string> plain_streams;
+  struct Share {
+    std::string key;
+    bool datagram;
+    bool tls;
+    Clock::time_point since = Clock::now();
+  };
+  /// Its shares of the primary's addresses, oldest first.
+  std::vector<Share> shares;
   /// From whoever reads its output: whether an inspector is attached, and the end of its stderr.
   bool is_debugged = false;
   Function<Task<std::string>(bool has_exited)> last_words;
 
  private:
-  void on_internal_message(const Value& message);
+  void on_internal_message(const Message& message);
 
   Task<> send_ping();
 
-  /// The hand-overs that wait for an answer, by `seq`.
-  std::map<double, std::optional<bool>> answers_;
-  Condition heard_;
+  Condition ponged_;
   Clock::time_point ping_sent_;
   Duration last_round_trip_{};
   std::uint64_t pongs_ = 0;

@@ -11,24 +11,21 @@ namespace {
 
 constexpr std::size_t longest_worker_reply = std::size_t{64} << 20;
 
+Error unreachable(std::string_view cause) { return {std::errc::not_connected, "reach", "it", cause}; }
+
 /// Over TCP, so that the app sees an ordinary client with an address.
-Task<Stream> dial(WorkerLink& worker) {
-  const auto fail = [](std::string_view cause) { return Error(std::errc::not_connected, "reach", "it", cause); };
-  if (worker.plain_streams.empty()) throw fail("it listens on no port without TLS");
-  const auto key = worker.plain_streams.front();
+Task<Stream> dial(WorkerLink& worker, const std::string& key) {
   auto listener = co_await brood::listen({.host = "127.0.0.1", .exclusive = true});
   auto ours = co_await brood::connect({.host = "127.0.0.1", .port = listener.address().port});
   auto theirs = co_await listener.accept();
   while (theirs->remote_address() != ours.local_address()) theirs = co_await listener.accept();
   const bool accepted = co_await worker.hand_over(key, theirs->fd());
-  if (!accepted) throw fail("it refused the connection");
+  if (!accepted) throw unreachable("it refused the connection");
   co_return ours;
 }
 
-}  // namespace
-
-Task<WorkerReply> get_from_worker(std::shared_ptr<WorkerLink> worker, std::string path) {
-  auto connection = co_await dial(*worker);
+Task<WorkerReply> get_from_stream(WorkerLink& worker, const std::string& key, const std::string& path) {
+  auto connection = co_await dial(worker, key);
   // To HTTP/1.0 the answer comes unchunked, and ends with the connection.
   connection.write(fmt::format("GET {} HTTP/1.0\r\nHost: localhost\r\nUser-Agent: brood\r\n\r\n", path));
   const auto text = co_await connection.read_all(longest_worker_reply);
@@ -43,6 +40,20 @@ Task<WorkerReply> get_from_worker(std::shared_ptr<WorkerLink> worker, std::strin
   reply.content_type = find_header_value(text, "content-type").value_or("");
   reply.body = text.substr(head_size + blank_line.size());
   co_return reply;
+}
+
+}  // namespace
+
+Task<WorkerReply> get_from_worker(std::shared_ptr<WorkerLink> worker, std::string path) {
+  const auto shares = worker->shares;
+  std::optional<WorkerReply> reply;
+  for (const auto& share : shares) {
+    if (share.datagram || share.tls) continue;
+    reply = co_await get_from_stream(*worker, share.key, path);
+    if (reply->status != 404) break;
+  }
+  if (!reply) throw unreachable("it listens on no port without TLS");
+  co_return std::move(*reply);
 }
 
 }  // namespace brood::detail

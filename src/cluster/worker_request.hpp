@@ -10,7 +10,7 @@ struct WorkerReply {
   std::string body;
 };
 
-/// An HTTP GET that this very worker answers, admitted or not, on the first plain stream that it listens on.
+/// An HTTP GET that this very worker answers, admitted or not, on the first of its plain streams that has the path.
 Task<WorkerReply> get_from_worker(std::shared_ptr<WorkerLink> worker, std::string path);
 
 }  // namespace brood::detail

@@ -32,4 +32,10 @@ inline void prefetch_for_writing(const void* address) noexcept {
 #endif
 }
 
+/// The same for the start of an object, which may have been freed: that does a prefetch no harm.
+inline void prefetch_object(const void* object) noexcept {
+  prefetch_for_writing(object);
+  prefetch_for_writing(static_cast<const char*>(object) + (cache_line / 2));
+}
+
 }  // namespace brood::detail

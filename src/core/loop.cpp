@@ -1,5 +1,8 @@
 #include "core/loop.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <chrono>
 
 #include <brood/core/error.hpp>
@@ -9,6 +12,10 @@ namespace detail {
 
 Loop::Loop() {
   if (current_ != nullptr) throw Error(std::errc::device_or_resource_busy, "run", "", "this thread already has a loop");
+  // libuv aborts on closing a descriptor of its own that has one of these numbers. Node fills them too.
+  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(standard, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
   check_uv(uv_loop_init(&uv_), "create", "a loop");
   try {
     mailbox_ = std::make_shared<Mailbox>(&uv_);
@@ -125,8 +132,12 @@ void Loop::stay_awake() {
   uv_idle_start(stay_awake_->get(), [](uv_idle_t*) {});
 }
 
+void Loop::check_before_sleep() {
+  uv_prepare_start(before_sleep_->get(), [](uv_prepare_t*) { current_->before_sleep(); });
+}
+
 void Loop::watch_memory(MemorySource& source) {
-  if (spinner_.empty()) uv_prepare_start(before_sleep_->get(), [](uv_prepare_t*) { current_->before_sleep(); });
+  if (spinner_.empty()) check_before_sleep();
   spinner_.add(source);
 }
 
@@ -134,17 +145,15 @@ void Loop::before_sleep() {
   // Memory is served without a system call, but only for so long: sockets and timers want their turn.
   constexpr auto longest_turn = std::chrono::microseconds(50);
   const auto turn_end = std::chrono::steady_clock::now() + longest_turn;
-  bool served = false;
   while (!stopping_) {
     if (!immediates_.empty() ? !spinner_.check() : !spinner_.wait_briefly()) break;
-    served = true;
     dispatch([] {});
     if (!immediates_.empty() || std::chrono::steady_clock::now() >= turn_end) {
       stay_awake();
       break;
     }
   }
-  if (served) uv_update_time(&uv_);
+  uv_update_time(&uv_);
   if (spinner_.empty()) uv_prepare_stop(before_sleep_->get());
 }
 

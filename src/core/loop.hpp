@@ -72,6 +72,9 @@ class Loop {
   /// Has the loop look at `source` each time before it sleeps, until `source` has been told to ring.
   void watch_memory(MemorySource& source);
 
+  /// Has the loop read the time before it next sleeps, which libuv would otherwise work out from an older reading.
+  void check_before_sleep();
+
   /// This loop's one `T`, made on first use and destroyed when the loop ends.
   template <class T>
   T& local() {

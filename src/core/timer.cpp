@@ -19,12 +19,15 @@ struct Timer::State : std::enable_shared_from_this<State> {
   }
 
   void start() const {
-    uv_update_time(handle.get()->loop);
-    uv_timer_start(handle.get(), fire, milliseconds, repeats ? milliseconds : 0);
+    // Moving the loop's clock on instead would let slow timers that restart themselves keep I/O out for ever.
+    const auto lag = (uv_hrtime() / 1'000'000) - uv_now(handle.get()->loop);
+    uv_timer_start(handle.get(), fire, lag + milliseconds, repeats ? milliseconds : 0);
+    detail::Loop::current().check_before_sleep();
   }
 
   static void fire(uv_timer_t* timer) {
     auto& state = Handle::owner_of<State>(timer);
+    detail::Loop::current().check_before_sleep();
     state.fired.notify_all();  // Even on a loop that has failed: its clean-ups still sleep.
     detail::Loop::current().dispatch([&state] {
       if (state.callback) state.shared_from_this()->callback();

@@ -6,7 +6,7 @@
 
 #include <brood/value/json.hpp>
 
-#include "csv/quotes.hpp"
+#include "csv/fields.hpp"
 #include "csv/record_joiner.hpp"
 #include "csv/table_head.hpp"
 #include "csv/text_file.hpp"
@@ -73,7 +73,8 @@ std::optional<std::size_t> read_id_file(const std::string& path, const Columns& 
   if (header) {
     named = chosen ? chosen : columns.find(keys[own_column]);
     const auto own_name = to_json(keys[own_column]);
-    const bool is_plain = keys.size() == 1 && *header == 0 && own_name == columns.describe(*named) &&
+    const bool is_cut = head.delimiter == ',' && head.rows.back().keys.size() > keys.size();
+    const bool is_plain = keys.size() == 1 && !is_cut && *header == 0 && own_name == columns.describe(*named) &&
                           keys.front().find_first_not_of("0123456789") != std::string::npos;
     if (!is_plain)
       notes.push_back(
@@ -89,7 +90,9 @@ std::optional<std::size_t> read_id_file(const std::string& path, const Columns& 
                     name, to_json(std::string(1, head.delimiter))));
   }
   const auto lines = head.skip_to(header ? *header + 1 : 0, file.text());
-  read_ids(file.text(), RecordJoiner(Scanner(head.delimiter, own_column), name, lines), ids);
+  read_ids(file.text(),
+           RecordJoiner(Scanner(header ? head.delimiter_below(*header) : head.delimiter, own_column), name, lines),
+           ids);
   return named;
 }
 

@@ -8,9 +8,10 @@
 namespace brood::detail {
 
 void IdSet::add(std::string_view id) {
-  constexpr std::uint32_t most_ids = 1'000'000'000;
+  constexpr std::uint32_t most_ids = 100'000'000;
   if (size() == most_ids)
-    throw Error(std::errc::value_too_large, "cannot search", "", "there are more than a billion ids");
+    throw Error(std::errc::value_too_large, "cannot search", "",
+                "there are more than 100 million ids; search for some at a time");
   text_ += id;
   starts_.push_back(text_.size());
 }

@@ -71,12 +71,14 @@ struct Search::State {
       notes.push_back(fmt::format("the header of {} is taken to be line {}", name, std::max<std::uint64_t>(lines, 2)));
     const detail::Columns columns(has_header ? head.rows[header_row].keys : std::vector<std::string>(), name);
     const auto column = choose_column(head, columns, wanted, options.column);
-    selector.emplace(ids, head.delimiter, options);
+    const bool is_guessed = has_header && column == 0 && options.delimiter == 0;
+    const char delimiter = is_guessed ? head.delimiter_below(header_row) : head.delimiter;
+    selector.emplace(ids, delimiter, options);
     const auto ending = ending_of(head.rows.empty() ? "" : head.rows[header_row].text);
     if (has_header) {
       const auto& text = head.rows[header_row].text;
       // One that ends inside quotes has swallowed the file.
-      detail::RecordJoiner check(detail::Scanner(head.delimiter, 0), name, lines - detail::count_line_breaks(text));
+      detail::RecordJoiner check(detail::Scanner(delimiter, 0), name, lines - detail::count_line_breaks(text));
       const detail::CellVisitor keep = [&](std::string_view record, auto cells) {
         if (!cells.empty()) selector->write_record(record, header);
       };
@@ -84,7 +86,7 @@ struct Search::State {
       check.finish(ending, keep);
     }
     const auto threads = std::min(options.threads > 0 ? options.threads : available_parallelism(), most_threads);
-    pass.emplace(detail::ParallelPass::Plan{&file, &*selector, head.delimiter, column, lines, ending,
+    pass.emplace(detail::ParallelPass::Plan{&file, &*selector, delimiter, column, lines, ending,
                                             std::clamp(options.chunk_size, smallest_chunk, detail::longest_record),
                                             threads});
   }

@@ -5,7 +5,7 @@
 
 #include <brood/value/json.hpp>
 
-#include "csv/quotes.hpp"
+#include "csv/fields.hpp"
 
 namespace brood::detail {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "csv/fields.hpp"
 #include "csv/quotes.hpp"
 #include "csv/record_joiner.hpp"
 

@@ -25,6 +25,10 @@ class TableHead {
   /// The number of rows at the top that are titles.
   [[nodiscard]] std::size_t titles() const;
 
+  /// Below a header of one field, a bar, a semicolon or a tab is part of the value, and the delimiter is then NUL.
+  [[nodiscard]] char delimiter_below(std::size_t header) const {
+    return rows[header].keys.size() == 1 && delimiter != ',' ? '\0' : delimiter;
+  }
   /// Takes the text before a row, and gives the number of its lines.
   std::uint64_t skip_to(std::size_t row, Reader& text) const;
 

@@ -61,6 +61,9 @@ class GzipDecoder final : public Decoder {
 
  private:
   Step decode(std::string_view input, std::span<char> output) override {
+    // A tape or a block device pads the last member with zeros.
+    if (is_between_members_ && input.starts_with('\0'))
+      return {std::min(input.find_first_not_of('\0'), input.size()), 0, true};
     stream_.next_in = reinterpret_cast<const Bytef*>(input.data());
     stream_.avail_in = static_cast<uInt>(input.size());
     stream_.next_out = reinterpret_cast<Bytef*>(output.data());
@@ -68,11 +71,13 @@ class GzipDecoder final : public Decoder {
     const int status = inflate(&stream_, Z_NO_FLUSH);
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) fail("is damaged");
     const Step step{input.size() - stream_.avail_in, output.size() - stream_.avail_out, status == Z_STREAM_END};
+    is_between_members_ = step.is_whole;
     if (step.is_whole) inflateReset(&stream_);  // Another member may follow.
     return step;
   }
 
   z_stream stream_{};
+  bool is_between_members_ = false;
 };
 
 class ZstdDecoder final : public Decoder {

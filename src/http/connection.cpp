@@ -6,6 +6,7 @@
 #include "core/scope_exit.hpp"
 #include "http/http_server.hpp"
 #include "io/scratch.hpp"
+#include "io/socket.hpp"
 
 namespace brood::detail {
 
@@ -160,7 +161,8 @@ Duration HttpConnection::limit_for(Awaiting what) const noexcept {
 }
 
 void HttpConnection::check_deadlines(Duration now) {
-  const auto queued = stream_.queued();
+  // The kernel asks for more only when a megabyte or so has gone, which a slow client takes minutes over.
+  const auto queued = stream_.queued() > 0 ? stream_.queued() + bytes_in_kernel(stream_.fd()) : 0;
   if (queued == 0 || sent_ - queued != taken_at_last_check_) output_moved_at_ = now;
   taken_at_last_check_ = sent_ - queued;
   if (now - output_moved_at_ > server_->options.stall_timeout) {

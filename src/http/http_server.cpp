@@ -6,6 +6,7 @@
 
 #include <brood/core/join.hpp>
 
+#include "core/exception_text.hpp"
 #include "core/loop.hpp"
 #include "http/connection.hpp"
 #include "io/lease.hpp"
@@ -14,19 +15,6 @@ namespace brood::detail {
 namespace {
 
 constexpr std::size_t most_spare_exchanges = 64;
-
-std::string describe_exception(const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const std::exception& standard) {
-    // It may quote the client, who must not be able to forge a line of the log.
-    std::string text = standard.what();
-    std::ranges::replace_if(text, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }, ' ');
-    return text;
-  } catch (...) {
-    return "something that is not a std::exception";
-  }
-}
 
 }  // namespace
 
@@ -109,10 +97,11 @@ void HttpServer::recycle(std::unique_ptr<Exchange> exchange) {
 
 void HttpServer::report(const std::exception_ptr& error, const http::Request& request) const {
   if (events.error.emit(error)) return;
+  // It may quote the client, who must not be able to forge a line of the log.
+  auto text = message_of(error);
+  std::ranges::replace_if(text, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }, ' ');
   (void)std::fputs(
-      fmt::format("brood: the handler of {} {} threw: {}\n", request.method(), request.url(), describe_exception(error))
-          .c_str(),
-      stderr);
+      fmt::format("brood: the handler of {} {} threw: {}\n", request.method(), request.url(), text).c_str(), stderr);
 }
 
 }  // namespace brood::detail

@@ -35,6 +35,8 @@ class Device {
 
   /// Whether a read is likely to find something. A guess that saves a system call; it may be wrong either way.
   [[nodiscard]] virtual bool worth_reading() const noexcept { return true; }
+  /// Whether bytes have left the descriptor that `read` has yet to give.
+  [[nodiscard]] virtual bool has_read_ahead() const noexcept { return false; }
   /// The reader will go on to the end, however long it pauses.
   virtual void expect_steady_reader() noexcept {}
   virtual void accept_descriptors() noexcept {}

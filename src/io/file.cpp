@@ -10,7 +10,6 @@
 #include "core/blocking_call.hpp"
 #include "core/signal_block.hpp"
 #include "io/blocking_io.hpp"
-#include "io/file_device.hpp"
 
 namespace brood {
 namespace {
@@ -36,19 +35,6 @@ void write_whole(const std::string& path, std::string_view contents, FileMode mo
   }
   // Network file systems report a full disk only here.
   if (close(fd.release()) != 0 && errno != EINTR) throw last_error("write", path);
-}
-
-// The non-blocking flag belongs to everyone who shares a pipe or terminal, and would break their reads and
-// writes. Opening it afresh gives this process a flag of its own.
-Stream standard_stream(int number, int access) {
-  struct stat status{};
-  if (fstat(number, &status) == 0 && (S_ISFIFO(status.st_mode) || isatty(number) != 0)) {
-    Fd own(open(("/proc/self/fd/" + std::to_string(number)).c_str(), access | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
-    if (own) return Stream(std::move(own));
-  }
-  if (S_ISREG(status.st_mode) || (S_ISCHR(status.st_mode) && isatty(number) == 0))
-    return Stream(std::make_shared<detail::FileDevice>(Fd::copy_of(number), detail::FileDevice::Writing::at_once));
-  return Stream(Fd::copy_of(number));
 }
 
 }  // namespace
@@ -97,11 +83,5 @@ Task<> append_file(std::string path, std::string contents) {
 Task<Stream> open_file(std::string path, FileMode mode) {
   return detail::call_blocking([path = std::move(path), mode] { return open_file_sync(path, mode); });
 }
-
-Stream standard_input() { return standard_stream(STDIN_FILENO, O_RDONLY); }
-
-Stream standard_output() { return standard_stream(STDOUT_FILENO, O_WRONLY); }
-
-Stream standard_error() { return standard_stream(STDERR_FILENO, O_WRONLY); }
 
 }  // namespace brood

@@ -52,6 +52,7 @@ Task<> FileDevice::reading_or_writing() {
 }
 
 Task<> FileDevice::read_block() {
+  has_read_ = true;
   auto call = call_blocking([fd = fd_] {
     std::string block(file_block_size, '\0');
     const auto count = ::read(fd->get(), block.data(), block.size());

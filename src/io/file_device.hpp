@@ -28,6 +28,8 @@ class FileDevice final : public Device {
   void set_referenced(bool /*referenced*/) noexcept override {}
   [[nodiscard]] int fd() const noexcept override { return fd_ ? fd_->get() : -1; }
 
+  [[nodiscard]] bool has_read_ahead() const noexcept override { return has_read_ && !(block_ && block_->empty()); }
+
  private:
   Task<> reading_or_writing();
   Task<> read_block();
@@ -38,6 +40,7 @@ class FileDevice final : public Device {
   Writing writing_;
   std::optional<std::string> block_;
   std::size_t block_offset_ = 0;
+  bool has_read_ = false;
   std::optional<std::size_t> written_;
   std::exception_ptr error_;
   Condition idle_;

@@ -4,6 +4,8 @@
 #include <cerrno>
 
 #include <brood/core/error.hpp>
+#include <brood/core/event.hpp>
+#include <brood/core/join.hpp>
 #include <brood/io/dns.hpp>
 #include <brood/io/net.hpp>
 
@@ -31,6 +33,34 @@ Task<Stream> connect_to(Address target) {
   }
   if (address.family() != AF_UNIX) detail::set_socket_option(fd.get(), IPPROTO_TCP, TCP_NODELAY, 1);
   co_return detail::socket_stream(std::move(fd));
+}
+
+/// Each address has a head start on the next, so that one which is silent does not hold up the rest.
+Task<Stream> connect_to_first(std::span<const std::string> hosts, std::uint16_t port) {
+  constexpr auto head_start = std::chrono::milliseconds(250);
+  const Address target{.host = hosts.front(), .port = port};
+  const auto attempt = connect_to(target);
+  if (hosts.size() == 1) co_return co_await attempt;
+
+  std::optional<Stream> winner;
+  std::exception_ptr first_error;
+  Event<> finished;
+  const auto watch = [&](const Task<Stream>& watched) -> Task<> {
+    try {
+      winner = co_await watched;
+    } catch (const Error&) {
+      if (!first_error) first_error = std::current_exception();
+    }
+    finished.emit();
+  };
+  const auto first = watch(attempt);
+  if (first.pending()) co_await within(finished.next(), head_start);
+  if (winner) co_return std::move(*winner);
+  const auto others = connect_to_first(hosts.subspan(1), port);
+  const auto rest = watch(others);
+  while (!winner && (first.pending() || rest.pending())) co_await finished.next();
+  if (!winner) std::rethrow_exception(first_error);
+  co_return std::move(*winner);
 }
 
 }  // namespace
@@ -89,19 +119,10 @@ Task<Listener> listen(ListenOptions options) {
 }
 
 Task<Stream> connect(ConnectOptions options) {
-  Address target{.port = options.port, .path = std::string(options.path)};
+  const Address target{.port = options.port, .path = std::string(options.path)};
   if (!target.path.empty()) co_return co_await connect_to(target);
-  std::exception_ptr first_error;
   const auto hosts = co_await lookup(std::string(options.host));
-  for (const auto& host : hosts) {
-    target.host = host;
-    try {
-      co_return co_await connect_to(target);
-    } catch (const Error&) {
-      if (!first_error) first_error = std::current_exception();
-    }
-  }
-  std::rethrow_exception(first_error);
+  co_return co_await connect_to_first(hosts, options.port);
 }
 
 }  // namespace brood

@@ -24,6 +24,10 @@ std::pair<Fd, Fd> detail::open_socket_pair() {
   return {Fd(ends[0]), Fd(ends[1])};
 }
 
+Fd detail::reopen(int fd, int flags) {
+  return Fd(open(("/proc/self/fd/" + std::to_string(fd)).c_str(), flags | O_CLOEXEC | O_NOCTTY));
+}
+
 StreamPair make_pipe() {
   auto [reading, writing] = detail::open_pipe_pair();
   return {detail::pipe_stream(std::move(reading)), detail::pipe_stream(std::move(writing))};

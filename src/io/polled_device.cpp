@@ -1,5 +1,6 @@
 #include "io/polled_device.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -39,7 +40,11 @@ std::optional<std::size_t> outcome(long count, std::string_view operation, bool 
 }  // namespace
 
 FdWatcher& PolledDevice::watcher() {
-  if (!watcher_) watcher_.emplace(fd_.get()).set_referenced(referenced_);
+  if (watcher_) return *watcher_;
+  // Other processes may share a socket's mode, and our own calls do not need it changed.
+  const int flags = is_socket_ ? fcntl(fd_.get(), F_GETFL) : O_NONBLOCK;
+  watcher_.emplace(fd_.get()).set_referenced(referenced_);
+  if ((flags & O_NONBLOCK) == 0) fcntl(fd_.get(), F_SETFL, flags);
   return *watcher_;
 }
 

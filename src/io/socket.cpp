@@ -1,7 +1,9 @@
 #include "io/socket.hpp"
 
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -71,6 +73,18 @@ int socket_option(int socket, int level, int option) noexcept {
   int value = 0;
   socklen_t size = sizeof value;
   return getsockopt(socket, level, option, &value, &size) == 0 ? value : -1;
+}
+
+std::size_t bytes_in_kernel(int socket) noexcept {
+  int held = 0;
+  ioctl(socket, SIOCOUTQ, &held);
+  return static_cast<std::size_t>(held);
+}
+
+bool has_unsent_bytes(int socket) noexcept {
+  int unsent = 0;
+  SocketAddress peer;
+  return ioctl(socket, SIOCOUTQNSD, &unsent) == 0 && unsent > 0 && getpeername(socket, peer.get(), &peer.size) == 0;
 }
 
 std::optional<Fd> accept_connection(int listener) {

@@ -31,6 +31,11 @@ Fd open_socket(const Binding& binding);
 void set_socket_option(int socket, int level, int option, int value) noexcept;
 [[nodiscard]] int socket_option(int socket, int level, int option) noexcept;
 
+/// How much of what was written the kernel still holds.
+[[nodiscard]] std::size_t bytes_in_kernel(int socket) noexcept;
+/// Whether a TCP connection that is still up has bytes that the kernel has yet to send.
+[[nodiscard]] bool has_unsent_bytes(int socket) noexcept;
+
 /// The next waiting connection, or an empty `Fd` if there is none. Nothing at all if the process is short of
 /// descriptors or memory: the connection then stays queued, and the caller should try later.
 std::optional<Fd> accept_connection(int listener);

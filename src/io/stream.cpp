@@ -3,13 +3,14 @@
 
 #include <brood/core/error.hpp>
 #include <brood/core/task_group.hpp>
+#include <brood/core/timer.hpp>
 #include <brood/io/stream.hpp>
 
 #include "core/loop.hpp"
 #include "io/file_device.hpp"
 #include "io/polled_device.hpp"
 #include "io/scratch.hpp"
-#include "io/socket_address.hpp"
+#include "io/socket.hpp"
 #include "io/write_queue.hpp"
 
 namespace brood {
@@ -39,6 +40,7 @@ class Stream::State {
     if (queue.size() >= queue_limit) {
       throw Error(std::errc::no_buffer_space, "write to", "a stream", "512 MiB are queued already; wait for drained()");
     }
+    has_written_ = true;
     if (queue.empty() && !bytes.empty()) {
       if (const auto count = device->write(bytes, attached.get())) {
         bytes.remove_prefix(*count);
@@ -55,6 +57,7 @@ class Stream::State {
   Fd close() noexcept {
     if (!queue.empty() && !write_error) write_error = std::make_exception_ptr(closed_stream());
     ending = true;
+    has_written_ = false;
     flusher_.cancel();
     queue.clear();
     emptied.notify_all();
@@ -62,8 +65,16 @@ class Stream::State {
     return device->close();
   }
 
+  /// The kernel drops what a closed socket has not sent if the peer has said anything that was not read.
+  [[nodiscard]] bool has_undelivered() const noexcept {
+    return !queue.empty() || (has_written_ && detail::has_unsent_bytes(device->fd()));
+  }
+
   static Task<> close_when_drained(std::shared_ptr<State> self) {
+    using namespace std::chrono_literals;
     while (!self->queue.empty()) co_await self->emptied;
+    // There is no event for this. After so long, the rest is left to the kernel.
+    for (Duration pause = 1ms; pause < 2s && self->has_undelivered(); pause += pause / 4) co_await sleep(pause);
     self->close();
   }
 
@@ -90,6 +101,7 @@ class Stream::State {
   }
 
   Task<> flusher_;
+  bool has_written_ = false;
 };
 
 Stream::Stream(Fd fd) : Stream(device_for(std::move(fd))) {}
@@ -103,7 +115,7 @@ Stream& Stream::operator=(Stream&& other) noexcept {
 }
 
 Stream::~Stream() {
-  if (queued() > 0 && detail::Loop::find() != nullptr) {
+  if (state_ && state_->has_undelivered() && detail::Loop::find() != nullptr) {
     background(State::close_when_drained(std::move(state_)));
   } else {
     destroy();
@@ -193,6 +205,8 @@ std::size_t Stream::queued() const noexcept { return state_ ? state_->queue.size
 
 bool Stream::is_writable() const noexcept { return state_ && !state_->ending && !state_->write_error; }
 
+bool Stream::has_read_ahead() const noexcept { return state_ && state_->device->has_read_ahead(); }
+
 Address Stream::local_address() const { return detail::SocketAddress::local_of(fd()).to_address(); }
 
 Address Stream::remote_address() const { return detail::SocketAddress::peer_of(fd()).to_address(); }
@@ -203,6 +217,8 @@ Fd Stream::release() && {
   if (!state()->queue.empty()) {
     throw Error(std::errc::device_or_resource_busy, "release", "a stream", "it has bytes to write; wait for drained()");
   }
+  if (has_read_ahead())
+    throw Error(std::errc::device_or_resource_busy, "release", "a stream", "it has read ahead, and that would be lost");
   return std::exchange(state_, nullptr)->close();
 }
 

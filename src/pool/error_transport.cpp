@@ -3,6 +3,8 @@
 #include <brood/value/convert.hpp>
 #include <brood/value/foreign_error.hpp>
 
+#include "core/exception_text.hpp"
+
 namespace brood::detail {
 namespace {
 
@@ -36,7 +38,7 @@ Value transport_error(const std::exception_ptr& error) {
   } catch (const std::exception& standard) {
     return Object{{"standard", Standard::index_of(standard)}, {"message", standard.what()}};
   } catch (...) {
-    return Object{{"message", "it threw something that is not a std::exception"}};
+    return Object{{"message", message_of(error)}};
   }
 }
 

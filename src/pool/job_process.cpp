@@ -43,11 +43,6 @@ class JobProcess {
   }
 
  private:
-  static Task<> fail_when_stopped(std::stop_token token) {
-    co_await stopped(token);
-    throw job_cancelled();
-  }
-
   void start() {
     ready_ = false;
     child_ = spawn(command_->program, command_->args,

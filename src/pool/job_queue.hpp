@@ -9,12 +9,6 @@
 
 namespace brood::detail {
 
-/// A job was last touched on another core. It may have been freed, which does a prefetch no harm.
-inline void prefetch_job(const void* job) noexcept {
-  prefetch_for_writing(job);
-  prefetch_for_writing(static_cast<const char*>(job) + 64);
-}
-
 /// Jobs in the order they came, for any number of threads at each end. Each end has its own lock, so submitters
 /// and workers never wait for each other.
 class JobQueue {
@@ -45,7 +39,7 @@ class JobQueue {
     if (slot == nullptr) return nullptr;
     Job* job = *static_cast<Job**>(slot);
     for (const std::size_t distance : {1U, 6U}) {
-      if (void* coming = slots_.ahead(distance)) prefetch_job(*static_cast<Job**>(coming));
+      if (void* coming = slots_.ahead(distance)) prefetch_object(*static_cast<Job**>(coming));
     }
     slots_.pop();
     taken_.store(slots_.popped_by_me());

@@ -23,7 +23,7 @@ class CallByName final : public detail::Job {
   void execute(JobContext& context) override {
     const auto& function = detail::named_function(call_.name);
     const auto call = [&]() -> Task<> { result_ = co_await function.call(context, std::move(call_.args)); };
-    function.is_async ? detail::run_aside(call) : call().promise().take();
+    function.is_async ? detail::run_aside(context, call) : call().promise().take();
   }
   detail::JobCall as_call() override { return std::move(call_); }
   void set_result(const Value& result) override { result_ = result; }

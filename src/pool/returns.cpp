@@ -1,7 +1,5 @@
 #include "pool/returns.hpp"
 
-#include "pool/job_queue.hpp"
-
 namespace brood::detail {
 namespace {
 
@@ -65,7 +63,7 @@ Task<> Returns::collect() {
 void Returns::receive(Job* newest) noexcept {
   Job* oldest = nullptr;
   while (newest != nullptr) {
-    prefetch_job(newest->returned_earlier);
+    prefetch_object(newest->returned_earlier);
     oldest = std::exchange(newest, std::exchange(newest->next_returned, oldest));
   }
   while (oldest != nullptr) {

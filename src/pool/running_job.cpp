@@ -26,9 +26,17 @@ struct StopSources {
 Job::Job() noexcept = default;
 Job::~Job() = default;
 
-void run_aside(const Function<Task<>()>& main) {
+Task<> fail_when_stopped(std::stop_token token, StoppedOptions options) {
+  co_await stopped(std::move(token), options);
+  throw job_cancelled();
+}
+
+void run_aside(JobContext& context, const Function<Task<>()>& main) {
   const Loop::Aside callers_loop;
-  run_loop(main);
+  run_loop([&] {
+    background(fail_when_stopped(context.stop_token(), {.referenced = false}));
+    return main();
+  });
 }
 
 Error job_timed_out(Duration limit) {

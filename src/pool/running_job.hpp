@@ -2,6 +2,8 @@
 
 #include <list>
 
+#include <brood/core/stop.hpp>
+
 #include "pool/job_extras.hpp"
 
 namespace brood::detail {
@@ -56,5 +58,7 @@ class RunningJob final : public JobContext {
 
 [[nodiscard]] Error job_timed_out(Duration limit);
 [[nodiscard]] Error job_cancelled();
+/// Throws `job_cancelled`.
+Task<> fail_when_stopped(std::stop_token token, StoppedOptions options = {});
 
 }  // namespace brood::detail

@@ -198,8 +198,20 @@ Message ChannelState::take_unread() {
   Message message = std::move(inbox_.front().message);
   inbox_bytes_ -= inbox_.front().size;
   inbox_.pop_front();
+  was_read_lately_ = true;
+  is_neglected_ = false;
   wanted_.notify_all();
   return message;
+}
+
+Timer ChannelState::relieve() {
+  const auto look = [self = shared_from_this()] {
+    self->is_neglected_ = !std::exchange(self->was_read_lately_, false);
+    self->wanted_.notify_all();
+  };
+  auto looks = set_interval(look, std::chrono::seconds(1));
+  looks.unref();
+  return looks;
 }
 
 Task<> ChannelState::emit_unread(std::shared_ptr<ChannelState> self) {

@@ -50,6 +50,8 @@ class ChannelState : public std::enable_shared_from_this<ChannelState> {
   /// marker in its own stream, so no message is held up or reordered.
   void propose_shared_memory();
 
+  /// While the timer lives, messages that have been left unread for a second no longer hold up their sender.
+  Timer relieve();
   [[nodiscard]] bool connected() const noexcept { return connected_; }
   void set_referenced(bool referenced) noexcept;
 
@@ -74,8 +76,8 @@ class ChannelState : public std::enable_shared_from_this<ChannelState> {
   [[nodiscard]] bool expects_internal() const noexcept { return expectations_ > 0 || outbox_.awaits_answer(); }
   /// The protocol's own messages may be behind those that nobody reads.
   [[nodiscard]] std::size_t inbox_limit() const noexcept {
-    return expects_internal() || events.internal_message.has_listeners() ? Stream::queue_limit
-                                                                         : Stream::high_water_mark;
+    return is_neglected_ || expects_internal() || events.internal_message.has_listeners() ? Stream::queue_limit
+                                                                                          : Stream::high_water_mark;
   }
   void require_connected() const;
   Task<bool> read_more();
@@ -111,6 +113,8 @@ class ChannelState : public std::enable_shared_from_this<ChannelState> {
 
   int receivers_ = 0;
   int expectations_ = 0;
+  bool was_read_lately_ = false;
+  bool is_neglected_ = false;
   bool reader_is_yielding_ = false;
   bool connected_ = true;
   bool closed_ = false;

@@ -88,6 +88,7 @@ Task<> Child::relieve_outputs() {
 
 Task<ExitStatus> Child::wait(std::shared_ptr<Child> self) {
   const auto relief = self->exit_reported_ ? Task<>() : self->relieve_outputs();
+  const auto relief_of_channel = self->channel.connected() ? self->channel.state()->relieve() : Timer();
   while (!self->exit_reported_ || self->ending_tree_) co_await self->changed_;
   co_return *self->process.status();
 }

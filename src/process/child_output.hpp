@@ -26,6 +26,7 @@ class ChildOutput final : public Device {
   std::optional<std::size_t> read(std::span<char> buffer) override;
   Task<> readable() override;
   [[nodiscard]] bool worth_reading() const noexcept override { return !set_aside_.empty() || pipe_.worth_reading(); }
+  [[nodiscard]] bool has_read_ahead() const noexcept override { return !set_aside_.empty() || dropped_ > 0; }
   Fd close() noexcept override;
   void expect_steady_reader() noexcept override { has_steady_reader_ = true; }
 

@@ -5,7 +5,7 @@
 #include <brood/process/child_process.hpp>
 
 #include "process/child.hpp"
-#include "process/launch_plan.hpp"
+#include "process/program_path.hpp"
 
 namespace brood {
 
@@ -78,6 +78,9 @@ ChildProcess fork(std::string_view script, const Args& args, const ProcessOption
   if (options.exec_path.empty() && detail::is_native_program(options.cwd / path)) {
     program = path;
   } else {
+    // As in Node, the child's own PATH has no say in which Node runs it.
+    if (options.exec_path.empty() && options.env)
+      program = detail::find_program(program, Env::current()).value_or(program);
     words.push_back(script.starts_with('-') ? path.string() : std::string(script));
   }
   words.insert(words.end(), args.words().begin(), args.words().end());

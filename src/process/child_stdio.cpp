@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "io/pairs.hpp"
 #include "process/brood_mark.hpp"
@@ -10,6 +11,12 @@ namespace brood::detail {
 namespace {
 
 Error bad_stdio(std::string_view cause) { return {std::errc::invalid_argument, "spawn", "with this stdio", cause}; }
+
+/// Most programs expect that. Our own calls on a socket ask not to block, so they still work.
+void make_blocking(int fd) {
+  if (const int flags = fcntl(fd, F_GETFL); flags > 0 && (flags & O_NONBLOCK) != 0)
+    fcntl(fd, F_SETFL, flags & ~O_NONBLOCK);
+}
 
 }  // namespace
 
@@ -35,6 +42,7 @@ int ChildStdio::open(std::size_t number, const Stdio::Slot& slot) {
     case Stdio::inherit:
       if (slot.stream != nullptr) return lend(*slot.stream);
       if (slot.fd && *slot.fd < 0) throw bad_stdio("a descriptor is negative");
+      if (number <= 2) make_blocking(slot.fd.value_or(static_cast<int>(number)));
       return slot.fd.value_or(static_cast<int>(number));
     default:
       if (number > 2) return -1;
@@ -70,10 +78,14 @@ int ChildStdio::lend(Stream& stream) {
   struct stat status{};
   if (fstat(stream.fd(), &status) != 0) throw bad_stdio("a stream is closed");
   if (stream.queued() > 0) throw bad_stdio("a stream still has bytes to write; wait for drained()");
+  if (stream.has_read_ahead())
+    throw bad_stdio("a stream has read ahead, which the child would miss; pipe() it instead");
   if (S_ISFIFO(status.st_mode)) handed_over_.push_back(&stream);
-  // Most programs expect blocking descriptors. Our own calls on a socket ask not to block, so they still work.
-  if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
-    fcntl(stream.fd(), F_SETFL, fcntl(stream.fd(), F_GETFL) & ~O_NONBLOCK);
+  // A terminal's stream goes on needing its mode, so the child gets one of its own.
+  if (isatty(stream.fd()) != 0) {
+    if (Fd own = reopen(stream.fd(), O_RDWR)) return keep_until_launched(std::move(own));
+  }
+  make_blocking(stream.fd());
   return stream.fd();
 }
 

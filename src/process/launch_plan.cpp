@@ -1,11 +1,6 @@
 #include "process/launch_plan.hpp"
 
-#include <unistd.h>
-
-#include <filesystem>
-#include <fstream>
-
-#include "value/text.hpp"
+#include "process/shell_quoting.hpp"
 
 namespace brood::detail {
 namespace {
@@ -23,15 +18,6 @@ Env environment_for(const ProcessOptions& options, const ChildStdio& stdio) {
 }
 
 }  // namespace
-
-std::string quoted_for_shell(std::string_view word) {
-  const auto is_harmless = [](unsigned char letter) {
-    return (letter < 0x80 && std::isalnum(letter) != 0) ||
-           std::string_view("_-+.,/:@%").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_harmless)) return std::string(word);
-  return "'" + replace_all(word, "'", "'\\''") + "'";
-}
 
 LaunchPlan plan_launch(std::string_view program, const Args& args, const ProcessOptions& options,
                        const ChildStdio& stdio) {
@@ -56,19 +42,6 @@ LaunchPlan plan_launch(std::string_view program, const Args& args, const Process
   plan.argv.emplace_back("-c");
   plan.argv.push_back(std::move(command));
   return plan;
-}
-
-std::optional<std::string> find_program(const std::string& name, const Env& env) {
-  for (const auto& path : candidate_paths(name, env)) {
-    if (access(path.c_str(), X_OK) == 0 && !std::filesystem::is_directory(path)) return std::filesystem::absolute(path);
-  }
-  return std::nullopt;
-}
-
-bool is_native_program(const std::string& path) {
-  std::string magic(4, '\0');
-  std::ifstream(path, std::ios::binary).read(magic.data(), 4);
-  return magic == "\177ELF";
 }
 
 }  // namespace brood::detail

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -16,6 +17,7 @@
 
 #include "core/signal_block.hpp"
 #include "process/lasting_thread.hpp"
+#include "process/program_path.hpp"
 
 // glibc's other name for clone. ThreadSanitizer takes over the usual one and treats it as a fork.
 extern "C" int raw_clone(int (*)(void*), void*, int, void*, ...) asm("__clone");
@@ -55,6 +57,14 @@ BROOD_IN_CHILD void reset_signals() {
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, zeros, nullptr, NSIG / 8);
 }
 
+/// A group in the background that prompts on its terminal is stopped for ever. Without one, the prompt fails.
+BROOD_IN_CHILD void leave_terminal() {
+  const long terminal = syscall(SYS_openat, AT_FDCWD, "/dev/tty", O_RDONLY | O_NONBLOCK);
+  if (terminal < 0) return;
+  syscall(SYS_ioctl, terminal, TIOCNOTTY);
+  syscall(SYS_close, terminal);
+}
+
 BROOD_IN_CHILD bool arrange_descriptors(int* fds, int count) {
   // First move the sources out of the range that is about to be overwritten.
   for (int number = 0; number < count; ++number) {
@@ -92,6 +102,7 @@ BROOD_IN_CHILD void execute(ChildSetup& setup) {
 BROOD_IN_CHILD Step become_program(ChildSetup& setup) {
   if (setup.new_session ? syscall(SYS_setsid) < 0 : setup.new_group && syscall(SYS_setpgid, 0, 0) < 0)
     return Step::group;
+  if (setup.new_group) leave_terminal();
   if (!arrange_descriptors(setup.fds, setup.fd_count)) return Step::stdio;
   if (setup.cwd[0] != '\0' && syscall(SYS_chdir, setup.cwd) < 0) return Step::cwd;
   // Only a privileged process can drop groups, and only one could have gained a different user's.
@@ -154,18 +165,6 @@ void refuse_nul(const LaunchPlan& plan) {
 }
 
 }  // namespace
-
-std::vector<std::string> candidate_paths(const std::string& program, const Env& env) {
-  if (program.empty() || program.find('/') != std::string::npos) return {program};
-  const auto folders = env.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
-  std::vector<std::string> paths;
-  for (std::size_t start = 0; start <= folders.size();) {
-    const auto end = std::min(folders.find(':', start), folders.size());
-    paths.push_back((end == start ? "." : folders.substr(start, end - start)) + "/" + program);
-    start = end + 1;
-  }
-  return paths;
-}
 
 Launched launch(const LaunchPlan& plan) {
   refuse_nul(plan);

@@ -36,7 +36,4 @@ struct Launched {
 /// memory until it executes, so the cost does not depend on how much there is.
 Launched launch(const LaunchPlan& plan);
 
-/// The folders of a PATH, each joined to `program`.
-std::vector<std::string> candidate_paths(const std::string& program, const Env& env);
-
 }  // namespace brood::detail

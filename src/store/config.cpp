@@ -5,7 +5,7 @@
 #include <brood/core/env.hpp>
 #include <brood/core/error.hpp>
 
-#include "cluster/runtime_folder.hpp"
+#include "cluster/app_name.hpp"
 
 namespace brood::detail {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/seconds.hpp"
+
 namespace brood::detail {
 namespace {
 
@@ -91,11 +93,10 @@ void Connection::on_tick() {
   }
   if (stream_.queued() < std::exchange(last_queued_, stream_.queued())) note_progress();
   if (++silent_ticks_ <= ticks_per_timeout) return;
-  const auto seconds = std::chrono::duration<double>(timeout_).count();
   const auto detail = is_open() ? std::string(outcome_unknown) : std::exchange(last_failure_, {});
   connecting_.cancel();
   drop(Error(std::errc::timed_out, "reach", peer_,
-             fmt::format("no answer in {} s{}{}", seconds, detail.empty() ? "" : "; ", detail)));
+             fmt::format("no answer in {} s{}{}", in_seconds(timeout_), detail.empty() ? "" : "; ", detail)));
 }
 
 void Connection::fail_calls(const Error& error) noexcept {

@@ -1,5 +1,6 @@
 #include "store/consumer.hpp"
 
+#include "core/exception_text.hpp"
 #include "core/scope_exit.hpp"
 #include "pool/error_transport.hpp"
 #include "store/stored_value.hpp"
@@ -19,16 +20,6 @@ redis.call('EXPIRE', KEYS[2], 86400)
 if was_pending and ARGV[5] ~= '' then redis.call('XADD', KEYS[3], '*', 'job', ARGV[4], 'error', ARGV[5], 'attempts', ARGV[6]) end)";
 
 std::string outcome_of(std::string_view kind, Value value) { return *to_stored(Value().set(kind, std::move(value))); }
-
-std::string message_of(const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const std::exception& standard) {
-    if (*standard.what() != '\0') return standard.what();
-  } catch (...) {  // NOLINT(bugprone-empty-catch)
-  }
-  return "it failed without a message";
-}
 
 }  // namespace
 

@@ -28,7 +28,7 @@ class StoreHost {
 
   /// Tells a worker where its store is.
   void introduce_to(Env& env) const;
-  [[nodiscard]] const std::string& url() const noexcept { return config_.url; }
+  [[nodiscard]] const StoreConfig& config() const noexcept { return config_; }
   [[nodiscard]] const std::string& socket_path() const noexcept { return socket_path_; }
 
  private:

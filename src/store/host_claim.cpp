@@ -7,6 +7,7 @@
 #include <brood/core/error.hpp>
 #include <brood/io/file.hpp>
 
+#include "cluster/app_name.hpp"
 #include "cluster/runtime_folder.hpp"
 
 namespace brood::detail {

@@ -9,9 +9,9 @@
 #include <brood/io/file.hpp>
 #include <brood/process/exec.hpp>
 
+#include "cluster/app_name.hpp"
 #include "cluster/preload.hpp"
-#include "cluster/runtime_folder.hpp"
-#include "process/launch_plan.hpp"
+#include "process/program_path.hpp"
 #include "supervisor/env_file.hpp"
 #include "supervisor/start_script.hpp"
 
@@ -60,6 +60,22 @@ Env environment_for(const AppConfig& config) {
   Env env;
   for (const auto& file : config.env_files) env.merge(parse_env_file(read_file_sync(config.cwd / file), file));
   return env.merge(Env::current()).merge(config.env);
+}
+
+/// Node takes NODE_OPTIONS from its own `--env-file` only if the variable is not set, and the preload sets it.
+void adopt_node_options(detail::WorkerCommand& command) {
+  if (command.env.get("NODE_OPTIONS")) return;
+  for (auto flag = command.args.begin(); flag != command.args.end(); ++flag) {
+    if (!flag->starts_with("--env-file")) continue;
+    const auto equals = flag->find('=');
+    if (equals == std::string::npos && ++flag == command.args.end()) return;
+    const std::string file = fs::path(command.cwd) / flag->substr(equals + 1);
+    try {
+      if (const auto options = parse_env_file(read_file_sync(file), file).get("NODE_OPTIONS"))
+        command.env.set("NODE_OPTIONS", *options);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): that file is Node's to judge.
+    }
+  }
 }
 
 void resolve_package(App& app) {
@@ -180,6 +196,7 @@ App resolve_app(AppConfig config) {
     app.entry = fs::canonical(path.parent_path()) / path.filename();  // Programs tell by their own name what to do.
     resolve_file(app);
   }
+  if (app.runs_on_node) adopt_node_options(command);
   append(command.args, app.config.args);
   const bool named = !app.config.name.empty();
   app.name = detail::tidy_name(named ? app.config.name : app.name);

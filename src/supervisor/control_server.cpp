@@ -40,8 +40,7 @@ Task<> follow_log(Channel& client, AppLog& log) {
   co_await client.receive();
 }
 
-Task<Value> perform(const Value& message, RunningApp& app) {
-  const auto request = message.as<ControlRequest>();
+Task<Value> perform(const ControlRequest& request, RunningApp& app) {
   const auto& command = request.command;
   if (command == "status") co_return app.status();
   if (command == "logs") co_return app.log().recent(request.lines.value_or(0));
@@ -61,14 +60,16 @@ Task<Value> perform(const Value& message, RunningApp& app) {
 Task<> serve_client(Stream stream, RunningApp& app) {
   Channel client(std::move(stream));
   try {
-    while (const auto request = co_await client.receive()) {
+    while (const auto message = co_await client.receive()) {
+      ControlRequest request;
       try {
-        auto result = co_await perform(request->value, app);
+        request = message->value.as<ControlRequest>();
+        auto result = co_await perform(request, app);
         send_result(client, std::move(result));
       } catch (const std::exception& error) {
         client.send(Object{{"error", error.what()}});
       }
-      if (request->value["follow"] == true) co_await follow_log(client, app.log());
+      if (request.follow == true) co_await follow_log(client, app.log());
     }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has left, or does not speak the protocol.
   }

@@ -1,8 +1,6 @@
 #include "supervisor/control_socket.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,34 +13,13 @@
 
 namespace brood::supervisor {
 
-ClaimedName::ClaimedName(const std::string& wanted, bool exact)
-    : name_(wanted), folder_(open(detail::runtime_folder().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-  flock(folder_.get(), LOCK_SH | LOCK_NB);  // systemd-tmpfiles then leaves the folder alone.
-  for (int number = 2;; name_ = fmt::format("{}-{}", wanted, number++)) {
-    lock_ = Fd(open(file("lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
-    if (lock_ && flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) return;
-    if (errno != EWOULDBLOCK) throw last_error("lock", file("lock"));
-    if (!exact) continue;
-    throw Error(std::errc::address_in_use, "cannot start", wanted,
-                fmt::format("an app of that name is running; see `brood reload {0}` and `brood stop {0}`", wanted));
-  }
-}
-
-std::string ClaimedName::file(std::string_view extension) const {
-  return detail::runtime_folder() / fmt::format("{}.{}", name_, extension);
-}
-
-Task<Value> AppConnection::answer() {
+Task<Value> AppConnection::ask(const ControlRequest& request) {
+  channel.send(Value(request));
   auto reply = co_await channel.receive();
   if (!reply) throw Error(std::errc::not_connected, name, "", "it has stopped");
   if (reply->value["error"].is<std::string>())
     throw Error(std::errc::operation_canceled, name, "", reply->value["error"].get<std::string>());
   co_return reply->value["result"];
-}
-
-Task<Value> AppConnection::ask(const Value& request) {
-  channel.send(request);
-  return answer();
 }
 
 Task<> AppConnection::ended() const {

@@ -4,29 +4,14 @@
 
 #include <brood/process/channel.hpp>
 
+#include "supervisor/control_request.hpp"
+
 namespace brood::supervisor {
-
-/// A name that no other running app of this user has. A lock holds it, so it is free again however its holder ends.
-class ClaimedName {
- public:
-  /// Unless the name is `exact`, a taken one gets a number.
-  ClaimedName(const std::string& wanted, bool exact);
-
-  [[nodiscard]] const std::string& get() const noexcept { return name_; }
-  /// The path of one of the app's own files in the runtime folder.
-  [[nodiscard]] std::string file(std::string_view extension) const;
-
- private:
-  std::string name_;
-  Fd folder_;
-  Fd lock_;
-};
 
 /// The asking end of a control socket.
 struct AppConnection {
-  /// The next answer. Throws the supervisor's own words if it refuses.
-  Task<Value> answer();
-  Task<Value> ask(const Value& request);
+  /// Throws the supervisor's own words if it refuses.
+  Task<Value> ask(const ControlRequest& request);
   /// Finishes when the supervisor's process has ended.
   [[nodiscard]] Task<> ended() const;
 

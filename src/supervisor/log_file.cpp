@@ -8,6 +8,7 @@
 #include <brood/core/error.hpp>
 
 #include "io/blocking_io.hpp"
+#include "io/own_descriptor.hpp"
 
 namespace brood::supervisor {
 namespace {
@@ -37,7 +38,7 @@ std::string_view LogFile::make_room(std::string_view lines) {
   struct stat named{};
   struct stat held{};
   if (stat(path_.c_str(), &named) != 0 || fstat(file_.get(), &held) != 0 || named.st_ino != held.st_ino) open();
-  if (fstat(file_.get(), &held) != 0 || !S_ISREG(held.st_mode) || path_.starts_with("/dev/std")) return lines;
+  if (fstat(file_.get(), &held) != 0 || !S_ISREG(held.st_mode) || detail::names_a_descriptor(path_)) return lines;
   const auto size = static_cast<std::uint64_t>(held.st_size);
   const auto fitting = first_lines(lines, size_of_each_ - std::min(size, size_of_each_));
   if (size + fitting.size() <= size_of_each_) return fitting;

@@ -7,6 +7,7 @@
 #include <brood/core/join.hpp>
 
 #include "cluster/worker_request.hpp"
+#include "supervisor/prometheus.hpp"
 
 namespace brood::supervisor {
 namespace {

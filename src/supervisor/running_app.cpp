@@ -11,6 +11,7 @@
 #include "cluster/runtime_folder.hpp"
 #include "cluster/vitals.hpp"
 #include "core/blocking_call.hpp"
+#include "core/seconds.hpp"
 #include "supervisor/control_server.hpp"
 #include "supervisor/metrics_server.hpp"
 #include "supervisor/source_watcher.hpp"
@@ -18,8 +19,6 @@
 
 namespace brood::supervisor {
 namespace {
-
-double seconds_of(Duration time) { return std::chrono::duration<double>(time).count(); }
 
 LogConfig log_config_for(const App& app, bool detached) {
   auto config = app.config.logs;
@@ -39,7 +38,7 @@ detail::StoreConfig store_config_for(const App& app) {
 }
 
 std::string state_of(const detail::SupervisedWorker& worker) {
-  if (worker.retiring) return "draining";
+  if (worker.retiring || worker.has_closed()) return "draining";
   return worker.is_ready() && worker.link->admitted ? "serving" : "starting";
 }
 
@@ -50,11 +49,11 @@ WorkerStatus status_of(const detail::SupervisedWorker& worker) {
   status.slot = link.slot;
   status.pid = link.process.pid();
   status.state = state_of(worker);
-  status.uptime = seconds_of(worker.uptime());
+  status.uptime = detail::in_seconds(worker.uptime());
   status.cpu = worker.cpu_share();
-  status.cpu_time = seconds_of(vitals.cpu_time);
+  status.cpu_time = detail::in_seconds(vitals.cpu_time);
   status.memory = vitals.resident_bytes;
-  if (link.speaks_cluster) status.loop_delay = seconds_of(link.loop_delay());
+  if (link.speaks_cluster) status.loop_delay = detail::in_seconds(link.loop_delay());
   std::ranges::transform(worker.addresses, std::back_inserter(status.addresses), url_of);
   return status;
 }
@@ -108,7 +107,7 @@ Task<bool> RunningApp::run(const Function<void()>& on_ready) {
 
 Task<bool> RunningApp::supervise(const Function<void()>& on_ready) {
   for (const auto& caveat : app_.config.caveats) log_.warn(caveat);
-  if (store_->url().find("://") != std::string::npos && app_.config.name.empty())
+  if (store_->config().redis && app_.config.name.empty())
     log_.inform(fmt::format("its keys on Redis begin with \"{}:\"; give --name if another app there is called that",
                             app_.name));
   http::Server metrics;
@@ -121,6 +120,10 @@ Task<bool> RunningApp::supervise(const Function<void()>& on_ready) {
   auto control = co_await brood::listen({.path = socket, .exclusive = true});
   TaskGroup duties;
   const auto on_hang_up = on_signal(SIGHUP, [&] { duties.add(reload_unasked()); });
+  const auto decline = [this](int signal) {
+    log_.warn(signal_name(signal) + " is ignored; send it to a worker's own pid");
+  };
+  const std::array on_user_signals{on_signal(SIGUSR1, decline), on_signal(SIGUSR2, decline)};
   duties.add(store_->start_for_first_client());
   if (app_.config.watch) duties.add(reload_on_changes());
   auto supervising = supervisor_.run();
@@ -158,7 +161,7 @@ Task<std::string> RunningApp::reload(detail::Supervisor::Manner manner) {
   }
   ++reloads_;
   const auto report = fmt::format("{} has {}ed {} in {:.1f} s", name_.get(), verb, count_of_workers(supervisor_.size()),
-                                  seconds_of(Clock::now() - began));
+                                  detail::in_seconds(Clock::now() - began));
   log_.inform(report);
   co_return report;
 }
@@ -200,14 +203,14 @@ AppStatus RunningApp::status() const {
   status.state = is_up_ ? "running" : "starting";
   if (supervisor_.is_changing()) status.state = "changing";
   if (supervisor_.is_stopping()) status.state = "stopping";
-  status.uptime = seconds_of(Clock::now() - started_);
+  status.uptime = detail::in_seconds(Clock::now() - started_);
   status.memory = detail::Vitals::of(getpid()).resident_bytes;
   status.reloads = reloads_;
   status.failed_reloads = failed_reloads_;
   status.dropped_lines = log_.dropped();
   if (!log_config_.out.empty()) status.log = log_config_.out;
   status.metrics = metrics_url_;
-  status.store = detail::without_password(store_->url());
+  status.store = detail::without_password(store_->config().url);
   auto& workers = status.workers;
   for (const auto& worker : supervisor_.workers()) workers.push_back(status_of(*worker));
   for (int slot = 0; std::cmp_less(slot, supervisor_.size()); ++slot) {

@@ -4,9 +4,10 @@
 #include "store/host.hpp"
 #include "supervisor/announcer.hpp"
 #include "supervisor/app.hpp"
-#include "supervisor/control_socket.hpp"
+#include "supervisor/claimed_name.hpp"
+#include "supervisor/service_manager.hpp"
 #include "supervisor/status.hpp"
-#include "supervisor/systemd.hpp"
+#include "supervisor/systemd_unit.hpp"
 
 namespace brood::supervisor {
 

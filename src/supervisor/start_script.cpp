@@ -11,7 +11,7 @@
 #include <brood/io/file.hpp>
 #include <brood/value/json.hpp>
 
-#include "process/launcher.hpp"
+#include "process/program_path.hpp"
 #include "supervisor/shell_words.hpp"
 #include "value/text.hpp"
 

@@ -44,6 +44,5 @@ struct AppStatus {
 };
 
 std::string to_table(const AppStatus& app, bool coloured);
-std::string to_prometheus(const AppStatus& app);
 
 }  // namespace brood::supervisor

@@ -19,6 +19,9 @@ struct Subscriber::Group {
 
 namespace {
 
+/// A channel that only posts would otherwise keep every message of the others.
+constexpr std::uint64_t most_before_receiving = 1 << 20;
+
 template <class Group>
 struct Directory {
   static Directory& instance() {
@@ -56,7 +59,9 @@ bool Subscriber::post_to_others(const Function<bool(const AnyPort&)>& post) cons
   const std::scoped_lock lock(group_->mutex);
   bool room = true;
   for (const Subscriber* member : group_->members) {
-    if (member != this) room = (post(member->inlet_) || !member->receives) && room;
+    const bool receives_now = member->receives;
+    if (member == this || (!receives_now && ++member->sent_before_receiving_ > most_before_receiving)) continue;
+    room = (post(member->inlet_) || !receives_now) && room;
   }
   return room;
 }

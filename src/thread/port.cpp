@@ -138,10 +138,7 @@ void* AnyPort::oldest() const { return end()->closed_here ? nullptr : end_->olde
 void AnyPort::drop_oldest() const noexcept {
   auto& lane = *end_->in;
   lane.type.destroy(lane.queue.front());
-  if (const auto* coming = static_cast<const char*>(lane.queue.ahead(4))) {
-    prefetch_for_writing(coming);
-    prefetch_for_writing(coming + 64);
-  }
+  if (const void* coming = lane.queue.ahead(4)) prefetch_object(coming);
   lane.queue.pop();
   if (lane.queue.popped_by_me() % progress_step != 0) return;
   lane.read.store(lane.queue.popped_by_me());

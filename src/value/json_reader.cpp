@@ -1,6 +1,7 @@
 #include <simdjson.h>
 
 #include <charconv>
+#include <clocale>
 #include <cmath>
 
 #include "value/codec.hpp"
@@ -65,13 +66,19 @@ std::size_t plain_length(const char* raw) {
   }
 }
 
-/// simdjson refuses what overflows a double; JavaScript reads it as an infinity.
-double overflowing_number(std::string_view token) {
-  token = token.substr(0, token.find_first_of(" \t\r\n"));
+/// simdjson refuses what overflows a double, which JavaScript reads as an infinity, and its 3.0 misreads some
+/// numbers of twenty digits or more.
+double read_json_number(ondemand::value source) {
+  auto token = source.raw_json_token();
   double number = 0;
+  const bool is_valid = source.get_double().get(number) == simdjson::SUCCESS;
+  if (is_valid && token.size() <= 20) return number;
+  token = token.substr(0, token.find_first_of(" \t\r\n"));
   const auto [end, error] = std::from_chars(token.begin(), token.end(), number);
-  if (error != std::errc::result_out_of_range || end != token.end()) throw_bad_json("a number is malformed");
-  return token.front() == '-' ? -HUGE_VAL : HUGE_VAL;
+  const bool is_out_of_range = error == std::errc::result_out_of_range;
+  if (end != token.end() || !(is_valid || is_out_of_range)) throw_bad_json("a number is malformed");
+  static auto* const c_locale = newlocale(LC_NUMERIC_MASK, "C", nullptr);
+  return is_out_of_range ? strtod_l(std::string(token).c_str(), nullptr, c_locale) : number;
 }
 
 Value read_json_value(ondemand::value source, int depth);
@@ -112,11 +119,7 @@ Value read_json_value(ondemand::value source, int depth) {
       const auto plain = plain_length(raw);
       return raw[plain] == '"' ? Value(std::string_view(raw, plain)) : Value(unescape(raw, plain));
     }
-    case ondemand::json_type::number: {
-      const std::string_view token = source.raw_json_token();
-      double number = 0;
-      return source.get_double().get(number) == simdjson::SUCCESS ? number : overflowing_number(token);
-    }
+    case ondemand::json_type::number: return read_json_number(source);
     case ondemand::json_type::boolean: return source.get_bool().value();
     default:
       if (!source.is_null().value()) throw_bad_json("a word is not true, false or null");

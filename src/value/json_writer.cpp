@@ -43,6 +43,17 @@ double half_to_double(std::uint16_t bits) {
   return (bits & 0x8000) != 0 ? -magnitude : magnitude;
 }
 
+/// As JavaScript writes one that is very large or very small.
+std::string extreme_number(double number) {
+  std::array<char, 32> room{};
+  std::string digits(room.data(), std::to_chars(room.begin(), room.end(), number, std::chars_format::scientific).ptr);
+  const int exponent = std::stoi(digits.substr(digits.find('e') + 1));
+  digits.resize(digits.find('e'));
+  if (exponent < 0 || exponent > 20) return fmt::format("{}e{:+}", digits, exponent);
+  std::erase(digits, '.');
+  return fmt::format("{:0<{}}", digits, exponent + (number < 0 ? 2 : 1));
+}
+
 class JsonWriter {
  public:
   explicit JsonWriter(ByteBuffer& out) : out_(out), limit_(out.size() + max_encoded_size) {}
@@ -104,8 +115,10 @@ class JsonWriter {
     char* start = out_.room(longest);
     if (std::abs(number) < 0x1p53 && static_cast<double>(static_cast<std::int64_t>(number)) == number) {
       out_.commit_to(std::to_chars(start, start + longest, static_cast<std::int64_t>(number)).ptr);
+    } else if (std::abs(number) < 0x1p53 && std::abs(number) >= 1e-6) {
+      out_.commit_to(std::to_chars(start, start + longest, number, std::chars_format::fixed).ptr);
     } else if (std::isfinite(number)) {
-      out_.commit_to(std::to_chars(start, start + longest, number).ptr);
+      out_.append(extreme_number(number));
     } else {
       out_.append("null");
     }

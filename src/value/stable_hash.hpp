@@ -4,7 +4,7 @@
 
 namespace brood::detail {
 
-/// Quick on short texts, and the same in every build: the store's journal on disk depends on that.
+/// Quick on short texts, and the same in every build: the store's journal and folder depend on that.
 [[nodiscard]] inline std::uint64_t stable_hash(std::string_view bytes) noexcept {
   std::uint64_t hash = bytes.size();
   for_each_word(bytes, [&](std::size_t, std::uint64_t word) {

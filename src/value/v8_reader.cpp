@@ -32,7 +32,8 @@ using SharedValues = std::map<std::uint32_t, SharedValue>;
 /// referred to, and if there are any, a second pass makes those values shared.
 class V8Reader {
  public:
-  V8Reader(std::string_view frame, SharedValues& shared) : in_(frame), shared_(shared), second_pass_(!shared.empty()) {}
+  V8Reader(std::string_view frame, SharedValues& shared)
+      : in_(frame), shared_(shared), second_pass_(!shared.empty()), sparse_slots_left_(most_holes + frame.size()) {}
 
   Value read_message() {
     if (!in_.skip(v8::version)) throw_malformed("it is not in V8's format; do both ends use the same serialization?");
@@ -202,8 +203,9 @@ class V8Reader {
         if (!in_.skip(v8::hole)) read_into(element, depth);
       }
     } else {
-      holes_ += length;
-      if (holes_ > most_holes) throw_malformed(fmt::format("its sparse arrays have more than {} slots", most_holes));
+      if (length > sparse_slots_left_)
+        throw_malformed(fmt::format("its arrays have more than {} empty slots", most_holes));
+      sparse_slots_left_ -= length;
       array.resize(length);
     }
     std::size_t count = 0;
@@ -300,9 +302,10 @@ class V8Reader {
   v8::Cursor in_;
   SharedValues& shared_;
   bool second_pass_;
+  /// V8 also calls `Array(n).fill(0)` sparse, so each byte of the frame pays for a slot.
+  std::size_t sparse_slots_left_;
   std::uint32_t next_id_ = 0;
   int deepest_ = 0;
-  std::size_t holes_ = 0;
   std::size_t viewed_bytes_ = 0;
 };
 

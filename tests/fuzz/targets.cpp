@@ -16,8 +16,8 @@
 #include "store/stored_value.hpp"
 #include "supervisor/control_request.hpp"
 #include "supervisor/env_file.hpp"
+#include "supervisor/prometheus.hpp"
 #include "supervisor/shell_words.hpp"
-#include "supervisor/status.hpp"
 #include "supervisor/units.hpp"
 
 namespace brood::test {

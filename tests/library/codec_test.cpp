@@ -147,8 +147,16 @@ TEST(V8, SharedReferencesCostNoMemoryAndKeepTheirIdentity) {
 
 TEST(V8, RefusesCyclesAndHugeClaims) {
   EXPECT_THAT(thrown_by([] { from_v8("o\"\x01x^\x00{\x01"s); }).what(), HasSubstr("cycle"));
-  EXPECT_THAT(thrown_by([] { from_v8("a\xFF\xFF\xFF\xFF\x0F"); }).what(), HasSubstr("sparse"));
+  EXPECT_THAT(thrown_by([] { from_v8("a\xFF\xFF\xFF\xFF\x0F"); }).what(), HasSubstr("empty slots"));
   EXPECT_THAT(thrown_by([] { from_v8("A\xFF\xFF\xFF\xFF\x0F"); }).what(), HasSubstr("ends in the middle"));
+}
+
+TEST(Json, ReadsAndWritesNumbersAsNodeDoes) {
+  const std::string text =
+      "[0.50000000000000000000,-0.99999999999999999999,1e-99999999999999999999,1e999,0.0001,1e-7,-1.5e-7,1e16,"
+      "-123456789012345678901,1e21,1.5e300,5e-324,0.000001234,123456.789]";
+  const auto node = exec_file_sync("node", {"-p", "JSON.stringify(" + text + ")"});
+  EXPECT_EQ(to_json(from_json(text)) + "\n", node.out);
 }
 
 }  // namespace

@@ -28,6 +28,7 @@ Task<> routes(http::Request& request, http::Response& response) {
   } else if (path == "/throw") {
     response.set_header("Secret", "not for the client");
     if (request.query("late")) response.write("partial");
+    EXPECT_EQ(response.headers_sent(), request.query("late").has_value());
     throw std::runtime_error("broken handler");
   } else if (path == "/empty") {
     response.status(204).end("dropped");

@@ -188,5 +188,27 @@ TEST(AvailableParallelism, FollowsAffinity) {
   });
 }
 
+ASYNC_TEST(Timers, SlowOnesThatRestartThemselvesLetTheLoopTurn) {
+  int firings = 0;
+  const auto toil = [&]() -> Task<> {
+    for (; firings < 200; ++firings) {
+      co_await sleep(1ms);
+      std::this_thread::sleep_for(2ms);
+    }
+  };
+  const std::array toilers{toil(), toil()};
+  co_await sleep(5ms);
+  co_await immediate();
+  EXPECT_LT(firings, 200);
+}
+
+ASYNC_TEST(Event, NextTakesOneFiringAndThenDoesNotListen) {
+  Event<int> event;
+  const auto first = event.next();
+  EXPECT_TRUE(event.emit(1));
+  EXPECT_FALSE(event.emit(2));
+  EXPECT_EQ(co_await first, 1);
+}
+
 }  // namespace
 }  // namespace brood::test

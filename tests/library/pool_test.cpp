@@ -317,6 +317,7 @@ ASYNC_TEST(NodePool, RunsAModulesExports) {
   }
   EXPECT_EQ(details.name + details.code, "RangeErrorE_FAR");
   EXPECT_THAT(details.stack, HasSubstr("jobs.mjs"));
+  EXPECT_THAT((co_await failure_of(pool.call("refuse"))).what(), HasSubstr("over quota"));
 
   EXPECT_THAT((co_await failure_of(pool.call("crash"))).what(), HasSubstr("exited with code 7"));
   EXPECT_EQ((co_await failure_of(pool.call({.timeout = 1ms}, "spin"))).code(), std::errc::timed_out);
@@ -350,6 +351,13 @@ TEST(Ownership, ViewsAreToldFromOwners) {
       spawn_sync(TESTS_COMPILER, {"-std=c++20", "-fsyntax-only", "-I" TESTS_SOURCE_DIR "/../include", source});
   EXPECT_THAT(compiler.err, HasSubstr("must capture nothing"));
   EXPECT_THAT(compiler.err, HasSubstr("must own its data"));
+}
+
+ASYNC_TEST(Pool, AJobThatWaitsIsStoppedThere) {
+  const Pool pool({.size = 1});
+  const auto doze = [] { return sleep(1h); };
+  EXPECT_EQ((co_await failure_of(pool.run({.timeout = 1ms}, doze))).code(), std::errc::timed_out);
+  EXPECT_EQ(co_await pool.run(square, 3), 9);
 }
 
 }  // namespace

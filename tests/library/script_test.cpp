@@ -46,8 +46,16 @@ SCRIPT_TEST(BehavesAsOnNode) {
                "require.main === module;");
   folder.write("other.js", "module.exports = { sawEarly: require('./lib').early, file: __filename.split('/').pop() };");
   folder.write("data.json", "\xEF\xBB\xBF{\"n\": [1]}");
+  folder.write("package/package.json", R"({"main": "built"})");
+  folder.write("package/built.js", "module.exports = 'main'");
   const Words scripts{
       "",
+      "parentPort.onmessage = ({ data }) => { post(data); if (data === 2) parentPort.close(); }",
+      "const hear = (n) => { post(n); if (n === 3) process.exit(); }; parentPort.on('message', hear).on('message', "
+      "hear)",
+      "let n = 0; setInterval(function () { post(++n); if (n === 3) clearInterval(this); })",
+      "post(require('./package'))",
+      "WebAssembly.instantiate(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0])).then((made) => post(Object.keys(made)))",
       "post([threads.isMainThread, threads.threadId > 0, threads.workerData, require.main === module, this === "
       "exports])",
       "parentPort.once('message', (n) => post(n * 10))",

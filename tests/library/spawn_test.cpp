@@ -147,5 +147,33 @@ ASYNC_TEST(Spawn, ATiedChildSurvivesTheThreadThatStartedIt) {
   co_await exec("true");  // Reaps it.
 }
 
+ASYNC_TEST(Spawn, WaitingDoesNotDeadlockOnMessagesThatNobodyReads) {
+  const TempFolder folder;
+  const auto child = fork(folder.write("talk.js", "for (let n = 0; n < 20000; n++) process.send([n, 'x'.repeat(99)])"),
+                          {}, {.env = Env().set("PATH", "/nowhere")});
+  EXPECT_TRUE((co_await child.wait()).ok());
+  EXPECT_EQ((co_await child.receive())->value[0], 0);
+}
+
+ASYNC_TEST(Spawn, RefusesAStreamThatHasReadAhead) {
+  const TempFolder folder;
+  const auto done = spawn("head", {"-c", "1M", "/dev/zero"});
+  co_await done.wait();
+  auto file = open_file_sync(folder.write("file", "text"));
+  co_await file.read();
+  for (Stream* stream : {&done.out(), &file}) {
+    EXPECT_THAT(thrown_by([&] { (void)spawn("cat", {}, {.stdio = {*stream, Stdio::pipe}}); }).what(),
+                HasSubstr("read ahead"));
+  }
+}
+
+ASYNC_TEST(Spawn, AChildsStandardDescriptorsBlock) {
+  auto ends = make_pipe();
+  const auto reading = ends.first.read();
+  const auto child = spawn("grep", {"flags", "/proc/self/fdinfo/0"}, {.stdio = {ends.first.fd(), Stdio::pipe}});
+  EXPECT_EQ(co_await child.out().read_all(), "flags:\t00\n");
+  co_await child.wait();
+}
+
 }  // namespace
 }  // namespace brood::test

@@ -145,5 +145,26 @@ ASYNC_TEST(Net, AcceptWaitsOutAShortageOfDescriptors) {
   EXPECT_EQ(connection->remote_address(), client.local_address());
 }
 
+ASYNC_TEST(Net, ADroppedStreamDeliversEverythingEvenIfItsInputIsUnread) {
+  auto listener = co_await listen({.host = "127.0.0.1"});
+  auto client = co_await connect({.host = "127.0.0.1", .port = listener.address().port});
+  client.write("unread greeting");
+  auto served = (co_await listener.accept()).value();
+  const auto bytes = numbered_bytes(1 << 20);
+  served.write(bytes);
+  served.end();
+  EXPECT_FALSE(served.is_writable());
+  served = {};
+  EXPECT_TRUE(co_await client.read_all() == bytes);
+}
+
+ASYNC_TEST(Stream, LeavesASocketThatOthersShareBlocking) {
+  auto ends = make_socket_pair();
+  const auto reading = ends.first.read();
+  EXPECT_TRUE(reading.pending());
+  EXPECT_EQ(fcntl(ends.first.fd(), F_GETFL) & O_NONBLOCK, 0);
+  co_return;
+}
+
 }  // namespace
 }  // namespace brood::test

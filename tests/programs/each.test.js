@@ -106,3 +106,26 @@ test('a terminal gets a progress bar', async (t) => {
   const terminal = new Program(t, 'script', ['-qefc', `printf '0\\n1000\\n' | ${brood} each sleep`, '/dev/null'], { env: { TERM: 'xterm' } });
   await terminal.waitFor(/\[#+ +\] +50% +1 jobs, [\d.]+\/s, \d+:\d\d left/);
 });
+
+test('--shell never makes a line a command, and finds its place past comments and in arithmetic', (t) => {
+  const { each, exists } = runner(t, { boom: '#!/bin/sh\ntouch exploded' });
+  const shell = (script) => each('./boom\n', '--shell', script);
+  for (const script of ['true;', 'true |', 'true &&\n', 'true # note']) assert.match(shell(script).stderr, /write \{\} where/);
+  for (const script of ['echo $(( {} ))', 'cat <<E\n{}\nE']) assert.match(shell(script).stderr, /begin with x=\{\}/);
+  assert.equal(shell('echo hi\n').stdout, 'hi ./boom\n');
+  assert.equal(shell("# don't\necho {} $(( ({#} << 2) + 1 ))\necho {/}#").stdout, './boom 5\nboom#\n');
+  assert.ok(!exists('exploded'));
+});
+
+test('with few descriptors fewer jobs run, and no output is lost', (t) => {
+  const script = `ulimit -n 128; seq 150 | ${brood} each -k -j150 --shell 'head -c 200000 /dev/zero; : {}' | wc -c`;
+  assert.equal(spawnSync('sh', ['-c', script], { cwd: site(t).cwd, encoding: 'utf8' }).stdout, '30000000\n');
+});
+
+test('it copes with a closed stdin, a named pipe whose writer has left, and a job that prompts', (t) => {
+  const { cwd } = site(t, { list: 'a\n' });
+  const shell = (script) => spawnSync('sh', ['-c', script], { cwd, encoding: 'utf8' }).stdout;
+  assert.equal(shell(`${brood} each --input list echo <&- 2>&-; echo $?`), 'a\n0\n');
+  assert.equal(shell(`mkfifo pipe; echo a >pipe & exec <pipe; wait; ${brood} each echo`), 'a\n');
+  assert.match(shell(`script -qec "${brood} each --input list --shell 'cat /dev/tty; : {}'" /dev/null`), /No such device/);
+});

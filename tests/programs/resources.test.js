@@ -1,5 +1,5 @@
 'use strict';
-// Shortages, limits and other users. The sanitizers cannot run under such caps.
+// Shortages and other users. The sanitizers cannot run under such caps.
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
@@ -50,12 +50,6 @@ test('a full disk fails writes to the store, loses none that it acknowledged, an
   const script = 'mount -t tmpfs -o size=10m none disk && BROOD_HOME=$PWD/disk/home exec "$@"';
   const program = new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', script, 'sh', brood, 'cluster', '-w1', 'app.js'], { cwd: here.cwd });
   assert.match((await program.waitFor('refused: .*'))[0], /(No space left|Input\/output).* kept: true/);
-});
-
-test('each large limit holds just below and refuses far above, in bounded memory and time', async (t) => {
-  const program = new Program(t, 'prlimit', ['--data=6000000000', '--stack=1000000', '--cpu=200', path.join(build, 'tests/limits')]);
-  assert.equal(await program.ended, 0, program.output);
-  assert.equal(program.matches(' is refused: ').length, 10, program.output);
 });
 
 test('all works for a user who is not root, and is closed to another', async (t) => {

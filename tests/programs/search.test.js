@@ -126,3 +126,18 @@ test('the missing ids do not replace the file that is searched', async (t) => {
   assert.equal((await here.run('search', 'a.csv', '--id', '1', '--missing', './a.csv')).code, 2);
   assert.equal(here.read('a.csv'), 'id\n1\n2\n');
 });
+
+test('under a header of one field, a bar is part of the id', (t) => {
+  const { search } = searcher(t, { users: 'user,plan\nauth|1,a\nauth|2,b\nauth|3,c\n', wanted: 'user\nauth|1\nauth|2\n' });
+  assert.equal(search(['users', '--ids', 'wanted', '-v']).stdout, 'user,plan\nauth|3,c\n');
+  assert.equal(search(['wanted', '-c', 'user', '--id', 'auth|2', '--json']).stdout, '["user"]\n["auth|2"]\n');
+});
+
+test('it reads gzip with padding, keeps the mode of a file that it replaces, and appends to a descriptor', (t) => {
+  const { here, search } = searcher(t, { padded: Buffer.concat([zlib.gzipSync(table), Buffer.alloc(100_000)]), out: '' });
+  fs.chmodSync(`${here.cwd}/out`, 0o666);
+  assert.equal(search(['padded', '--id', 'Ada', '-o', 'out']).status, 0);
+  assert.deepEqual([here.read('out'), fs.statSync(`${here.cwd}/out`).mode & 0o777], [rows(0, 1), 0o666]);
+  execFileSync('sh', ['-c', `{ echo first; ${brood} search file.csv -c 1 --id Ada -o /dev/fd/1; } >out`], { cwd: here.cwd });
+  assert.equal(here.read('out'), `first\n${rows(0, 1)}`);
+});

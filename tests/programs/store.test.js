@@ -5,7 +5,7 @@ const fs = require('node:fs');
 const net = require('node:net');
 const path = require('node:path');
 const { test } = require('node:test');
-const { Program, build, distinct, folder, root, site, until } = require('./support');
+const { Program, build, distinct, folder, root, site, startRedis, until } = require('./support');
 
 /** A site where `brood` and express are installed. */
 function storeSite(t, files) {
@@ -14,23 +14,6 @@ function storeSite(t, files) {
   fs.symlinkSync(path.join(root, 'node'), path.join(here.cwd, 'node_modules/brood'));
   for (const name of ['express', 'express-session']) fs.symlinkSync(path.join(root, 'node_modules', name), path.join(here.cwd, 'node_modules', name));
   return here;
-}
-
-/** A connection that outlives its server keeps the port from being given to anyone else. */
-async function startRedis(t, ...options) {
-  const server = net.createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  const client = net.connect(port, '127.0.0.1');
-  const [reservation] = await once(server, 'connection');
-  server.close();
-  t.after(() => [client, reservation].forEach((socket) => socket.destroy()));
-  const start = async () => {
-    const redis = new Program(t, 'redis-server', ['--bind', '127.0.0.1', '--port', port, '--save', '', ...options], { cwd: folder(t) });
-    await redis.waitFor('Ready to accept');
-    return redis;
-  };
-  return { url: `redis://127.0.0.1:${port}`, start, program: await start() };
 }
 
 /** The source of a worker that runs `body`, and prints "passed" or "failed". */

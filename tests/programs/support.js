@@ -4,6 +4,7 @@ const { spawn } = require('node:child_process');
 const { EventEmitter, once } = require('node:events');
 const fs = require('node:fs');
 const http = require('node:http');
+const net = require('node:net');
 const os = require('node:os');
 const path = require('node:path');
 const timers = require('node:timers/promises');
@@ -198,6 +199,23 @@ function load(port) {
   };
 }
 
+/** A connection that outlives its server keeps the port from being given to anyone else. */
+async function startRedis(t, ...options) {
+  const server = net.createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  const client = net.connect(port, '127.0.0.1');
+  const [reservation] = await once(server, 'connection');
+  server.close();
+  t.after(() => [client, reservation].forEach((socket) => socket.destroy()));
+  const start = async () => {
+    const redis = new Program(t, 'redis-server', ['--bind', '127.0.0.1', '--port', port, '--save', '', ...options], { cwd: folder(t) });
+    await redis.waitFor('Ready to accept');
+    return redis;
+  };
+  return { url: `redis://127.0.0.1:${port}`, start, program: await start() };
+}
+
 const policies = ['reuseport', 'round-robin', 'shared'];
 
-module.exports = { Program, app, bodyOf, brood, build, cluster, distinct, folder, get, isRunning, load, policies, request, root, serve, serverSaying, site, until };
+module.exports = { Program, app, bodyOf, brood, build, cluster, distinct, folder, get, isRunning, load, policies, request, root, serve, serverSaying, site, startRedis, until };

@@ -61,10 +61,11 @@ class Event {
   Task<Firing> next() {
     std::optional<Firing> firing;
     Condition fired;
-    const auto subscription = subscribe([&](const Args&... args) {
-      if (!firing) firing.emplace(args...);
+    const auto id = once([&](const Args&... args) {
+      firing.emplace(args...);
       fired.notify_all();
     });
+    const Subscription subscription(listeners_, id);
     co_await fired;
     co_return std::move(*firing);
   }

@@ -66,7 +66,7 @@ class Listener {
 
 Task<Listener> listen(ListenOptions options);
 
-/// Tries each of the host's addresses in turn. Cancelling it abandons the attempt.
+/// Tries each of the host's addresses in turn, the next after at most 250 ms. Cancelling it abandons the attempt.
 /// TCP streams, accepted ones too, send small writes at once (`TCP_NODELAY`).
 Task<Stream> connect(ConnectOptions options);
 

@@ -68,12 +68,14 @@ class Stream {
 
   [[nodiscard]] std::size_t queued() const noexcept;
   [[nodiscard]] bool is_writable() const noexcept;
+  /// Whether it holds input that its descriptor no longer has, as a file does once it has been read from.
+  [[nodiscard]] bool has_read_ahead() const noexcept;
   [[nodiscard]] Address local_address() const;
   [[nodiscard]] Address remote_address() const;
   [[nodiscard]] int fd() const noexcept;
   explicit operator bool() const noexcept { return state_ != nullptr; }
 
-  /// Takes the descriptor out, as for another thread's loop. Nothing may be queued.
+  /// Takes the descriptor out, as for another thread's loop. Nothing may be queued or read ahead.
   [[nodiscard]] Fd release() &&;
   /// Keeps `token` until the stream closes.
   void hold_while_open(std::shared_ptr<void> token);

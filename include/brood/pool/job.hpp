@@ -18,9 +18,9 @@ class Pool;
 /// A job's link to whoever submitted it. A job that wants one takes `JobContext&` as its first parameter.
 class JobContext {
  public:
-  /// Whether the job was cancelled or has run out of time. A job on a thread stops only if it checks.
+  /// Whether the job was cancelled or has run out of time. A job on a thread stops where it waits, or if it checks.
   [[nodiscard]] virtual bool stop_requested() const = 0;
-  /// The same, for a job that waits.
+  /// The same, for what takes a token.
   [[nodiscard]] virtual std::stop_token stop_token() = 0;
   /// Fires the submitter's `progress` event, if it gave one.
   virtual void progress(Value value) = 0;
@@ -92,8 +92,8 @@ const NamedFunction& named_function(void (*address)());
 const NamedFunction& named_function(std::string_view name);
 void require_argument_count(std::size_t given, std::size_t wanted);
 
-/// Runs a task to its end on a loop of its own, whether or not this thread has one.
-void run_aside(const Function<Task<>()>& main);
+/// Runs a job's task on a loop of its own, whether or not this thread has one, until it ends or the job is stopped.
+void run_aside(JobContext& context, const Function<Task<>()>& main);
 
 template <class F, class... Args>
 decltype(auto) call_job(F& function, JobContext& context, Args&&... args) {
@@ -123,7 +123,7 @@ class TypedJob final : public Job {
                         args);
     };
     if constexpr (is_task<Returned>) {
-      run_aside([&] { return store(call()); });
+      run_aside(context, [&] { return store(call()); });
     } else if constexpr (std::is_void_v<Result>) {
       call();
     } else {

@@ -8,6 +8,7 @@
 
 #include <brood/core/borrowed.hpp>
 #include <brood/core/env.hpp>
+#include <brood/core/error.hpp>
 #include <brood/core/timer.hpp>
 #include <brood/process/message.hpp>
 
@@ -73,8 +74,10 @@ class Stdio {
 
   [[nodiscard]] std::span<const Slot> slots() const noexcept { return {slots_.data(), size_}; }
   Slot& operator[](std::size_t number) {
-    size_ = std::max(size_, std::min(number + 1, most_slots));
-    return slots_.at(number);
+    if (number >= most_slots)
+      throw Error(std::errc::invalid_argument, "set", "stdio", "it holds at most 32 descriptors");
+    size_ = std::max(size_, number + 1);
+    return slots_[number];
   }
 
  private:
@@ -113,7 +116,8 @@ struct ProcessOptions {
   bool detached = false;
   /// The child leads its own process group, and none of the group outlives it. Implies `die_with_parent`.
   bool kill_tree = false;
-  /// The child gets SIGKILL when this process ends, however it ends.
+  /// The child gets SIGKILL when this process ends, however it ends. Linux forgets this if the child itself changes
+  /// its user, as a setuid program does.
   bool die_with_parent = false;
   /// For `fork`: pipes for stdin, stdout and stderr, instead of this process's own.
   bool silent = false;

@@ -30,6 +30,8 @@ class Subscriber {
   struct Group;
   std::shared_ptr<Group> group_;
   AnyPort inlet_;
+  /// Guarded by the group's mutex.
+  mutable std::uint64_t sent_before_receiving_ = 0;
 };
 
 }  // namespace detail
@@ -52,7 +54,7 @@ class BroadcastChannel {
   }
   Task<> drained() const { return subscriber().drained(); }
 
-  /// As for `Port`.
+  /// As for `Port`. Until the first call, a channel keeps only its first million messages.
   Task<std::optional<T>> receive() const {
     if (subscriber_) subscriber_->receives.store(true, std::memory_order_relaxed);
     return outlet_.receive();

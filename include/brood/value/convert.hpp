@@ -49,6 +49,7 @@ struct Convert<T> {
 
 template <>
 struct Convert<float> {
+  /// The nearest one.
   static float from_value(const Value& value) { return static_cast<float>(value.get<double>()); }
 };
 

@@ -174,7 +174,7 @@ class Value {
     return *made;
   }
 
-  /// A copy as a C++ type: a number, a container, a struct with `BROOD_FIELDS`. Nothing is rounded or cut.
+  /// A copy as a C++ type: a number, a container, a struct with `BROOD_FIELDS`. Only a `float` is rounded.
   template <class T>
   [[nodiscard]] T as() const {
     if constexpr (requires { Convert<T>::from_value(*this); }) {

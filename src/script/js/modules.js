@@ -16,8 +16,11 @@ module.exports = function makeLoader(host, workerThreads) {
   /** @param {string} name @param {string} folder */
   function resolve(name, folder) {
     const path = name.startsWith('/') ? name : `${folder}/${name}`;
-    for (const ending of ['', '.js', '.json', '/index.js', '/index.json']) {
-      const file = host.findFile(path + ending);
+    const manifest = host.findFile(`${path}/package.json`);
+    const entry = manifest && `${path}/${JSON.parse(host.readFile(manifest)).main}`;
+    const asFile = (/** @type {string} */ stem) => [stem, `${stem}.js`, `${stem}.json`];
+    for (const candidate of [...asFile(path), ...(entry ? [...asFile(entry), ...asFile(`${entry}/index`)] : []), `${path}/index.js`, `${path}/index.json`]) {
+      const file = host.findFile(candidate);
       if (file) return file;
     }
     throw failure(`Cannot find module '${name}'`, 'MODULE_NOT_FOUND');

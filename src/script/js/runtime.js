@@ -45,11 +45,22 @@ function makeParentPort(host, clone) {
     }
   }
   /** @param {boolean} once @returns {(name: string, listener: Function) => object} */
-  const adder = (once) => (name, listener) => replace([...entries, { name, listener, once }]);
+  const adder = (once) => (name, listener) => (entries.some((each) => each.name === name && each.listener === listener) ? port : replace([...entries, { name, listener, once }]));
   /** @type {(name: string, listener: Function) => object} */
   const off = (name, listener) => replace(entries.filter((each) => each.name !== name || each.listener !== listener));
 
+  /** @type {Function | null} */
+  let onmessage = null;
+  const callOnmessage = (/** @type {unknown} */ data) => onmessage?.call(port, { data });
+
   const port = {
+    get onmessage() {
+      return onmessage;
+    },
+    set onmessage(listener) {
+      onmessage = listener;
+      (listener ? port.on : off)('message', callOnmessage);
+    },
     on: adder(false),
     addListener: adder(false),
     once: adder(true),
@@ -112,6 +123,15 @@ module.exports = function makeRuntime(host) {
     }
     entered = false;
   }
+
+  // The engine finishes its own forms of these two on a run loop that no worker has.
+  const wasm = Reflect.get(globalThis, 'WebAssembly');
+  wasm.compile = async (/** @type {any} */ bytes) => new wasm.Module(bytes);
+  wasm.instantiate = async (/** @type {any} */ source, /** @type {any} */ imports) => {
+    const module = source instanceof wasm.Module ? source : new wasm.Module(source);
+    const instance = new wasm.Instance(module, imports);
+    return module === source ? instance : { module, instance };
+  };
 
   defineGlobal('global', () => globalThis);
   defineGlobal('console', () => inspect().makeConsole(host));

@@ -11,7 +11,10 @@ module.exports = function makeTimers(host) {
   /** @param {Function} callback @param {unknown[]} args */
   function bind(callback, args) {
     if (typeof callback !== 'function') throw new TypeError('The "callback" argument must be of type function');
-    return () => callback(...args);
+    /** @this {unknown} */
+    return function () {
+      callback.apply(this, args);
+    };
   }
 
   class Timer {

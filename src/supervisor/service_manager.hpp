@@ -1,6 +1,7 @@
 #pragma once
 
-#include "supervisor/app.hpp"
+#include <string>
+#include <vector>
 
 namespace brood::supervisor {
 
@@ -15,8 +16,5 @@ struct ServiceManager {
   std::string notify_socket;
   std::vector<int> sockets;
 };
-
-/// A unit that runs `brood ARGUMENTS` in `cwd`, as this user.
-std::string systemd_unit(const App& app, const std::vector<std::string>& arguments, const std::filesystem::path& cwd);
 
 }  // namespace brood::supervisor

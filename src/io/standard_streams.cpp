@@ -1,0 +1,40 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <brood/io/file.hpp>
+
+#include "io/file_device.hpp"
+#include "io/pairs.hpp"
+
+namespace brood {
+namespace {
+
+// The non-blocking flag belongs to everyone who shares a pipe or terminal, and would break their reads and
+// writes. Opening it afresh gives this process a flag of its own.
+Stream standard_stream(int number, int access) {
+  struct stat status{};
+  const bool is_terminal = isatty(number) != 0;
+  if (fstat(number, &status) == 0 && (S_ISFIFO(status.st_mode) || is_terminal)) {
+    Fd own = detail::reopen(number, access | O_NONBLOCK);
+    // One that was opened after a pipe's last writer had left is never told so, but then no read can block.
+    pollfd inherited{number, 0, 0};
+    if (access == O_RDONLY && poll(&inherited, 1, 0) > 0)
+      return Stream(std::make_shared<detail::FileDevice>(Fd::copy_of(number)));
+    if (own) return Stream(std::move(own));
+  }
+  if (S_ISREG(status.st_mode) || (S_ISCHR(status.st_mode) && !is_terminal))
+    return Stream(std::make_shared<detail::FileDevice>(Fd::copy_of(number), detail::FileDevice::Writing::at_once));
+  return Stream(Fd::copy_of(number));
+}
+
+}  // namespace
+
+Stream standard_input() { return standard_stream(STDIN_FILENO, O_RDONLY); }
+
+Stream standard_output() { return standard_stream(STDOUT_FILENO, O_WRONLY); }
+
+Stream standard_error() { return standard_stream(STDERR_FILENO, O_WRONLY); }
+
+}  // namespace brood

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <brood/core/env.hpp>
+
+namespace brood::detail {
+
+/// The folders of a PATH, each joined to `program`.
+std::vector<std::string> candidate_paths(const std::string& program, const Env& env);
+
+/// The absolute path of what a launch would run.
+std::optional<std::string> find_program(const std::string& name, const Env& env);
+
+/// Whether the file is a binary that the kernel runs, rather than a script.
+bool is_native_program(const std::string& path);
+
+}  // namespace brood::detail
