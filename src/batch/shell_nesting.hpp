@@ -15,7 +15,7 @@ class ShellNesting {
     const bool starts_word = std::string_view(" \t\n;&|(").find(std::exchange(last_, letter)) != std::string_view::npos;
     const bool is_code = closer != '\'' && closer != '"' && closer != '\n';
     is_after_here_document_ |= letter == '\n' && announces_here_document_;
-    if (letter == closer) {
+    if (closers_.ends_with(letter)) {
       closers_.pop_back();
       if (closers_.size() < arithmetic_depth_) arithmetic_depth_ = 0;
     } else if (closer == '\'' || closer == '\n') {

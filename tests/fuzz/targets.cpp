@@ -4,6 +4,7 @@
 
 #include <brood/brood.hpp>
 
+#include "batch/command_template.hpp"
 #include "batch/job_log.hpp"
 #include "cluster/sticky.hpp"
 #include "http/request_parser.hpp"
@@ -165,6 +166,12 @@ void fuzz_job_log(std::string_view bytes) {
   unless_refused([&] { return detail::DoneInputs(bytes, command, numbered, "a log").take("a", 1); });
 }
 
+/// Whatever the script, the text that the shell parses does not depend on the input.
+void fuzz_shell_script(std::string_view bytes) {
+  const auto command = unless_refused([&] { return detail::CommandTemplate({std::string(bytes)}, true); });
+  if (command) insist(command->fill("a/b.c", 1).at(2) == command->fill("'\"`$(\n", 1).at(2));
+}
+
 void fuzz_http(std::string_view bytes) {
   detail::RequestParser parser(1000, 1000);
   const auto step = 1 + take_byte(bytes);
@@ -232,6 +239,7 @@ std::span<const FuzzTarget> fuzz_targets() {
         "\n"
         R"({"number":1,"input":"a","ok":true})"
         "\n"}},
+      {"shell-script", fuzz_shell_script, {"echo '{}' \"$(cat {.})\" $(({#} + 1)) # it's\ncat <<E\nE", "a\0 {}"sv}},
       {"http",
        fuzz_http,
        {"\x09POST /a%20b?q=%zz HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n1;x\r\na\r\n0\r\n\r\n"}},

@@ -1,5 +1,5 @@
-// Each awaitable call is cancelled while it waits, and what it was called on must work on. The joins are in
-// task_test.cpp, and the store's calls in store_test.cpp and queue_test.cpp.
+// Each awaitable call is cancelled while it waits, and what it was called on must work on. The calls of the store,
+// the queue, searches and batches are cancelled in their own files.
 #include "support.hpp"
 
 namespace brood::test {
@@ -26,6 +26,20 @@ ASYNC_TEST(Cancelling, TimersSignalsAndEvents) {
                  when_any(event), after(2, event), gather(1, numbered), group.wait(), within(hang(), 1h));
   EXPECT_FALSE(event.has_listeners() || numbered.has_listeners());
   co_await group.wait();
+}
+
+ASYNC_TEST(Cancelling, JoinsCancelWhatTheyJoin) {
+  std::array<bool, 6> cancelled{};
+  Event<Error> failure;
+  const auto wait_on = [&](std::size_t index) -> Task<int> {
+    co_await hang(&cancelled.at(index));
+    co_return 0;
+  };
+  cancel_waiting(all(wait_on(0)), race(wait_on(1)), timeout(wait_on(2), 1h), or_fail(wait_on(3), failure),
+                 each_limit(std::array{4U}, 1, wait_on), map_limit(std::array{5U}, 1, wait_on));
+  EXPECT_THAT(cancelled, testing::Each(true));
+  EXPECT_FALSE(failure.has_listeners());
+  co_return;
 }
 
 ASYNC_TEST(Cancelling, StreamsAndLines) {

@@ -42,6 +42,8 @@ ASYNC_TEST(Queue, RunsJobsThatCameBeforeAnyConsumer) {
   QueueSite site;
   co_await site.redis.start();
   site.queue.run(queued_square, 1).cancel();
+  site.queue.call("queued_square", 1).cancel();
+  site.queue.consume(default_pool()).cancel();
   site.queue.failed().cancel();
   site.queue.discard("1-1").cancel();
   auto results = all(site.queue.run(queued_square, 7), site.queue.call("queued_square", 8));

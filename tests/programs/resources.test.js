@@ -1,10 +1,11 @@
 'use strict';
-// Shortages and other users. The sanitizers cannot run under such caps.
+// Shortages, silent peers and other users. The sanitizers cannot run under such caps.
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
+const net = require('node:net');
 const path = require('node:path');
 const { test } = require('node:test');
-const { Program, brood, build, folder, get, root, site } = require('./support');
+const { Program, brood, build, folder, get, root, site, startRedis } = require('./support');
 
 const isRoot = process.getuid() === 0;
 const user = (id) => (isRoot ? { uid: id, gid: id } : {});
@@ -50,6 +51,19 @@ test('a full disk fails writes to the store, loses none that it acknowledged, an
   const script = 'mount -t tmpfs -o size=10m none disk && BROOD_HOME=$PWD/disk/home exec "$@"';
   const program = new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', script, 'sh', brood, 'cluster', '-w1', 'app.js'], { cwd: here.cwd });
   assert.match((await program.waitFor('refused: .*'))[0], /(No space left|Input\/output).* kept: true/);
+});
+
+test("a host's silent address does not hold up its next", async (t) => {
+  const { port } = new URL((await startRedis(t, '--bind', '127.0.0.2')).url);
+  const stalled = `require('net').createServer().listen(${port}, '127.0.0.1', 1, () => { console.log('stalled'); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0); })`;
+  await new Program(t, 'node', ['-e', stalled]).waitFor('stalled');
+  // Once its queue is full, it ignores new clients.
+  for (let count = 0; count < 2; count++) await new Promise((resolve) => net.connect(port, '127.0.0.1', resolve).on('error', () => {}).unref());
+  const cwd = folder(t, { hosts: '127.0.0.1 twofold\n127.0.0.2 twofold\n', 'host.conf': 'multi on\n' });
+  const script = `mount --bind hosts /etc/hosts && exec ${build}/tests/store_user add 1`;
+  const env = { BROOD_STORE: `redis://twofold:${port}`, RESOLV_HOST_CONF: `${cwd}/host.conf` };
+  const program = new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', script], { cwd, env });
+  assert.deepEqual([await program.ended, program.output], [0, '1\n']);
 });
 
 test('all works for a user who is not root, and is closed to another', async (t) => {
