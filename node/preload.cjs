@@ -77,7 +77,7 @@ function trackServers() {
     }
     servers.set(this, sockets);
     // The primary spreads clients that way already, and can reload only a port that it holds.
-    if (args[0]?.reusePort) args[0] = { ...args[0], reusePort: false };
+    if (args[0]?.reusePort) args[0] = { ...args[0], reusePort: false, exclusive: false };
     if (args[0]?.exclusive) exclusiveServers.add(this);
     return listen.apply(this, args);
   };

@@ -68,7 +68,7 @@ std::string fill_script(std::string_view script, std::uint64_t number, const Wor
     if (taken != "{#}" && nesting.is_unquotable())
       throw unfit_script(
           fmt::format("{0} cannot be inside $(( )) or after a here-document; begin with x={0} and use $x", taken));
-    filled += taken == "{#}" ? std::to_string(number) : nesting.quote() + word(place) + nesting.quote();
+    filled += nesting.is_unquotable() ? std::to_string(number) : nesting.quote() + word(place) + nesting.quote();
     nesting.pass_word();
   }
   return filled;

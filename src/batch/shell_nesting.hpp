@@ -11,23 +11,24 @@ class ShellNesting {
   /// Gives the length of what it has taken from the start of the text.
   std::size_t take(std::string_view text) {
     const char letter = text.front();
-    const char closer = closers_.empty() ? '\0' : closers_.back();
-    const bool starts_word = std::string_view(" \t\n;&|(").find(std::exchange(last_, letter)) != std::string_view::npos;
-    const bool is_code = closer != '\'' && closer != '"' && closer != '\n';
+    const char last = std::exchange(last_, letter);
+    const char open = open_.empty() ? ')' : open_.back();
     is_after_here_document_ |= letter == '\n' && announces_here_document_;
-    if (closers_.ends_with(letter)) {
-      closers_.pop_back();
-      if (closers_.size() < arithmetic_depth_) arithmetic_depth_ = 0;
-    } else if (closer == '\'' || closer == '\n') {
+    if (!open_.empty() && letter == (open == arithmetic ? ')' : open)) {
+      open_.pop_back();
+    } else if (open == '\'' || open == '\n') {
       return 1;
     } else if (letter == '\\' || text.starts_with("$(")) {
-      if (letter == '$') closers_ += ')';
-      if (text.starts_with("$((") && arithmetic_depth_ == 0) arithmetic_depth_ = closers_.size();
+      if (letter == '$') open_ += text.starts_with("$((") ? arithmetic : ')';
       return 2;
-    } else if (letter == '`' || (is_code && (letter == '"' || letter == '\'' || letter == '('))) {
-      closers_ += letter == '(' ? ')' : letter;
-    } else if (is_code && arithmetic_depth_ == 0) {
-      if (letter == '#' && starts_word) closers_ += '\n';
+    } else if (letter == '`' || (open != '"' && (letter == '"' || letter == '\''))) {
+      open_ += letter;
+    } else if (open != '"' && letter == '(') {
+      open_ += open == arithmetic ? arithmetic : ')';
+    } else if (open != '"' && letter == '{' && last == '$') {
+      open_ += '}';
+    } else if (open == ')' || open == '`') {
+      if (letter == '#' && std::string_view(" \t\n;&|(").find(last) != std::string_view::npos) open_ += '\n';
       announces_here_document_ |= text.starts_with("<<");
     }
     return 1;
@@ -38,15 +39,20 @@ class ShellNesting {
 
   /// The quote that is open here, if any.
   [[nodiscard]] std::string quote() const {
-    return closers_.ends_with('"') || closers_.ends_with('\'') ? closers_.substr(closers_.size() - 1) : "";
+    return open_.ends_with('"') || open_.ends_with('\'') ? open_.substr(open_.size() - 1) : "";
   }
-  [[nodiscard]] bool is_in_comment() const noexcept { return closers_.ends_with('\n'); }
+  [[nodiscard]] bool is_in_comment() const noexcept { return open_.ends_with('\n'); }
   /// Whether quotes may not mean here what they usually do.
-  [[nodiscard]] bool is_unquotable() const noexcept { return arithmetic_depth_ > 0 || is_after_here_document_; }
+  [[nodiscard]] bool is_unquotable() const noexcept {
+    const auto innermost = open_.find_last_not_of("\"'}");
+    return is_after_here_document_ || (innermost != std::string::npos && open_[innermost] == arithmetic);
+  }
 
  private:
-  std::string closers_;
-  std::size_t arithmetic_depth_ = 0;
+  static constexpr char arithmetic = '+';
+
+  /// What will close each thing that is open, or `arithmetic` for a bracket of that.
+  std::string open_;
   char last_ = ' ';
   bool announces_here_document_ = false;
   bool is_after_here_document_ = false;

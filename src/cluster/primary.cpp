@@ -121,6 +121,8 @@ void Primary::report_listening(WorkerLink& worker, const Value& request) {
   } catch (const Error&) {
     return;  // Its query was refused for the same fault.
   }
+  const auto share = std::ranges::find_if(worker.shares, [](const auto& each) { return !each.since; });
+  if (share != worker.shares.end()) share->since = Clock::now();
   worker.events.listening.emit(
       {query->binding.address, query->binding.datagram, request["data"]["ticketKeys"].is<std::string>()});
 }
@@ -149,8 +151,9 @@ void Primary::on_close(WorkerLink& worker, const Value& key) {
   const auto endpoint = addresses_.at(share.key).endpoint;
   worker.stopped_listening.emit({endpoint->address(), share.datagram, share.tls});
   if (!endpoint->leave(worker) || !endpoint->empty()) return;
-  // A worker that closes its server is usually on its way out, as after an uncaught exception.
-  if (expects_replacements && (worker.exited_after_disconnect || Clock::now() - share.since > longest_probe)) {
+  // A worker that closes its last server is usually on its way out, as after an uncaught exception.
+  const bool is_leaving = worker.shares.empty() && share.since && Clock::now() - *share.since > longest_probe;
+  if (expects_replacements && (worker.exited_after_disconnect || is_leaving)) {
     expire_later(share.key);
   } else {
     addresses_.erase(share.key);

@@ -28,13 +28,15 @@ SupervisedWorker::SupervisedWorker(std::shared_ptr<WorkerLink> worker, Supervisi
     : link(std::move(worker)),
       rules_(std::move(rules)),
       expected_(link->speaks_cluster ? expected : Habit{.listens = false}) {
+  link->main_stream = expected_.main_stream;
   on_listening_ = link->events.listening.subscribe([this](const Listening& listening) {
     if (std::ranges::find(addresses, listening) == addresses.end()) addresses.push_back(listening);
-    opened_last_ = uptime();
-    time_to_reopen_.cancel();
-    changed_.notify_all();
+    on_addresses_changed();
   });
-  on_listen_failed_ = link->listen_failed.subscribe([this](const Error& error) { coping_ = cope_with(error); });
+  on_listen_failed_ = link->listen_failed.subscribe([this](const Error& error) {
+    listen_error_ = error;
+    if (!coping_.pending()) coping_ = cope_with_refusal();
+  });
   on_stopped_listening_ =
       link->stopped_listening.subscribe([this](const Listening& closed) { on_stopped_listening(closed); });
   // Also because messages that nobody reads would block those of the protocol behind them.
@@ -49,8 +51,7 @@ SupervisedWorker::SupervisedWorker(std::shared_ptr<WorkerLink> worker, Supervisi
 }
 
 // Express 5 only tells its callback of a refusal, and its worker would then idle for ever.
-Task<> SupervisedWorker::cope_with(Error refusal) {
-  listen_error_ = std::move(refusal);
+Task<> SupervisedWorker::cope_with_refusal() {
   co_await sleep(time_to_cope);
   const auto listens = co_await within(until_listening(), RestartPolicy::time_to_listen - time_to_cope);
   if (!listens) co_return condemn("");
@@ -58,15 +59,23 @@ Task<> SupervisedWorker::cope_with(Error refusal) {
   changed_.notify_all();
 }
 
-// Its channel keeps a Node worker alive after `server.close()`.
 void SupervisedWorker::on_stopped_listening(const Listening& closed) {
   const auto found = std::ranges::find_if(addresses, [&](const Listening& open) {
-    const bool is_same_port = open.address.port == closed.address.port || open.address == Address();
-    return open.datagram == closed.datagram && is_same_port && open.address.path == closed.address.path;
+    return open.datagram == closed.datagram && open.address.port == closed.address.port &&
+           open.address.path == closed.address.path;
   });
   if (found != addresses.end()) addresses.erase(found);
-  if (has_closed() && !retiring)
-    time_to_reopen_ = set_timeout([this] { condemn("has closed its servers"); }, RestartPolicy::time_to_listen);
+  on_addresses_changed();
+}
+
+void SupervisedWorker::on_addresses_changed() {
+  constexpr auto grace = RestartPolicy::time_to_listen;
+  if (!first_listened_) first_listened_ = Clock::now();
+  if (Clock::now() - *first_listened_ < grace) addresses_at_start_ = addresses.size();
+  // Its channel keeps a Node worker alive after `server.close()`.
+  time_to_reopen_ = has_closed() ? set_timeout([this] { condemn("has closed its servers"); }, grace) : Timer();
+  time_to_reopen_.unref();
+  changed_.notify_all();
 }
 
 void SupervisedWorker::condemn(std::string cause) {
@@ -75,7 +84,7 @@ void SupervisedWorker::condemn(std::string cause) {
 }
 
 SupervisedWorker::Habit SupervisedWorker::habit() const noexcept {
-  if (is_server_ || !addresses.empty()) return {true, addresses.size(), *opened_last_};
+  if (is_server_ || !addresses.empty()) return {true, addresses_at_start_, link->main_stream};
   return is_ready() ? Habit{.listens = false} : expected_;
 }
 
@@ -91,9 +100,16 @@ Task<> SupervisedWorker::pass_health_check() {
   obstacle_ = fmt::format("it did not answer GET {}", rules_.health_path);
   while (true) {
     try {
-      const auto reply = co_await timeout(get_from_worker(link, rules_.health_path), health_check_limit);
-      if (reply.status < 300) co_return;
-      obstacle_ = fmt::format("it answered GET {} with {}", rules_.health_path, reply.status);
+      const auto streams = http_streams_of(*link);
+      for (const auto& stream : streams) {
+        const auto reply = co_await timeout(get_from_worker(link, stream, rules_.health_path), health_check_limit);
+        if (reply.status < 300) {
+          link->main_stream = stream;
+          co_return;
+        }
+        obstacle_ = fmt::format("it answered GET {} with {}", rules_.health_path, reply.status);
+        if (reply.status != 404) break;
+      }
     } catch (const Error& error) {
       obstacle_ = fmt::format("the health check could not {}", error.what());
     }
@@ -101,7 +117,7 @@ Task<> SupervisedWorker::pass_health_check() {
   }
 }
 
-Task<> SupervisedWorker::pass_checks() {
+Task<> SupervisedWorker::pass_checks(bool limited) {
   obstacle_ = "it did not listen";
   if (expected_.listens == true || !rules_.health_path.empty()) {
     co_await until_listening();
@@ -109,8 +125,8 @@ Task<> SupervisedWorker::pass_checks() {
     co_await within(until_listening(), RestartPolicy::time_to_listen);
   }
   // Its first port may be only for metrics. The wait is bounded, since the new code may have fewer.
-  const auto patience = std::min(expected_.time_to_open + RestartPolicy::time_to_listen, rules_.ready_timeout / 2);
-  co_await within(until_listening(expected_.addresses), patience);
+  const auto patience = std::min(RestartPolicy::time_to_listen * 2, rules_.ready_timeout / 2);
+  if (limited && !rules_.wait_ready) co_await within(until_listening(expected_.addresses), patience);
   obstacle_ = "it did not send \"ready\"";
   while (rules_.wait_ready && !said_ready_) co_await changed_;
   if (!rules_.health_path.empty()) co_await pass_health_check();
@@ -123,7 +139,7 @@ Task<> SupervisedWorker::become_ready(bool limited) {
         [this] { condemn(fmt::format("was not ready within {} s: {}", in_seconds(rules_.ready_timeout), obstacle_)); },
         rules_.ready_timeout);
   }
-  co_await pass_checks();
+  co_await pass_checks(limited);
   ready_since_ = Clock::now();
   changed_.notify_all();
 }

@@ -11,9 +11,9 @@ class SupervisedWorker {
   /// What earlier workers in its slot have shown.
   struct Habit {
     std::optional<bool> listens{};
-    /// How many addresses the last one had, and how long it took to open them.
+    /// How many addresses the last one opened as it started.
     std::size_t addresses = 0;
-    Duration time_to_open{};
+    std::string main_stream{};
   };
 
   struct Loss {
@@ -39,9 +39,9 @@ class SupervisedWorker {
 
   [[nodiscard]] Habit habit() const noexcept;
   [[nodiscard]] bool is_ready() const noexcept { return ready_since_.has_value(); }
-  [[nodiscard]] bool has_listened() const noexcept { return opened_last_.has_value(); }
+  [[nodiscard]] bool has_listened() const noexcept { return first_listened_.has_value(); }
   /// Whether it was a server, and listens nowhere now.
-  [[nodiscard]] bool has_closed() const noexcept { return is_server_ && addresses.empty(); }
+  [[nodiscard]] bool has_closed() const noexcept { return is_server_ && link->shares.empty(); }
   [[nodiscard]] bool is_lost() const;
   [[nodiscard]] Duration uptime() const { return Clock::now() - started_; }
   /// Of one core, over the last second.
@@ -54,12 +54,13 @@ class SupervisedWorker {
 
  private:
   Task<> become_ready(bool limited);
-  Task<> pass_checks();
+  Task<> pass_checks(bool limited);
   Task<> pass_health_check();
   Task<> watch_vitals();
   Task<> left_cluster();
   Task<> until_listening(std::size_t count = 1);
-  Task<> cope_with(Error refusal);
+  Task<> cope_with_refusal();
+  void on_addresses_changed();
   void on_stopped_listening(const Listening& closed);
   void condemn(std::string cause);
 
@@ -67,8 +68,8 @@ class SupervisedWorker {
   Habit expected_;
   Clock::time_point started_ = Clock::now();
   std::optional<Clock::time_point> ready_since_;
-  /// Its uptime when it last began to listen.
-  std::optional<Duration> opened_last_;
+  std::optional<Clock::time_point> first_listened_;
+  std::size_t addresses_at_start_ = 0;
   bool is_server_ = false;
   bool said_ready_ = false;
   double cpu_share_ = 0;

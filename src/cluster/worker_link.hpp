@@ -54,10 +54,13 @@ class WorkerLink final : public ClusterMember {
     std::string key;
     bool datagram;
     bool tls;
-    Clock::time_point since = Clock::now();
+    /// Since it said that it listens.
+    std::optional<Clock::time_point> since{};
   };
   /// Its shares of the primary's addresses, oldest first.
   std::vector<Share> shares;
+  /// The key of the one that has passed its health check.
+  std::string main_stream;
   /// From whoever reads its output: whether an inspector is attached, and the end of its stderr.
   bool is_debugged = false;
   Function<Task<std::string>(bool has_exited)> last_words;

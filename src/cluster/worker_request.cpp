@@ -24,8 +24,20 @@ Task<Stream> dial(WorkerLink& worker, const std::string& key) {
   co_return ours;
 }
 
-Task<WorkerReply> get_from_stream(WorkerLink& worker, const std::string& key, const std::string& path) {
-  auto connection = co_await dial(worker, key);
+}  // namespace
+
+std::vector<std::string> http_streams_of(const WorkerLink& worker) {
+  std::vector<std::string> keys;
+  for (const auto& share : worker.shares) {
+    if (share.key == worker.main_stream) return {share.key};
+    if (!share.datagram && !share.tls) keys.push_back(share.key);
+  }
+  if (keys.empty()) throw unreachable("it listens on no port without TLS");
+  return keys;
+}
+
+Task<WorkerReply> get_from_worker(std::shared_ptr<WorkerLink> worker, std::string stream, std::string path) {
+  auto connection = co_await dial(*worker, stream);
   // To HTTP/1.0 the answer comes unchunked, and ends with the connection.
   connection.write(fmt::format("GET {} HTTP/1.0\r\nHost: localhost\r\nUser-Agent: brood\r\n\r\n", path));
   const auto text = co_await connection.read_all(longest_worker_reply);
@@ -40,20 +52,6 @@ Task<WorkerReply> get_from_stream(WorkerLink& worker, const std::string& key, co
   reply.content_type = find_header_value(text, "content-type").value_or("");
   reply.body = text.substr(head_size + blank_line.size());
   co_return reply;
-}
-
-}  // namespace
-
-Task<WorkerReply> get_from_worker(std::shared_ptr<WorkerLink> worker, std::string path) {
-  const auto shares = worker->shares;
-  std::optional<WorkerReply> reply;
-  for (const auto& share : shares) {
-    if (share.datagram || share.tls) continue;
-    reply = co_await get_from_stream(*worker, share.key, path);
-    if (reply->status != 404) break;
-  }
-  if (!reply) throw unreachable("it listens on no port without TLS");
-  co_return std::move(*reply);
 }
 
 }  // namespace brood::detail

@@ -10,7 +10,9 @@ struct WorkerReply {
   std::string body;
 };
 
-/// An HTTP GET that this very worker answers, admitted or not, on the first of its plain streams that has the path.
-Task<WorkerReply> get_from_worker(std::shared_ptr<WorkerLink> worker, std::string path);
+/// The keys of the streams without TLS that may be its main one: just that, if it is known.
+std::vector<std::string> http_streams_of(const WorkerLink& worker);
+/// An HTTP GET that this very worker answers, admitted or not.
+Task<WorkerReply> get_from_worker(std::shared_ptr<WorkerLink> worker, std::string stream, std::string path);
 
 }  // namespace brood::detail

@@ -21,8 +21,9 @@ Task<> ask_worker(std::string_view target, http::Response& response, RunningApp&
   const auto worker = app.worker_in(slot);
   if (!worker || path == target.end() || *path != '/') co_return response.status(404).end("there is no such worker\n");
   try {
-    const auto reply =
-        co_await timeout(detail::get_from_worker(worker, std::string(path, target.end())), longest_wait_for_worker);
+    auto asking =
+        detail::get_from_worker(worker, detail::http_streams_of(*worker).front(), std::string(path, target.end()));
+    const auto reply = co_await timeout(std::move(asking), longest_wait_for_worker);
     if (!reply.content_type.empty()) response.set_header("Content-Type", reply.content_type);
     response.status(reply.status).end(reply.body);
   } catch (const Error& error) {

@@ -114,6 +114,7 @@ test('--shell never makes a line a command, and finds its place past comments an
   for (const script of ['echo $(( {} ))', 'cat <<E\n{}\nE']) assert.match(shell(script).stderr, /begin with x=\{\}/);
   assert.equal(shell('echo hi\n').stdout, 'hi ./boom\n');
   assert.equal(shell("# don't\necho {} $(( ({#} << 2) + 1 ))\necho {/}#").stdout, './boom 5\nboom#\n');
+  assert.equal(shell('p="a #b"; echo "$p{#}" ${p%% #*} {} $(( $(wc -l <{}) * 2 )) {#}>out; cat out').stdout, 'a #b1 a ./boom 2 1\n');
   assert.ok(!exists('exploded'));
 });
 

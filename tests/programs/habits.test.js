@@ -40,6 +40,28 @@ test('a new worker is not up until it has as many ports as the old, and any of t
   await serveApp(t, withSidePort(serverSaying(1)), '--health', '/');
 });
 
+test('a side port cannot pass the health check for a main port that once did', async (t) => {
+  const answering = (status) => `const serve = (code, then) => require('http').createServer((q, r) => r.writeHead(code).end()).listen(0, then);
+    serve(${status}, () => serve(200))`;
+  const { here } = await serveApp(t, answering(200), '--health', '/', '--ready-timeout', '6s');
+  here.write('app.js', answering(404));
+  assert.match((await here.run('reload')).output, /goes on as it was/);
+});
+
+test('a port that a living worker closes is free at once, and one that stays taken fails an app that retries', async (t) => {
+  const side = "const side = require('net').createServer().listen(0); process.on('SIGHUP', () => side.close())";
+  const { here, server } = await serveApp(t, serverSaying('side.address().port', side));
+  const port = Number(await get(Number((await here.workers())[0].addresses[0].split(':').pop())));
+  process.kill((await here.workers())[0].pid, 'SIGHUP');
+  await until(async () => (await here.workers())[0].addresses.length === 1);
+  await assert.rejects(get(port), { code: 'ECONNREFUSED' });
+
+  const taken = (await here.workers())[0].addresses[0].split(':').pop();
+  here.write('rival.js', `const server = require('net').createServer().on('error', () => setTimeout(() => server.listen(${taken}), 100)).listen(${taken})`);
+  assert.match((await here.run('cluster', '-w1', 'rival.js')).output, /did not start.*EADDRINUSE/);
+  assert.equal(await server.stop(), 0);
+});
+
 test('a worker that closes its server and lives on is replaced, while clients wait', async (t) => {
   const { here, server } = await serveApp(t, serverSaying('process.pid', "process.on('SIGHUP', () => server.close())"));
   const pid = await get(server.port);

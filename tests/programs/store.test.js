@@ -1,11 +1,9 @@
 'use strict';
 const assert = require('node:assert/strict');
-const { once } = require('node:events');
 const fs = require('node:fs');
-const net = require('node:net');
 const path = require('node:path');
 const { test } = require('node:test');
-const { Program, build, distinct, folder, root, site, startRedis, until } = require('./support');
+const { Program, build, distinct, root, site, startRedis, until } = require('./support');
 
 /** A site where `brood` and express are installed. */
 function storeSite(t, files) {
