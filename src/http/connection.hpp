@@ -48,6 +48,7 @@ class HttpConnection : public Link {
   Task<> read_ahead();
   void send(std::string_view bytes) noexcept;
   void flush() noexcept;
+  void flush_with(std::string_view large) noexcept;
   Task<> drain();
   void end_if_last();
   void end_input() noexcept;

@@ -3,6 +3,7 @@
 #include "core/scope_exit.hpp"
 #include "http/connection.hpp"
 #include "http/http_server.hpp"
+#include "io/socket.hpp"
 
 namespace brood::detail {
 namespace {
@@ -84,8 +85,7 @@ bool HttpConnection::write_body(std::string_view bytes, bool is_last) {
   }
   if (exchange.writer.before_piece(bytes.size(), is_last)) {
     if (bytes.size() > largest_gathered) {
-      flush();
-      send(bytes);
+      flush_with(bytes);
     } else {
       exchange.out.append(bytes);
     }
@@ -125,6 +125,18 @@ void HttpConnection::flush() noexcept {
   if (!exchange_ || exchange_->out.size() == 0) return;
   send(exchange_->out.view());
   exchange_->out.clear();
+}
+
+// A head that left by itself would wake the client for nothing.
+void HttpConnection::flush_with(std::string_view large) noexcept {
+  auto& out = exchange_->out;
+  const auto count =
+      stream_.is_writable() && stream_.queued() == 0 ? send_together(stream_.fd(), out.view(), large) : 0;
+  const auto of_out = std::min(count, out.size());
+  sent_ += count;
+  out.drop_front(of_out);
+  flush();
+  send(large.substr(count - of_out));
 }
 
 Task<> HttpConnection::drain() {
