@@ -125,7 +125,7 @@ module.exports = function makeRuntime(host) {
   }
 
   // The engine finishes its own forms of these two on a run loop that no worker has.
-  const wasm = Reflect.get(globalThis, 'WebAssembly');
+  const wasm = /** @type {any} */ (WebAssembly);
   wasm.compile = async (/** @type {any} */ bytes) => new wasm.Module(bytes);
   wasm.instantiate = async (/** @type {any} */ source, /** @type {any} */ imports) => {
     const module = source instanceof wasm.Module ? source : new wasm.Module(source);
