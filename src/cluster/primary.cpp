@@ -146,7 +146,7 @@ void Primary::set_admitted(WorkerLink& worker, bool admitted) {
 void Primary::on_close(WorkerLink& worker, const Value& key) {
   const auto found = std::ranges::find_if(worker.shares, [&](const auto& share) { return key == share.key; });
   if (found == worker.shares.end()) return;
-  const auto share = *found;
+  const auto share = std::move(*found);
   worker.shares.erase(found);
   const auto endpoint = addresses_.at(share.key).endpoint;
   worker.stopped_listening.emit({endpoint->address(), share.datagram, share.tls});

@@ -27,7 +27,7 @@ constexpr Duration health_check_limit = 10s;
 SupervisedWorker::SupervisedWorker(std::shared_ptr<WorkerLink> worker, Supervision rules, Habit expected, bool on_trial)
     : link(std::move(worker)),
       rules_(std::move(rules)),
-      expected_(link->speaks_cluster ? expected : Habit{.listens = false}) {
+      expected_(link->speaks_cluster ? std::move(expected) : Habit{.listens = false}) {
   link->main_stream = expected_.main_stream;
   on_listening_ = link->events.listening.subscribe([this](const Listening& listening) {
     if (std::ranges::find(addresses, listening) == addresses.end()) addresses.push_back(listening);
