@@ -1,6 +1,8 @@
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include <brood/io/file.hpp>
@@ -11,6 +13,12 @@
 namespace brood {
 namespace {
 
+bool is_abandoned_named_pipe(int fd) {
+  struct statfs home{};
+  pollfd hang_up{fd, 0, 0};
+  return fstatfs(fd, &home) == 0 && home.f_type != PIPEFS_MAGIC && poll(&hang_up, 1, 0) > 0;
+}
+
 // The non-blocking flag belongs to everyone who shares a pipe or terminal, and would break their reads and
 // writes. Opening it afresh gives this process a flag of its own.
 Stream standard_stream(int number, int access) {
@@ -18,9 +26,8 @@ Stream standard_stream(int number, int access) {
   const bool is_terminal = isatty(number) != 0;
   if (fstat(number, &status) == 0 && (S_ISFIFO(status.st_mode) || is_terminal)) {
     Fd own = detail::reopen(number, access | O_NONBLOCK);
-    // One that was opened after a pipe's last writer had left is never told so, but then no read can block.
-    pollfd inherited{number, 0, 0};
-    if (access == O_RDONLY && poll(&inherited, 1, 0) > 0)
+    // One that was opened after the last writer had left is never told so, but then no read can block.
+    if (access == O_RDONLY && is_abandoned_named_pipe(number))
       return Stream(std::make_shared<detail::FileDevice>(Fd::copy_of(number)));
     if (own) return Stream(std::move(own));
   }
