@@ -43,6 +43,7 @@ struct ChildSetup {
   long gid;
   bool new_session;
   bool new_group;
+  bool leaves_terminal;
   /// Zero unless the child is to die with it.
   pid_t parent;
 
@@ -102,7 +103,7 @@ BROOD_IN_CHILD void execute(ChildSetup& setup) {
 BROOD_IN_CHILD Step become_program(ChildSetup& setup) {
   if (setup.new_session ? syscall(SYS_setsid) < 0 : setup.new_group && syscall(SYS_setpgid, 0, 0) < 0)
     return Step::group;
-  if (setup.new_group) leave_terminal();
+  if (setup.leaves_terminal) leave_terminal();
   if (!arrange_descriptors(setup.fds, setup.fd_count)) return Step::stdio;
   if (setup.cwd[0] != '\0' && syscall(SYS_chdir, setup.cwd) < 0) return Step::cwd;
   // Only a privileged process can drop groups, and only one could have gained a different user's.
@@ -138,6 +139,12 @@ Launched clone_child(ChildSetup& setup) {
   if (pid < 0) setup.error = errno;
   if (dumpable == 1) prctl(PR_SET_DUMPABLE, 1);
   return {pid, Fd(pid < 0 ? -1 : pidfd)};
+}
+
+/// Asked once, since the parent waits for each call that its child makes.
+bool has_terminal() {
+  static const auto found = static_cast<bool>(Fd(open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
+  return found;
 }
 
 void append_pointers(std::vector<const char*>& pointers, const std::vector<std::string>& strings) {
@@ -186,6 +193,7 @@ Launched launch(const LaunchPlan& plan) {
                    .gid = plan.gid ? long{*plan.gid} : -1,
                    .new_session = plan.new_session,
                    .new_group = plan.new_group,
+                   .leaves_terminal = plan.new_group && has_terminal(),
                    .parent = plan.die_with_parent ? getpid() : 0,
                    .failed_step = Step::none,
                    .error = 0};
