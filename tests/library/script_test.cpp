@@ -55,7 +55,8 @@ SCRIPT_TEST(BehavesAsOnNode) {
       "hear)",
       "let n = 0; setInterval(function () { post(++n); if (n === 3) clearInterval(this); })",
       "post(require('./package'))",
-      "WebAssembly.instantiate(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0])).then((made) => post(Object.keys(made)))",
+      "WebAssembly.instantiate(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0])).then((made) => "
+      "post(Object.keys(made).sort()))",
       "post([threads.isMainThread, threads.threadId > 0, threads.workerData, require.main === module, this === "
       "exports])",
       "parentPort.once('message', (n) => post(n * 10))",
