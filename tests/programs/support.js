@@ -128,10 +128,10 @@ function folder(t, files = {}) {
 
 /** A folder with the given files, in which `brood` runs with a home of its own. */
 function site(t, files) {
-  const detached = [];
+  const detached = new Set();
   t.after(async () => {
-    for (const pid of detached.filter(isRunning)) process.kill(pid, 'SIGKILL');
-    await until(() => !detached.some(isRunning));
+    for (const pid of [...detached].filter(isRunning)) process.kill(pid, 'SIGKILL');
+    await until(() => ![...detached].some(isRunning));
   });
   const cwd = folder(t, files);
   const settings = (options) => ({ cwd, ...options, env: { BROOD_HOME: path.join(cwd, '.brood'), ...options?.env } });
@@ -164,7 +164,7 @@ function site(t, files) {
     },
     async detach(...args) {
       const result = await run('cluster', '--detach', '--min-uptime', '20ms', ...args);
-      detached.push(...(await status()).map((each) => each.pid));
+      for (const { pid } of await status()) detached.add(pid);
       return result;
     },
   };
