@@ -4,7 +4,7 @@ brood_sources(sources .)
 add_executable(brood ${sources})
 brood_configure(brood)
 target_compile_definitions(brood PRIVATE BROOD_VERSION="${PROJECT_VERSION}")
-target_link_libraries(brood PRIVATE brood_supervisor brood::csv CLI11::CLI11)
+target_link_libraries(brood PRIVATE brood_app brood::csv CLI11::CLI11)
 # Only start-up runs this code, and a supervisor's memory is mostly its code.
 target_compile_options(brood PRIVATE $<$<CONFIG:Release>:-Os>)
 target_link_options(brood PRIVATE LINKER:--gc-sections)

@@ -3,16 +3,16 @@
 
 #include <brood/core/loop.hpp>
 
+#include "app/config/ecosystem.hpp"
+#include "app/running_app.hpp"
+#include "app/system/guardian.hpp"
 #include "cluster/own_command.hpp"
 #include "cluster_options.hpp"
-#include "supervisor/ecosystem.hpp"
-#include "supervisor/guardian.hpp"
-#include "supervisor/running_app.hpp"
 
 namespace brood::cli {
 namespace {
 
-using supervisor::AppConfig;
+using app::AppConfig;
 
 struct ClusterArguments {
   [[nodiscard]] AppConfig overridden(AppConfig config) const {
@@ -23,7 +23,7 @@ struct ClusterArguments {
   /// Every app that the command line asks for, or just the one that an ecosystem file calls `name`.
   [[nodiscard]] std::vector<AppConfig> read(const std::string& name) const {
     auto given = overridden({});
-    if (!supervisor::is_ecosystem_file(path)) {
+    if (!app::is_ecosystem_file(path)) {
       if (!env_name.empty() || !only.empty())
         throw Error(std::errc::invalid_argument, "cannot use", "--env or --only", "they are for an ecosystem file");
       given.path = path;
@@ -33,7 +33,7 @@ struct ClusterArguments {
     }
     if (!args.empty())
       throw Error(std::errc::invalid_argument, "cannot use", args.front(), "options go before the ecosystem file");
-    auto apps = supervisor::read_ecosystem(supervisor::load_ecosystem_file(path, cwd, given.node), cwd, env_name);
+    auto apps = app::read_ecosystem(app::load_ecosystem_file(path, cwd, given.node), cwd, env_name);
     std::erase_if(apps, [&](const AppConfig& app) { return !name.empty() && app.name != name; });
     if (apps.empty()) throw Error(std::errc::invalid_argument, "cannot run", name, path + " has no such app");
     return apps;
@@ -46,7 +46,7 @@ struct ClusterArguments {
     words.erase(
         std::remove_if(words.begin(), options_end, [](auto& word) { return word == "--detach" || word == "-d"; }),
         options_end);
-    if (supervisor::is_ecosystem_file(path) && only.empty()) words.insert(words.begin() + 1, {"--only", app.name});
+    if (app::is_ecosystem_file(path) && only.empty()) words.insert(words.begin() + 1, {"--only", app.name});
     return words;
   }
 
@@ -59,14 +59,14 @@ struct ClusterArguments {
   Overrides overrides;
 };
 
-supervisor::SupervisorMain supervisor_for(const std::shared_ptr<const ClusterArguments>& arguments,
-                                          const AppConfig& config, supervisor::Invocation invocation) {
+app::SupervisorMain supervisor_for(const std::shared_ptr<const ClusterArguments>& arguments, const AppConfig& config,
+                                   app::Invocation invocation) {
   invocation.arguments = arguments->arguments_for(config);
   invocation.source = std::make_shared<const Function<AppConfig()>>(
       [arguments, name = config.name] { return arguments->overridden(arguments->read(name).front()); });
-  return [app = supervisor::resolve_app(arguments->overridden(config)), invocation](const Function<void()>& ready) {
+  return [app = app::resolve_app(arguments->overridden(config)), invocation](const Function<void()>& ready) {
     const bool orderly = run([&]() -> Task<bool> {
-      supervisor::RunningApp running(app, invocation);
+      app::RunningApp running(app, invocation);
       co_return co_await running.run(ready);
     });
     return orderly ? 0 : 1;
@@ -76,8 +76,7 @@ supervisor::SupervisorMain supervisor_for(const std::shared_ptr<const ClusterArg
 /// pm2's users write these after the file.
 void take_trailing_options(ClusterArguments& arguments) {
   auto& words = arguments.args;
-  while (supervisor::is_ecosystem_file(arguments.path) && words.size() >= 2 &&
-         (words[0] == "--env" || words[0] == "--only")) {
+  while (app::is_ecosystem_file(arguments.path) && words.size() >= 2 && (words[0] == "--env" || words[0] == "--only")) {
     (words[0] == "--env" ? arguments.env_name : arguments.only) = words[1];
     words.erase(words.begin(), words.begin() + 2);
   }
@@ -85,22 +84,22 @@ void take_trailing_options(ClusterArguments& arguments) {
 
 int run_cluster(const std::shared_ptr<ClusterArguments>& arguments) {
   take_trailing_options(*arguments);
-  arguments->cwd = supervisor::logical_cwd();
-  const auto manager = supervisor::ServiceManager::claim();
+  arguments->cwd = app::logical_cwd();
+  const auto manager = app::ServiceManager::claim();
   const auto configs = arguments->read(arguments->only);
   const bool guarded = arguments->detach || configs.size() > 1 || getpid() == 1;
-  supervisor::Invocation invocation{.source = {},
-                                    .arguments = {},
-                                    .cwd = arguments->cwd,
-                                    .manager = manager,
-                                    .detached = arguments->detach,
-                                    .shares_terminal = configs.size() > 1 && !arguments->detach};
+  app::Invocation invocation{.source = {},
+                             .arguments = {},
+                             .cwd = arguments->cwd,
+                             .manager = manager,
+                             .detached = arguments->detach,
+                             .shares_terminal = configs.size() > 1 && !arguments->detach};
   if (guarded) invocation.manager.notify_socket.clear();
-  std::vector<supervisor::SupervisorMain> supervisors;
+  std::vector<app::SupervisorMain> supervisors;
   supervisors.reserve(configs.size());
   for (const auto& config : configs) supervisors.push_back(supervisor_for(arguments, config, invocation));
   const Function<void()> ready = [&] { manager.notify("READY=1"); };
-  return guarded ? supervisor::guard_supervisors(supervisors, arguments->detach, ready) : supervisors.front()(ready);
+  return guarded ? app::guard_supervisors(supervisors, arguments->detach, ready) : supervisors.front()(ready);
 }
 
 }  // namespace

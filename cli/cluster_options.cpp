@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
+#include "app/config/app.hpp"
+#include "app/config/shell_words.hpp"
+#include "base/units.hpp"
 #include "store/config.hpp"
-#include "supervisor/app.hpp"
-#include "supervisor/shell_words.hpp"
-#include "supervisor/units.hpp"
 
 namespace brood::cli {
 namespace {
 
-using supervisor::AppConfig;
+using app::AppConfig;
 
 Error bad_value(std::string_view text, std::string_view form) {
   return {std::errc::invalid_argument, "cannot read", fmt::format("'{}'", text), form};
@@ -34,7 +34,7 @@ Address parse_metrics_address(const std::string& text) {
   const auto colon = text.rfind(':');
   auto host = colon == std::string::npos ? "127.0.0.1" : text.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  return {.host = host, .port = static_cast<std::uint16_t>(supervisor::parse_count(text.substr(colon + 1), 0, 65535))};
+  return {.host = host, .port = static_cast<std::uint16_t>(detail::parse_count(text.substr(colon + 1), 0, 65535))};
 }
 
 std::string parse_health_path(const std::string& text) {
@@ -44,12 +44,12 @@ std::string parse_health_path(const std::string& text) {
 }
 
 std::uint64_t parse_at_least(const std::string& text, const std::string& least) {
-  const auto size = supervisor::parse_size(text);
-  if (size < supervisor::parse_size(least)) throw bad_value(text, "the least is " + least);
+  const auto size = detail::parse_size(text);
+  if (size < detail::parse_size(least)) throw bad_value(text, "the least is " + least);
   return size;
 }
 
-std::string from_here(const std::string& path) { return supervisor::logical_cwd() / path; }
+std::string from_here(const std::string& path) { return app::logical_cwd() / path; }
 
 /// Adds options to one group of the help.
 struct OptionGroup {
@@ -74,7 +74,7 @@ struct OptionGroup {
 
 void add_program_options(const OptionGroup& add) {
   add.option("-w,--workers", "N", "How many workers (default: one per usable core)",
-             [](auto& app, auto& text) { app.workers = supervisor::parse_count(text, 1, supervisor::most_workers); });
+             [](auto& app, auto& text) { app.workers = detail::parse_count(text, 1, app::most_workers); });
   add.option("--name", "NAME", "What to call the app (default: its package or file name)",
              [](auto& app, auto& text) { app.name = text; });
   add.option("--env-file", "FILE", "Variables for the app, read again at each reload",
@@ -82,7 +82,7 @@ void add_program_options(const OptionGroup& add) {
   add.option("--node", "PATH", "The Node binary (default: node on PATH)",
              [](auto& app, auto& text) { app.node = text; });
   add.option("--node-args", "FLAGS", "Flags for Node, as one quoted string",
-             [](auto& app, auto& text) { app.node_args = supervisor::split_shell_words(text, Env::current()); });
+             [](auto& app, auto& text) { app.node_args = app::split_shell_words(text, Env::current()); });
   add.flag("--plain", "Supervise any program as it is; it binds its own ports", [](auto& app) { app.plain = true; });
   add.flag("--watch", "Reload when a source file changes", [](auto& app) { app.watch = true; });
   add.option("--policy", "POLICY", "reuseport (default), round-robin or shared",
@@ -92,7 +92,7 @@ void add_program_options(const OptionGroup& add) {
 }
 
 void add_life_options(const OptionGroup& add) {
-  using supervisor::parse_duration;
+  using detail::parse_duration;
   add.flag("--wait-ready", "A worker is ready once it has sent \"ready\"",
            [](auto& app) { app.rules.wait_ready = true; });
   add.option("--health", "PATH", "A worker is ready once it answers this with a 2xx",

@@ -2,7 +2,7 @@
 
 #include <CLI/App.hpp>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 namespace brood::cli {
 

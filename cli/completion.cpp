@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "commands.hpp"
 #include "console.hpp"
-#include "value/text.hpp"
 
 namespace brood::cli {
 namespace {

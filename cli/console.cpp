@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include <brood/core/env.hpp>
+#include <brood/base/env.hpp>
 
 #include "io/blocking_io.hpp"
 

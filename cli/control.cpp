@@ -2,22 +2,22 @@
 
 #include <brood/core/loop.hpp>
 
+#include "app/config/app_config.hpp"
+#include "app/control/control_socket.hpp"
+#include "base/units.hpp"
 #include "commands.hpp"
 #include "console.hpp"
-#include "supervisor/app_config.hpp"
-#include "supervisor/control_socket.hpp"
-#include "supervisor/units.hpp"
 
 namespace brood::cli {
 namespace {
 
 struct AddressedRequest {
   std::string app;
-  supervisor::ControlRequest fields;
+  app::ControlRequest fields;
 };
 
 Task<> send_request(const AddressedRequest& request) {
-  auto app = co_await supervisor::connect_to_app(request.app);
+  auto app = co_await app::connect_to_app(request.app);
   const auto& message = request.fields;
   if (message.command == "stop") {
     auto ended = app.ended();
@@ -50,7 +50,7 @@ void add_scale_command(CLI::App& brood) {
     // A lone word is the number.
     const auto text = count->empty() ? std::exchange(request->app, {}) : count->results().front();
     try {
-      request->fields.workers = supervisor::parse_count(text, 1, supervisor::most_workers);
+      request->fields.workers = detail::parse_count(text, 1, app::most_workers);
     } catch (const Error& error) {
       throw CLI::ValidationError("N", error.what());
     }
@@ -62,9 +62,8 @@ void add_logs_command(CLI::App& brood) {
   const ControlCommand logs(brood, "logs", "Print an app's latest output", "brood logs -f api");
   logs.request->fields.lines = 100;
   logs.command->add_flag("-f,--follow", logs.request->fields.follow, "Go on printing until the app stops");
-  add_parsed(
-      *logs.command, "-n,--lines", "N", "How many past lines (default: 100)",
-      [request = logs.request](const std::string& text) { request->fields.lines = supervisor::parse_count(text); });
+  add_parsed(*logs.command, "-n,--lines", "N", "How many past lines (default: 100)",
+             [request = logs.request](const std::string& text) { request->fields.lines = detail::parse_count(text); });
 }
 
 }  // namespace

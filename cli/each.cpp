@@ -7,13 +7,13 @@
 #include <brood/core/signal.hpp>
 #include <brood/io/file.hpp>
 
+#include "base/descriptor_limit.hpp"
+#include "base/scope_exit.hpp"
+#include "base/units.hpp"
 #include "commands.hpp"
 #include "console.hpp"
-#include "core/descriptor_limit.hpp"
-#include "core/scope_exit.hpp"
 #include "process/shell_quoting.hpp"
 #include "progress_bar.hpp"
-#include "supervisor/units.hpp"
 
 namespace brood::cli {
 namespace {
@@ -96,17 +96,16 @@ void add_each_command(CLI::App& brood, ExitCodes& exit) {
   command.positionals_at_end();
   command.add_option("COMMAND", arguments->command, "The program and its arguments")->required()->type_name("");
   add_parsed(command, "-j,--jobs", "N", "How many at once (default: one per usable core)",
-             [&options](const std::string& text) { options.jobs = supervisor::parse_count(text, 1, 65536); });
+             [&options](const std::string& text) { options.jobs = detail::parse_count(text, 1, 65536); });
   command.add_option("--input", arguments->input, "Read the lines from here, not standard input")->type_name("FILE");
   command.add_flag("-0,--null", options.null_separated, "Inputs end with a NUL, as from find -print0");
   command.add_flag("--shell", options.shell, "COMMAND is a script for sh; a line is still one word");
   command.add_flag("-k,--keep-order", options.keep_order, "Print in the order of the input");
   command.add_flag("--tag", options.tag, "Begin each line of output with its input");
   add_parsed(command, "--timeout", "TIME", "End a job, and all that it started, after this long",
-             [&options](const std::string& text) { options.timeout = supervisor::parse_duration(text); });
-  add_parsed(command, "--retries", "N", "Try a failed job up to N more times", [&options](const std::string& text) {
-    options.retries = static_cast<int>(supervisor::parse_count(text));
-  });
+             [&options](const std::string& text) { options.timeout = detail::parse_duration(text); });
+  add_parsed(command, "--retries", "N", "Try a failed job up to N more times",
+             [&options](const std::string& text) { options.retries = static_cast<int>(detail::parse_count(text)); });
   add_parsed(command, "--halt", "now|soon", "After a failure start no more; now also ends those that run",
              [&options](const std::string& text) { options.halt = parse_halt(text); });
   command.add_flag("--dry-run", options.dry_run, "Print the commands instead");

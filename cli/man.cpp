@@ -1,9 +1,9 @@
 // The man page, made from the commands' own definitions.
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "commands.hpp"
 #include "console.hpp"
-#include "value/text.hpp"
 
 namespace brood::cli {
 namespace {

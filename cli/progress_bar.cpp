@@ -4,9 +4,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <brood/core/env.hpp>
+#include <brood/base/env.hpp>
 
-#include "core/seconds.hpp"
+#include "base/seconds.hpp"
 #include "io/blocking_io.hpp"
 
 namespace brood::cli {

@@ -7,11 +7,11 @@
 #include <brood/core/signal.hpp>
 #include <brood/csv/search.hpp>
 
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "commands.hpp"
 #include "console.hpp"
 #include "progress_bar.hpp"
-#include "supervisor/units.hpp"
-#include "value/text.hpp"
 #include "whole_file.hpp"
 
 namespace brood::cli {
@@ -123,7 +123,7 @@ void add_search_command(CLI::App& brood, ExitCodes& exit) {
              "FILE's separator (default: comma, semicolon, tab or bar, as found)",
              [&options](const std::string& text) { options.delimiter = parse_delimiter(text); });
   add_parsed(command, "--threads", "N", "How many (default: one per usable core)",
-             [&options](const std::string& text) { options.threads = supervisor::parse_count(text, 1); });
+             [&options](const std::string& text) { options.threads = detail::parse_count(text, 1); });
   command.add_option("-o,--output", arguments->output, "Write here, whole or not at all")->type_name("FILE");
   command.add_option("--missing", arguments->missing, "List the ids that were not found here")->type_name("FILE");
   command.callback([arguments, &exit] {

@@ -1,4 +1,4 @@
-#include "supervisor/status.hpp"
+#include "app/control/status.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -7,9 +7,9 @@
 #include <brood/core/loop.hpp>
 #include <brood/value/json.hpp>
 
+#include "app/control/control_socket.hpp"
 #include "commands.hpp"
 #include "console.hpp"
-#include "supervisor/control_socket.hpp"
 
 namespace brood::cli {
 namespace {
@@ -21,8 +21,8 @@ struct StatusArguments {
 };
 
 /// Nothing from one that is suspended, or has just stopped.
-Task<std::optional<Value>> ask_for_status(supervisor::AppConnection& app) {
-  const supervisor::ControlRequest request{.command = "status"};
+Task<std::optional<Value>> ask_for_status(app::AppConnection& app) {
+  const app::ControlRequest request{.command = "status"};
   try {
     co_return co_await within(app.ask(request), std::chrono::seconds(5));
   } catch (const Error&) {
@@ -32,11 +32,11 @@ Task<std::optional<Value>> ask_for_status(supervisor::AppConnection& app) {
 
 /// False if some app did not answer.
 Task<bool> print_status(const StatusArguments& arguments) {
-  std::vector<supervisor::AppConnection> apps;
+  std::vector<app::AppConnection> apps;
   if (arguments.name.empty()) {
-    apps = co_await supervisor::connect_to_apps();
+    apps = co_await app::connect_to_apps();
   } else {
-    apps.push_back(co_await supervisor::connect_to_app(arguments.name));
+    apps.push_back(co_await app::connect_to_app(arguments.name));
   }
   Array answers;
   std::string tables = apps.empty() ? "No app is running.\n" : "";
@@ -46,8 +46,7 @@ Task<bool> print_status(const StatusArguments& arguments) {
       fmt::print(stderr, "brood: {} (pid {}) does not answer\n", app.name, app.pid);
       continue;
     }
-    tables +=
-        (answers.empty() ? "" : "\n") + to_table(status->as<supervisor::AppStatus>(), wants_colour(STDOUT_FILENO));
+    tables += (answers.empty() ? "" : "\n") + to_table(status->as<app::AppStatus>(), wants_colour(STDOUT_FILENO));
     answers.push_back(*status);
   }
   const bool redraws = arguments.watch && isatty(STDOUT_FILENO) != 0;

@@ -7,7 +7,7 @@
 
 #include <filesystem>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 #include "io/blocking_io.hpp"
 #include "io/own_descriptor.hpp"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <brood/core/fd.hpp>
+#include <brood/base/fd.hpp>
 
 namespace brood::cli {
 

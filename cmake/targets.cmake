@@ -16,17 +16,17 @@ function(brood_configure target)
   endif()
 endfunction()
 
-# Every .cpp file in the given folders.
+# Every .cpp file in the given folders, and in those below them.
 function(brood_sources variable)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
 # One program for each .cpp file in a folder, named after it, and all of them under the target `group`.
 function(brood_programs group folder)
   add_custom_target(${group} ALL)
-  brood_sources(sources ${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)
     set(target ${group}_${name})

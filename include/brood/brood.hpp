@@ -1,10 +1,10 @@
 #pragma once
 
+#include <brood/base/cores.hpp>
+#include <brood/base/env.hpp>
+#include <brood/base/error.hpp>
 #include <brood/batch/each.hpp>
 #include <brood/cluster/cluster.hpp>
-#include <brood/core/cores.hpp>
-#include <brood/core/env.hpp>
-#include <brood/core/error.hpp>
 #include <brood/core/event.hpp>
 #include <brood/core/event_join.hpp>
 #include <brood/core/join.hpp>
@@ -27,8 +27,8 @@
 #include <brood/process/child_process.hpp>
 #include <brood/process/exec.hpp>
 #include <brood/process/parent.hpp>
+#include <brood/queue/queue.hpp>
 #include <brood/store/bus.hpp>
-#include <brood/store/queue.hpp>
 #include <brood/thread/broadcast_channel.hpp>
 #include <brood/thread/worker.hpp>
 #include <brood/value/convert.hpp>

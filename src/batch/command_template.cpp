@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 #include "batch/shell_nesting.hpp"
 #include "process/shell_quoting.hpp"

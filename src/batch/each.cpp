@@ -1,16 +1,16 @@
 #include <deque>
 #include <map>
 
+#include <brood/base/cores.hpp>
 #include <brood/batch/each.hpp>
-#include <brood/core/cores.hpp>
 #include <brood/core/join.hpp>
 #include <brood/io/file.hpp>
 #include <brood/io/lines.hpp>
 
+#include "base/descriptor_limit.hpp"
+#include "base/text.hpp"
 #include "batch/job_log.hpp"
 #include "batch/job_runner.hpp"
-#include "core/descriptor_limit.hpp"
-#include "value/text.hpp"
 
 namespace brood::batch {
 namespace {

@@ -11,8 +11,8 @@
 #include <brood/value/convert.hpp>
 #include <brood/value/json.hpp>
 
+#include "base/wtf8.hpp"
 #include "io/blocking_io.hpp"
-#include "value/wtf8.hpp"
 
 namespace brood::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <brood/core/join.hpp>
 
-#include "core/scope_exit.hpp"
+#include "base/scope_exit.hpp"
 #include "process/program_path.hpp"
 
 namespace brood::detail {

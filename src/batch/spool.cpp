@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <brood/core/env.hpp>
-#include <brood/core/error.hpp>
+#include <brood/base/env.hpp>
+#include <brood/base/error.hpp>
 
 #include "io/blocking_io.hpp"
 

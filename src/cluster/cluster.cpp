@@ -1,19 +1,13 @@
-#include <fmt/core.h>
 
-#include <cstdio>
 #include <filesystem>
 
 #include <brood/cluster/cluster.hpp>
-#include <brood/core/cores.hpp>
 #include <brood/core/join.hpp>
-#include <brood/core/signal.hpp>
-#include <brood/io/file.hpp>
 
+#include "cluster/loop_cluster.hpp"
 #include "cluster/own_command.hpp"
 #include "cluster/preload.hpp"
-#include "cluster/supervisor.hpp"
 #include "core/loop.hpp"
-#include "core/signal_block.hpp"
 #include "process/program_path.hpp"
 
 namespace brood::cluster {
@@ -22,21 +16,6 @@ namespace {
 using detail::own_arguments;
 using detail::own_program;
 using detail::WorkerLink;
-
-/// Failures are ignored: a closed terminal is no reason to stop serving.
-void say(std::string_view line) {
-  const detail::SignalBlock no_sigpipe(SIGPIPE);
-  if (std::fputs(fmt::format("brood: {}\n", line).c_str(), stderr) < 0) no_sigpipe.discard_pending();
-}
-
-Task<> reload_and_report(detail::Supervisor& supervisor, std::shared_ptr<const detail::Release> release) {
-  try {
-    co_await supervisor.reload(release, detail::Supervisor::Manner::together);
-    say("reloaded");
-  } catch (const Error& error) {
-    say(fmt::format("the reload failed: {}", error.what()));
-  }
-}
 
 /// The cluster of this loop.
 class Cluster {
@@ -177,22 +156,14 @@ Task<> disconnect() {
   }
 }
 
-Task<bool> supervise(SuperviseOptions options) {
-  auto& cluster = Cluster::current();
-  const detail::Supervision rules{.drain_timeout = options.drain_timeout,
-                                  .kill_timeout = options.kill_timeout,
-                                  .min_uptime = options.min_uptime,
-                                  .stuck_timeout = options.stuck_timeout};
-  const auto release = [&](bool from_disk) {
-    return std::make_shared<const detail::Release>(
-        detail::Release{rules, [&cluster, from_disk](int slot) { return cluster.fork({}, slot, from_disk); }});
-  };
-  detail::Supervisor supervisor(cluster.primary, options.workers > 0 ? options.workers : available_parallelism(),
-                                release(false));
-  supervisor.events.notice.on([](const std::string& line) { say(line); });
-  TaskGroup reloads;
-  const auto on_hang_up = on_signal(SIGHUP, [&] { reloads.add(reload_and_report(supervisor, release(true))); });
-  co_return co_await supervisor.run();
+}  // namespace brood::cluster
+
+namespace brood::detail {
+
+Primary& loop_primary() { return cluster::Cluster::current().primary; }
+
+std::shared_ptr<WorkerLink> fork_supervised(int slot, bool from_disk) {
+  return cluster::Cluster::current().fork({}, slot, from_disk);
 }
 
-}  // namespace brood::cluster
+}  // namespace brood::detail

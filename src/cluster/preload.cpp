@@ -5,7 +5,7 @@
 
 #include <brood/io/file.hpp>
 
-#include "cluster/runtime_folder.hpp"
+#include "base/runtime_folder.hpp"
 
 namespace brood::detail {
 namespace {

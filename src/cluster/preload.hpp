@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include <brood/core/env.hpp>
+#include <brood/base/env.hpp>
 
 namespace brood::detail {
 

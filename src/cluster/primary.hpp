@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "cluster/endpoint.hpp"
+#include "cluster/ports/endpoint.hpp"
 
 namespace brood::detail {
 

@@ -10,7 +10,7 @@
 
 #include "cluster/worker_lease.hpp"
 #include "core/loop.hpp"
-#include "process/channel_state.hpp"
+#include "ipc/channel_state.hpp"
 #include "process/launch_plan.hpp"
 
 namespace brood {

@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "cluster/listen_query.hpp"
-#include "cluster/member.hpp"
+#include "cluster/link/member.hpp"
+#include "cluster/ports/listen_query.hpp"
 #include "io/lease.hpp"
 
 namespace brood::detail {

@@ -2,7 +2,7 @@
 
 #include <brood/cluster/worker.hpp>
 
-#include "cluster/member.hpp"
+#include "cluster/link/member.hpp"
 
 namespace brood::cluster {
 

@@ -3,7 +3,7 @@
 #include <list>
 
 #include "cluster/primary_link.hpp"
-#include "process/channel_state.hpp"
+#include "ipc/channel_state.hpp"
 
 namespace brood::detail {
 

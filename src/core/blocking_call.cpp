@@ -1,7 +1,7 @@
 #include "core/blocking_call.hpp"
 
+#include "base/scope_exit.hpp"
 #include "core/loop.hpp"
-#include "core/scope_exit.hpp"
 
 namespace brood::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include <brood/core/function.hpp>
+#include <brood/base/function.hpp>
 #include <brood/core/task.hpp>
 
 namespace brood::detail {

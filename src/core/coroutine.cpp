@@ -1,5 +1,5 @@
+#include <brood/base/error.hpp>
 #include <brood/core/coroutine.hpp>
-#include <brood/core/error.hpp>
 
 #include "core/loop.hpp"
 

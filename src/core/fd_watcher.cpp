@@ -2,10 +2,10 @@
 
 #include <poll.h>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
+#include "base/scope_exit.hpp"
 #include "core/loop.hpp"
-#include "core/scope_exit.hpp"
 
 namespace brood::detail {
 

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/core/limit.hpp>
 
 namespace brood::detail {

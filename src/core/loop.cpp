@@ -5,7 +5,7 @@
 
 #include <chrono>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 namespace brood {
 namespace detail {

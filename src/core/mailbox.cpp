@@ -2,7 +2,7 @@
 
 #include <sys/eventfd.h>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 #include "core/loop.hpp"
 

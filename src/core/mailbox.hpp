@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include <brood/base/fd.hpp>
 #include <brood/core/callback.hpp>
-#include <brood/core/fd.hpp>
 
 #include "core/uv_handle.hpp"
 

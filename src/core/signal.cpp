@@ -2,11 +2,11 @@
 #include <cstring>
 #include <mutex>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/core/signal.hpp>
 
+#include "base/signal_block.hpp"
 #include "core/loop.hpp"
-#include "core/signal_block.hpp"
 
 namespace brood {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "core/cpu_hints.hpp"
+#include "base/cpu_hints.hpp"
 
 namespace brood::detail {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 namespace brood::detail {
 

@@ -6,11 +6,11 @@
 #include <clocale>
 #include <cwctype>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/value/json.hpp>
 
-#include "value/text.hpp"
-#include "value/wtf8.hpp"
+#include "base/text.hpp"
+#include "base/wtf8.hpp"
 
 namespace brood::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include "csv/fields.hpp"
 
-#include "value/text.hpp"
+#include "base/text.hpp"
 
 namespace brood::detail {
 namespace {

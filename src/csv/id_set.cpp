@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 namespace brood::detail {
 

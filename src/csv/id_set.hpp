@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "value/stable_hash.hpp"
+#include "base/stable_hash.hpp"
 
 namespace brood::detail {
 

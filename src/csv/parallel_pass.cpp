@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "core/signal_block.hpp"
+#include "base/signal_block.hpp"
 #include "csv/quotes.hpp"
 
 namespace brood::detail {

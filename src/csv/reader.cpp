@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 #include "io/blocking_io.hpp"
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include <brood/core/fd.hpp>
+#include <brood/base/fd.hpp>
 
 namespace brood::detail {
 

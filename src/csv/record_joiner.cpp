@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 #include "csv/quotes.hpp"
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include <brood/core/function.hpp>
+#include <brood/base/function.hpp>
 
 namespace brood::detail {
 

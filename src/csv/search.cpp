@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
-#include <brood/core/cores.hpp>
-#include <brood/core/error.hpp>
+#include <brood/base/cores.hpp>
+#include <brood/base/error.hpp>
 #include <brood/csv/search.hpp>
 
+#include "base/scope_exit.hpp"
+#include "base/text.hpp"
+#include "base/wtf8.hpp"
 #include "core/blocking_call.hpp"
-#include "core/scope_exit.hpp"
 #include "csv/id_file.hpp"
 #include "csv/parallel_pass.hpp"
 #include "csv/quotes.hpp"
 #include "csv/table_head.hpp"
-#include "value/text.hpp"
-#include "value/wtf8.hpp"
 
 namespace brood::csv {
 namespace {

@@ -5,9 +5,9 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
-#include "value/text.hpp"
+#include "base/text.hpp"
 
 namespace brood::detail {
 namespace {

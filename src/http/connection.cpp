@@ -2,8 +2,8 @@
 
 #include <sys/socket.h>
 
+#include "base/scope_exit.hpp"
 #include "core/fd_watcher.hpp"
-#include "core/scope_exit.hpp"
 #include "http/http_server.hpp"
 #include "io/scratch.hpp"
 #include "io/socket.hpp"

@@ -1,6 +1,6 @@
 // How an `HttpConnection` moves bytes, for itself and for its handler.
 
-#include "core/scope_exit.hpp"
+#include "base/scope_exit.hpp"
 #include "http/connection.hpp"
 #include "http/http_server.hpp"
 #include "io/socket.hpp"

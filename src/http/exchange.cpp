@@ -1,7 +1,7 @@
 #include "http/exchange.hpp"
 
 #include "http/connection.hpp"
-#include "http/url.hpp"
+#include "http/wire/url.hpp"
 
 namespace brood::http {
 

@@ -2,7 +2,7 @@
 
 #include <brood/http/server.hpp>
 
-#include "http/response_writer.hpp"
+#include "http/wire/response_writer.hpp"
 
 namespace brood::detail {
 

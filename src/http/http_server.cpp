@@ -6,7 +6,7 @@
 
 #include <brood/core/join.hpp>
 
-#include "core/exception_text.hpp"
+#include "base/exception_text.hpp"
 #include "core/loop.hpp"
 #include "http/connection.hpp"
 #include "io/lease.hpp"

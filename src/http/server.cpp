@@ -1,4 +1,4 @@
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/http/server.hpp>
 
 #include "http/http_server.hpp"

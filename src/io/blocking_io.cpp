@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 namespace brood::detail {
 namespace {

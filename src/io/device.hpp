@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include <brood/core/fd.hpp>
+#include <brood/base/fd.hpp>
 #include <brood/core/task.hpp>
 
 namespace brood::detail {

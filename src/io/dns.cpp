@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/io/dns.hpp>
 
 #include "core/blocking_call.hpp"

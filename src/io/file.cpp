@@ -4,11 +4,11 @@
 
 #include <cerrno>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/io/file.hpp>
 
+#include "base/signal_block.hpp"
 #include "core/blocking_call.hpp"
-#include "core/signal_block.hpp"
 #include "io/blocking_io.hpp"
 
 namespace brood {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 #include "core/blocking_call.hpp"
 

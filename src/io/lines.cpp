@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/io/lines.hpp>
 
 namespace brood {

@@ -3,7 +3,7 @@
 
 #include <cerrno>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/core/event.hpp>
 #include <brood/core/join.hpp>
 #include <brood/io/dns.hpp>

@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 #include "io/polled_device.hpp"
 

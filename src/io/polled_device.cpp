@@ -8,9 +8,9 @@
 #include <cerrno>
 #include <cstring>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
-#include "core/signal_block.hpp"
+#include "base/signal_block.hpp"
 
 namespace brood::detail {
 namespace {

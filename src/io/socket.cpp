@@ -11,7 +11,7 @@
 #include <cerrno>
 #include <filesystem>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 namespace brood::detail {
 namespace {

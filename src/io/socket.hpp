@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <brood/core/fd.hpp>
+#include <brood/base/fd.hpp>
 #include <brood/io/address.hpp>
 
 #include "io/socket_address.hpp"

@@ -8,7 +8,7 @@
 #include <array>
 #include <cstring>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 namespace brood {
 

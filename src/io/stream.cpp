@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/core/task_group.hpp>
 #include <brood/core/timer.hpp>
 #include <brood/io/stream.hpp>

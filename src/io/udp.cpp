@@ -1,6 +1,6 @@
 #include <cerrno>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/io/dns.hpp>
 #include <brood/io/udp.hpp>
 

@@ -3,7 +3,7 @@
 #include <list>
 #include <string>
 
-#include "core/huge_pages.hpp"
+#include "base/huge_pages.hpp"
 #include "io/device.hpp"
 
 namespace brood::detail {

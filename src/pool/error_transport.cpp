@@ -3,7 +3,7 @@
 #include <brood/value/convert.hpp>
 #include <brood/value/foreign_error.hpp>
 
-#include "core/exception_text.hpp"
+#include "base/exception_text.hpp"
 
 namespace brood::detail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <brood/pool/job.hpp>
 
-#include "core/cpu_hints.hpp"
+#include "base/cpu_hints.hpp"
 #include "thread/slot_queue.hpp"
 
 namespace brood::detail {

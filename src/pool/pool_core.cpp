@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include <brood/core/cores.hpp>
+#include <brood/base/cores.hpp>
 
-#include "core/scope_exit.hpp"
+#include "base/scope_exit.hpp"
 #include "thread/this_thread.hpp"
 
 namespace brood::detail {

@@ -5,8 +5,8 @@
 #include <list>
 #include <thread>
 
+#include "base/thread_env.hpp"
 #include "core/doorbell.hpp"
-#include "core/thread_env.hpp"
 #include "pool/job_queue.hpp"
 #include "pool/returns.hpp"
 #include "pool/running_job.hpp"

@@ -2,7 +2,7 @@
 
 #include <brood/pool/job.hpp>
 
-#include "core/cpu_hints.hpp"
+#include "base/cpu_hints.hpp"
 #include "core/doorbell.hpp"
 
 namespace brood::detail {

@@ -3,9 +3,9 @@
 #include <brood/core/join.hpp>
 #include <brood/core/stop.hpp>
 
+#include "base/scope_exit.hpp"
 #include "core/loop.hpp"
-#include "core/scope_exit.hpp"
-#include "process/channel_state.hpp"
+#include "ipc/channel_state.hpp"
 #include "process/launch_plan.hpp"
 
 namespace brood::detail {

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/core/timer.hpp>
 
-#include "core/scope_exit.hpp"
+#include "base/scope_exit.hpp"
 #include "io/scratch.hpp"
 
 namespace brood::detail {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "io/pairs.hpp"
-#include "process/brood_mark.hpp"
+#include "ipc/brood_mark.hpp"
 
 namespace brood::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include "process/encoding.hpp"
 
-#include "value/wtf8.hpp"
+#include "base/wtf8.hpp"
 
 namespace brood::detail {
 namespace {

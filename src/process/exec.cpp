@@ -3,7 +3,7 @@
 #include <brood/core/join.hpp>
 #include <brood/process/exec.hpp>
 
-#include "core/huge_pages.hpp"
+#include "base/huge_pages.hpp"
 #include "core/loop.hpp"
 #include "io/scratch.hpp"
 #include "process/child.hpp"

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <thread>
 
-#include "core/signal_block.hpp"
+#include "base/signal_block.hpp"
 
 namespace brood::detail {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <brood/core/function.hpp>
+#include <brood/base/function.hpp>
 
 namespace brood::detail {
 

@@ -13,9 +13,9 @@
 #include <array>
 #include <cerrno>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
-#include "core/signal_block.hpp"
+#include "base/signal_block.hpp"
 #include "process/lasting_thread.hpp"
 #include "process/program_path.hpp"
 

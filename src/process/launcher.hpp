@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include <brood/core/env.hpp>
-#include <brood/core/fd.hpp>
+#include <brood/base/env.hpp>
+#include <brood/base/fd.hpp>
 
 namespace brood::detail {
 

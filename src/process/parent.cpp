@@ -2,14 +2,14 @@
 
 #include <charconv>
 
-#include <brood/core/env.hpp>
+#include <brood/base/env.hpp>
 #include <brood/process/parent.hpp>
 
 #include "core/loop.hpp"
 #include "io/polled_device.hpp"
 #include "io/socket.hpp"
-#include "process/brood_mark.hpp"
-#include "process/channel_state.hpp"
+#include "ipc/brood_mark.hpp"
+#include "ipc/channel_state.hpp"
 #include "process/launch_plan.hpp"
 
 namespace brood {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <brood/core/env.hpp>
+#include <brood/base/env.hpp>
 
 namespace brood::detail {
 

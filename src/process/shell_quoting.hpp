@@ -1,6 +1,6 @@
 #pragma once
 
-#include "value/text.hpp"
+#include "base/text.hpp"
 
 namespace brood::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "value/wtf8.hpp"
+#include "base/wtf8.hpp"
 
 // Exported by the library, but declared in no header that it installs.
 // NOLINTBEGIN(readability-identifier-naming)

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include <brood/core/function.hpp>
+#include <brood/base/function.hpp>
 
 namespace brood::detail {
 

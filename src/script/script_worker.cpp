@@ -9,12 +9,12 @@
 #include <brood/value/convert.hpp>
 #include <brood/value/json.hpp>
 
+#include "base/wtf8.hpp"
 #include "core/loop.hpp"
 #include "script/builtins.hpp"
 #include "script/engine.hpp"
 #include "script/tagged_json.hpp"
 #include "thread/this_thread.hpp"
-#include "value/wtf8.hpp"
 
 namespace brood {
 namespace detail {

@@ -3,7 +3,7 @@
 // How a message crosses between C++ and the engine: one JSON text and its binary parts. The engine's C interface
 // takes a lock for each property, so this is the faster way. js/clone.js is the other side, and lists the tags.
 
-#include <brood/core/function.hpp>
+#include <brood/base/function.hpp>
 #include <brood/value/value.hpp>
 
 namespace brood::detail {

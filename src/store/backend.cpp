@@ -2,10 +2,6 @@
 
 #include <brood/core/join.hpp>
 
-#include "core/loop.hpp"
-#include "store/host_client.hpp"
-#include "store/redis_backend.hpp"
-
 namespace brood::detail {
 namespace {
 
@@ -17,16 +13,6 @@ Task<> ignoring_failure(Task<Packet> call) {
 }
 
 }  // namespace
-
-Backend& Backend::of(const std::shared_ptr<const StoreConfig>& config) {
-  using Known = std::pair<std::shared_ptr<const StoreConfig>, std::shared_ptr<Backend>>;
-  auto& all = Loop::current().local<std::vector<Known>>();
-  for (const auto& [known, backend] : all) {
-    if (known == config || *known == *config) return *backend;
-  }
-  if (config->redis) return *all.emplace_back(config, std::make_shared<RedisBackend>(*config)).second;
-  return *all.emplace_back(config, std::make_shared<HostClient>(*config)).second;
-}
 
 Backend::Ear::Ear(Backend& backend, const std::string& topic, Callback<Packet> hear)
     : backend_(backend.weak_from_this()),

@@ -17,9 +17,6 @@ class Backend : public std::enable_shared_from_this<Backend> {
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
-  /// This loop's, which is made on first use and lasts until the loop ends.
-  static Backend& of(const std::shared_ptr<const StoreConfig>& config);
-
   /// Throws at once if the request is bad. A good one has taken its place in the order before this returns.
   Task<Packet> perform(Packet request) {
     check_request(request);

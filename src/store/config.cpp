@@ -2,10 +2,10 @@
 
 #include <sys/auxv.h>
 
-#include <brood/core/env.hpp>
-#include <brood/core/error.hpp>
+#include <brood/base/env.hpp>
+#include <brood/base/error.hpp>
 
-#include "cluster/app_name.hpp"
+#include "base/app_name.hpp"
 
 namespace brood::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/seconds.hpp"
+#include "base/seconds.hpp"
 
 namespace brood::detail {
 namespace {

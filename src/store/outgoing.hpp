@@ -1,10 +1,10 @@
 #pragma once
 
+#include <brood/base/error.hpp>
 #include <brood/core/condition.hpp>
-#include <brood/core/error.hpp>
 #include <brood/io/stream.hpp>
 
-#include "value/byte_buffer.hpp"
+#include "base/byte_buffer.hpp"
 
 namespace brood::detail {
 

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
-#include "value/byte_buffer.hpp"
+#include "base/byte_buffer.hpp"
 
 namespace brood::detail {
 

@@ -2,9 +2,9 @@
 
 #include <charconv>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
-#include "http/url.hpp"
+#include "http/wire/url.hpp"
 
 namespace brood::detail {
 namespace {

@@ -2,7 +2,7 @@
 #include <mutex>
 #include <vector>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/thread/broadcast_channel.hpp>
 
 namespace brood::detail {

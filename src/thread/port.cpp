@@ -1,9 +1,9 @@
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/thread/port.hpp>
 
+#include "base/scope_exit.hpp"
 #include "core/doorbell.hpp"
 #include "core/mailbox.hpp"
-#include "core/scope_exit.hpp"
 #include "thread/slot_queue.hpp"
 
 namespace brood::detail {

@@ -7,7 +7,7 @@
 #include <new>
 #include <utility>
 
-#include "core/cpu_hints.hpp"
+#include "base/cpu_hints.hpp"
 
 namespace brood::detail {
 

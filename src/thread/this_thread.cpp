@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/thread/worker.hpp>
 
 namespace brood {

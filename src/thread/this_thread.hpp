@@ -3,9 +3,9 @@
 #include <stop_token>
 #include <thread>
 
-#include <brood/core/function.hpp>
+#include <brood/base/function.hpp>
 
-#include "core/thread_env.hpp"
+#include "base/thread_env.hpp"
 
 namespace brood::detail {
 

@@ -1,10 +1,10 @@
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/core/stop.hpp>
 #include <brood/thread/worker.hpp>
 
+#include "base/scope_exit.hpp"
 #include "core/doorbell.hpp"
 #include "core/mailbox.hpp"
-#include "core/scope_exit.hpp"
 #include "thread/this_thread.hpp"
 
 namespace brood::detail {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/value/json.hpp>
 
-#include "value/byte_buffer.hpp"
+#include "base/byte_buffer.hpp"
 
 namespace brood::detail {
 

@@ -4,9 +4,9 @@
 #include <clocale>
 #include <cmath>
 
+#include "base/wtf8.hpp"
 #include "value/codec.hpp"
 #include "value/object_builder.hpp"
-#include "value/wtf8.hpp"
 
 namespace brood {
 namespace detail {

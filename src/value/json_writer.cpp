@@ -5,8 +5,8 @@
 #include <cmath>
 #include <ctime>
 
+#include "base/wtf8.hpp"
 #include "value/codec.hpp"
-#include "value/wtf8.hpp"
 
 namespace brood {
 namespace detail {

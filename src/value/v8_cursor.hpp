@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 
 #include "value/v8_format.hpp"
 

@@ -2,10 +2,10 @@
 
 #include <map>
 
+#include "base/wtf8.hpp"
 #include "value/codec.hpp"
 #include "value/object_builder.hpp"
 #include "value/v8_cursor.hpp"
-#include "value/wtf8.hpp"
 
 namespace brood::detail {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "base/wtf8.hpp"
 #include "value/codec.hpp"
 #include "value/v8_format.hpp"
-#include "value/wtf8.hpp"
 
 namespace brood::detail {
 namespace {

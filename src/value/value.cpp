@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/value/value.hpp>
 
 namespace brood {

@@ -2,7 +2,7 @@
 #include <filesystem>
 #include <iostream>
 
-#include <brood/core/env.hpp>
+#include <brood/base/env.hpp>
 #include <brood/io/file.hpp>
 
 #include "targets.hpp"

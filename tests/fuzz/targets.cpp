@@ -4,22 +4,22 @@
 
 #include <brood/brood.hpp>
 
+#include "app/config/env_file.hpp"
+#include "app/config/shell_words.hpp"
+#include "app/control/control_request.hpp"
+#include "app/control/prometheus.hpp"
+#include "base/units.hpp"
 #include "batch/command_template.hpp"
 #include "batch/job_log.hpp"
-#include "cluster/sticky.hpp"
-#include "http/request_parser.hpp"
-#include "http/url.hpp"
+#include "cluster/ports/sticky.hpp"
+#include "http/wire/request_parser.hpp"
+#include "http/wire/url.hpp"
 #include "io/blocking_io.hpp"
-#include "process/framing.hpp"
-#include "process/ring.hpp"
+#include "ipc/framing.hpp"
+#include "ipc/ring.hpp"
 #include "store/packet.hpp"
 #include "store/redis_url.hpp"
 #include "store/stored_value.hpp"
-#include "supervisor/control_request.hpp"
-#include "supervisor/env_file.hpp"
-#include "supervisor/prometheus.hpp"
-#include "supervisor/shell_words.hpp"
-#include "supervisor/units.hpp"
 
 namespace brood::test {
 namespace {
@@ -133,8 +133,8 @@ void fuzz_csv(std::string_view bytes) {
 Task<> hear_as_control_socket(Stream stream) {
   Channel channel(std::move(stream));
   while (const auto message = co_await channel.receive()) {
-    unless_refused([&] { return message->value.as<supervisor::ControlRequest>(); });
-    if (const auto status = unless_refused([&] { return message->value["result"].as<supervisor::AppStatus>(); }))
+    unless_refused([&] { return message->value.as<app::ControlRequest>(); });
+    if (const auto status = unless_refused([&] { return message->value["result"].as<app::AppStatus>(); }))
       insist(!to_table(*status, true).empty() && !to_prometheus(*status).empty());
   }
 }
@@ -200,10 +200,10 @@ void fuzz_store_packet(std::string_view bytes) {
 }
 
 void fuzz_settings(std::string_view bytes) {
-  unless_refused([&] { return supervisor::parse_env_file(bytes, "a file"); });
-  unless_refused([&] { return supervisor::split_shell_words(bytes, Env().set("A", "b c")); });
-  unless_refused([&] { return supervisor::parse_duration(bytes); });
-  unless_refused([&] { return supervisor::parse_size(bytes); });
+  unless_refused([&] { return app::parse_env_file(bytes, "a file"); });
+  unless_refused([&] { return app::split_shell_words(bytes, Env().set("A", "b c")); });
+  unless_refused([&] { return detail::parse_duration(bytes); });
+  unless_refused([&] { return detail::parse_size(bytes); });
   unless_refused([&] { return detail::RedisUrl::parse(bytes); });
   detail::without_password(std::string(bytes));
 }

@@ -1,6 +1,6 @@
 #include <fcntl.h>
 
-#include "process/ring.hpp"
+#include "ipc/ring.hpp"
 #include "random_value.hpp"
 
 namespace brood::test {

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "process/framing.hpp"
+#include "ipc/framing.hpp"
 #include "random_value.hpp"
 
 namespace brood::test {

@@ -1,5 +1,5 @@
-#include "http/request_parser.hpp"
-#include "http/url.hpp"
+#include "http/wire/request_parser.hpp"
+#include "http/wire/url.hpp"
 #include "support.hpp"
 
 namespace brood::test {

@@ -1,6 +1,6 @@
 #include <thread>
 
-#include "core/cpu_quota.hpp"
+#include "base/cpu_quota.hpp"
 #include "support.hpp"
 
 namespace brood::test {

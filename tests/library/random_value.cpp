@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "value/wtf8.hpp"
+#include "base/wtf8.hpp"
 
 namespace brood::test {
 namespace {

@@ -1,7 +1,7 @@
 // What is particular to one back end, and the formats.
 #include "random_value.hpp"
 #include "redis_server.hpp"
-#include "store/record_writer.hpp"
+#include "store/lmdb/record_writer.hpp"
 #include "store/redis_url.hpp"
 #include "store/stored_value.hpp"
 

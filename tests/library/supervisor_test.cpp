@@ -1,17 +1,17 @@
-#include "cluster/restart_policy.hpp"
-#include "cluster/sticky.hpp"
-#include "supervisor/env_file.hpp"
-#include "supervisor/line_marker.hpp"
-#include "supervisor/shell_words.hpp"
-#include "supervisor/start_script.hpp"
-#include "supervisor/units.hpp"
+#include "app/config/env_file.hpp"
+#include "app/config/shell_words.hpp"
+#include "app/config/start_script.hpp"
+#include "app/logs/line_marker.hpp"
+#include "base/units.hpp"
+#include "cluster/ports/sticky.hpp"
+#include "supervise/restart_policy.hpp"
 #include "support.hpp"
 
 namespace brood::test {
 namespace {
 
+using app::split_shell_words;
 using detail::RestartPolicy;
-using supervisor::split_shell_words;
 
 TEST(RestartPolicy, ReplacesAtOnceThenWithGrowingCappedDelays) {
   RestartPolicy policy(1);
@@ -38,20 +38,18 @@ TEST(RestartPolicy, GivesUpOnlyWhenEverySlotHasAndNoneCameUp) {
 }
 
 TEST(EnvFile, ReadsWhatPeopleWrite) {
-  const auto env = supervisor::parse_env_file(
+  const auto env = app::parse_env_file(
       "\xEF\xBB\xBF# comment\r\n\r\nexport A = one two # why\r\nB=\"x\\ny # z\"\rC='a\r\nb' # two lines\nD=\nE=a=b",
       ".env");
   EXPECT_THAT(env.entries(), ElementsAre("A=one two", "B=x\ny # z", "C=a\nb", "D=", "E=a=b"));
-  EXPECT_THAT(thrown_by([] { supervisor::parse_env_file("A=1\nsecret\n", ".env"); }).what(),
-              HasSubstr("line 2 is not"));
-  EXPECT_THAT(thrown_by([] { supervisor::parse_env_file("\n\nA='1", ".env"); }).what(),
-              HasSubstr("line 3 opens a quote"));
+  EXPECT_THAT(thrown_by([] { app::parse_env_file("A=1\nsecret\n", ".env"); }).what(), HasSubstr("line 2 is not"));
+  EXPECT_THAT(thrown_by([] { app::parse_env_file("\n\nA='1", ".env"); }).what(), HasSubstr("line 3 opens a quote"));
 }
 
 TEST(EnvFile, GivesBackAnyQuotedValue) {
   check_property([] {
     const auto value = *rc::gen::container<std::string>(rc::gen::elementOf(std::string("a #=\"`\\\n$")));
-    RC_ASSERT(supervisor::parse_env_file("A='" + value + "'\nB=2", "").entries() == Words({"A=" + value, "B=2"}));
+    RC_ASSERT(app::parse_env_file("A='" + value + "'\nB=2", "").entries() == Words({"A=" + value, "B=2"}));
   });
 }
 
@@ -65,7 +63,7 @@ TEST(LineMarker, MarksTheSameLinesWhereverTheOutputIsCut) {
       text += line + "\n";
       expected += (line.starts_with("{\"") ? "" : "[0] ") + line + "\n";
     }
-    supervisor::LineMarker marker("[0] ");
+    app::LineMarker marker("[0] ");
     std::string marked;
     for (std::size_t at = 0, size = 0; at < text.size(); at += size) {
       size = *rc::gen::inRange<std::size_t>(1, 20);
@@ -87,16 +85,16 @@ TEST(Sticky, AnswersOnlyOnceTheHeaderIsWhole) {
 }
 
 TEST(Units, ReadsDurationsAndSizes) {
-  EXPECT_EQ(supervisor::parse_duration("300ms"), 300ms);
-  EXPECT_EQ(supervisor::parse_duration("1.5m"), 90s);
-  EXPECT_EQ(supervisor::parse_duration("0"), 0s);
-  EXPECT_EQ(supervisor::parse_size("200M"), 200U << 20);
-  EXPECT_EQ(supervisor::parse_size("1.5gb"), 3U << 29);
+  EXPECT_EQ(detail::parse_duration("300ms"), 300ms);
+  EXPECT_EQ(detail::parse_duration("1.5m"), 90s);
+  EXPECT_EQ(detail::parse_duration("0"), 0s);
+  EXPECT_EQ(detail::parse_size("200M"), 200U << 20);
+  EXPECT_EQ(detail::parse_size("1.5gb"), 3U << 29);
   for (const char* text : {"", "5", "s", "-1s", "1e3s", "infs", "5 s", "99999999999h"}) {
-    EXPECT_THAT(thrown_by([&] { supervisor::parse_duration(text); }).what(), HasSubstr("like 300ms or 5s")) << text;
+    EXPECT_THAT(thrown_by([&] { detail::parse_duration(text); }).what(), HasSubstr("like 300ms or 5s")) << text;
   }
   check_property(
-      [](std::uint32_t count) { RC_ASSERT(supervisor::parse_duration(std::to_string(count) + "ms") == count * 1ms); });
+      [](std::uint32_t count) { RC_ASSERT(detail::parse_duration(std::to_string(count) + "ms") == count * 1ms); });
 }
 
 TEST(ShellWords, AgreesWithTheShellOnWhateverItAccepts) {
@@ -118,9 +116,9 @@ TEST(ShellWords, AgreesWithTheShellOnWhateverItAccepts) {
   });
 }
 
-supervisor::StartCommand resolve(const TempFolder& package, const Value& scripts) {
+app::StartCommand resolve(const TempFolder& package, const Value& scripts) {
   package.write("package.json", to_json(Object{{"name", "shop"}, {"scripts", scripts}}));
-  return supervisor::resolve_start_script(package.path, Env().set("PATH", "/usr/bin:/bin"));
+  return app::resolve_start_script(package.path, Env().set("PATH", "/usr/bin:/bin"));
 }
 
 TEST(StartScript, SeesThroughVariablesAndOtherScripts) {

@@ -6,8 +6,8 @@
 
 #include <fstream>
 
+#include "base/scope_exit.hpp"
 #include "core/fd_watcher.hpp"
-#include "core/scope_exit.hpp"
 #include "value/codec.hpp"
 
 namespace brood {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include <brood/core/function.hpp>
+#include <brood/base/function.hpp>
 #include <brood/core/task_group.hpp>
 
 namespace brood {

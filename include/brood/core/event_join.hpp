@@ -4,7 +4,7 @@
 
 #include <variant>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/core/event.hpp>
 #include <brood/core/join.hpp>
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <brood/core/function.hpp>
+#include <brood/base/function.hpp>
 #include <brood/core/task.hpp>
 
 namespace brood::csv {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/core/event.hpp>
 #include <brood/core/gcc12.hpp>
 #include <brood/core/timer.hpp>

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include <brood/core/fd.hpp>
+#include <brood/base/fd.hpp>
 #include <brood/core/task.hpp>
 #include <brood/io/address.hpp>
 

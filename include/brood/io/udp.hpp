@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include <brood/core/fd.hpp>
+#include <brood/base/fd.hpp>
 #include <brood/core/task.hpp>
 #include <brood/io/address.hpp>
 

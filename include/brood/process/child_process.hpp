@@ -1,6 +1,6 @@
 #pragma once
 
-#include <brood/process/channel.hpp>
+#include <brood/ipc/channel.hpp>
 #include <brood/process/options.hpp>
 
 namespace brood {

@@ -6,11 +6,11 @@
 #include <csignal>
 #include <stop_token>
 
-#include <brood/core/borrowed.hpp>
-#include <brood/core/env.hpp>
-#include <brood/core/error.hpp>
+#include <brood/base/borrowed.hpp>
+#include <brood/base/env.hpp>
+#include <brood/base/error.hpp>
 #include <brood/core/timer.hpp>
-#include <brood/process/message.hpp>
+#include <brood/ipc/message.hpp>
 
 namespace brood {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <typeinfo>
 
-#include <brood/core/function.hpp>
+#include <brood/base/function.hpp>
 #include <brood/thread/port.hpp>
 
 namespace brood {

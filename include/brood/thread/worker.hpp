@@ -2,8 +2,8 @@
 
 #include <stop_token>
 
-#include <brood/core/borrowed.hpp>
-#include <brood/core/env.hpp>
+#include <brood/base/borrowed.hpp>
+#include <brood/base/env.hpp>
 #include <brood/core/event.hpp>
 #include <brood/core/loop_thread.hpp>
 #include <brood/thread/ownership.hpp>

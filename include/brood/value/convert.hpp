@@ -11,7 +11,7 @@
 #include <limits>
 #include <tuple>
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/value/value.hpp>
 
 #define BROOD_FIELDS(...)                                             \

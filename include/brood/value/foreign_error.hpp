@@ -1,6 +1,6 @@
 #pragma once
 
-#include <brood/core/error.hpp>
+#include <brood/base/error.hpp>
 #include <brood/value/value.hpp>
 
 namespace brood {

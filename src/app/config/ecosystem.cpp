@@ -1,0 +1,214 @@
+#include "app/config/ecosystem.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <brood/base/cores.hpp>
+#include <brood/process/exec.hpp>
+#include <brood/value/convert.hpp>
+#include <brood/value/json.hpp>
+
+#include "app/config/app.hpp"
+#include "app/config/shell_words.hpp"
+#include "base/units.hpp"
+
+namespace brood::app {
+namespace {
+
+using namespace std::chrono_literals;
+
+// pm2 reads even a .json file as JavaScript. The file may print, so a NUL marks where the answer begins.
+constexpr const char* ecosystem_loader = R"(
+const file = require('path').resolve(process.argv[1]);
+const loaded = file.endsWith('.json')
+  ? require('vm').runInThisContext(`(${require('fs').readFileSync(file, 'utf8')}\n)`, file)
+  : import(require('url').pathToFileURL(file)).then((module) => module.default ?? module);
+Promise.resolve(loaded).then((value) => process.stdout.write(`\0${JSON.stringify(value)}`, () => process.exit()));
+)";
+
+std::string as_text(const Value& value) { return value.is<std::string>() ? value.get<std::string>() : to_json(value); }
+
+std::vector<std::string> as_words(const Value& value) {
+  if (!value.is<Array>()) return split_shell_words(as_text(value), Env::current());
+  std::vector<std::string> words;
+  for (const auto& word : value.get<Array>()) words.push_back(as_text(word));
+  return words;
+}
+
+Duration as_duration(const Value& value) {
+  const auto text = as_text(value);
+  return detail::parse_duration(text.find_first_not_of("0123456789.") == std::string::npos ? text + "ms" : text);
+}
+
+unsigned as_instances(const Value& value) {
+  const auto cores = static_cast<int>(available_parallelism());
+  if (value == "max") return static_cast<unsigned>(cores);
+  const int count = from_json(as_text(value)).as<int>();
+  if (std::cmp_greater(count, most_workers))
+    throw Error(std::errc::invalid_argument, "start", as_text(value), "that is too many");
+  return static_cast<unsigned>(count > 0 ? count : std::max(1, cores + count));
+}
+
+void set_variables(Env& env, const Value& variables) {
+  for (const auto& [name, value] : variables.get<Object>()) env.set(name, as_text(value));
+}
+
+/// Reads one app's keys, and remembers which it has not.
+class AppReader {
+ public:
+  explicit AppReader(const Value& app) : unread_(app.get<Object>()) {}
+
+  AppConfig read(const std::filesystem::path& cwd, const std::string& env_name) {
+    auto& rules = config_.rules;
+    config_.cwd = cwd;
+    rules.stop_signal = SIGINT;
+    rules.kill_timeout = 1600ms;
+    take({"name"}, [&](const Value& value) { config_.name = as_text(value); });
+    take({"cwd"}, [&](const Value& value) { config_.cwd = cwd / as_text(value); });
+    take({"args"}, [&](const Value& value) { config_.args = as_words(value); });
+    take({"node_args", "interpreter_args", "interpreterArgs"},
+         [&](const Value& value) { config_.node_args = as_words(value); });
+    take({"instances"}, [&](const Value& value) { config_.workers = as_instances(value); });
+    take({"max_memory_restart"}, [&](const Value& value) { rules.max_memory = detail::parse_size(as_text(value)); });
+    take({"wait_ready"}, [&](const Value& value) { rules.wait_ready = value.as<bool>(); });
+    take({"listen_timeout"}, [&](const Value& value) { rules.ready_timeout = as_duration(value); });
+    take({"kill_timeout"}, [&](const Value& value) { rules.kill_timeout = as_duration(value); });
+    take({"min_uptime"}, [&](const Value& value) { rules.min_uptime = as_duration(value); });
+    take({"watch"}, [&](const Value& value) { config_.watch = value != false; });
+    read_logs();
+    read_environment(env_name);
+    read_program();
+    // These ask for what Brood does anyway.
+    for (const char* key : {"autorestart", "merge_logs", "combine_logs"}) {
+      if (unread_[key].is_nullish() || unread_[key] == true) unread_.erase(key);
+    }
+    std::vector<std::string> ignored;
+    for (const auto& [key, value] : unread_) ignored.push_back(key);
+    if (!ignored.empty())
+      config_.caveats.push_back(
+          fmt::format("these keys of {} are ignored: {}", config_.name, fmt::join(ignored, ", ")));
+    return std::move(config_);
+  }
+
+ private:
+  template <class Use>
+  void take(std::initializer_list<std::string_view> spellings, const Use& use) {
+    for (const auto key : spellings) {
+      try {
+        if (const auto* value = unread_.find(key); value != nullptr && !value->is_nullish()) use(*value);
+      } catch (const Error& error) {
+        throw Error(error.code(), "cannot use the key", key, error.what());
+      }
+      unread_.erase(key);
+    }
+  }
+
+  void read_logs() {
+    const auto into = [this](std::string& path) {
+      return [this, &path](const Value& value) {
+        path = value == "NULL" ? "/dev/null" : config_.cwd / value.as<std::string>();
+      };
+    };
+    take({"out_file", "out", "output", "out_log"}, into(config_.logs.out));
+    take({"error_file", "error", "err", "err_file", "err_log"}, into(config_.logs.err));
+    const auto discards = [](const std::string& path) { return path.empty() || path == "/dev/null"; };
+    if (!discards(config_.logs.out) && !discards(config_.logs.err)) return;
+    take({"log_file", "log"}, [&](const Value& value) {
+      for (auto* path : {&config_.logs.out, &config_.logs.err}) {
+        if (discards(*path)) into (*path)(value);
+      }
+    });
+  }
+
+  void read_environment(const std::string& env_name) {
+    const auto set = [this](const Value& variables) { set_variables(config_.env, variables); };
+    take({"port"}, [&](const Value& value) { config_.env.set("PORT", as_text(value)); });
+    take({"env"}, set);
+    take({"env_" + env_name}, set);
+    for (const auto& [key, value] : Object(unread_)) {
+      if (key.starts_with("env_") && value.is<Object>()) unread_.erase(key);
+    }
+  }
+
+  void read_script() {
+    take({"script", "exec"}, [&](const Value& value) { config_.path = value.as<std::string>(); });
+    if (config_.path.empty())
+      throw Error(std::errc::invalid_argument, "cannot run", config_.name, "it has no \"script\"");
+    auto& args = config_.args;
+    if (config_.path.find(' ') != std::string::npos && !exists(config_.cwd / config_.path)) {
+      const auto words = as_words(config_.path);
+      if (!words.empty()) args.insert(args.begin(), words.begin() + 1, words.end());
+      config_.path = words.empty() ? "" : words.front();
+    }
+    if (config_.name.empty()) config_.name = std::filesystem::path(config_.path).stem();
+    if (config_.path != "npm" && config_.path != "yarn" && config_.path != "pnpm") return;
+    args.insert(args.begin(), std::exchange(config_.path, "."));
+    config_.package_command = std::exchange(args, {});
+  }
+
+  void read_program() {
+    read_script();
+    take({"interpreter", "exec_interpreter"}, [&](const Value& value) {
+      const std::filesystem::path interpreter = value.as<std::string>();
+      (interpreter.filename() == "node" ? config_.node : config_.interpreter) = interpreter;
+    });
+    const bool may_be_node = config_.interpreter.empty() && usual_interpreter(config_.path).empty();
+    config_.plain = config_.workers == 0 || !may_be_node;
+    take({"exec_mode"}, [&](const Value& value) { config_.plain = !as_text(value).starts_with("cluster"); });
+    config_.workers = std::max(config_.workers, 1U);
+    if (!config_.plain) return;
+    config_.wants_channel = may_be_node;
+    config_.rules.drain_timeout = 0s;
+    if (!may_be_node) return;
+    config_.caveats.push_back(
+        fmt::format("{} is in fork mode, so a reload stops it first; if it is a Node server, set exec_mode: 'cluster'",
+                    config_.name));
+  }
+
+  Object unread_;
+  AppConfig config_;
+};
+
+}  // namespace
+
+bool is_ecosystem_file(const std::filesystem::path& path) {
+  const auto extension = path.extension();
+  if (extension == ".json") return path.filename() != "package.json";
+  return path.stem().extension() == ".config" && (extension == ".js" || extension == ".cjs" || extension == ".mjs");
+}
+
+Value load_ecosystem_file(const std::string& path, const std::filesystem::path& cwd, const std::string& node) {
+  if (!exists(cwd / path)) throw Error(std::errc::no_such_file_or_directory, "cannot read", path);
+  const auto output =
+      spawn_sync(find_node(node), {"-e", ecosystem_loader, "--", path}, {.cwd = cwd.native(), .timeout = 60s});
+  const auto mark = output.out.rfind('\0');
+  if (!output.status.ok() || mark == std::string::npos)
+    throw Error(std::errc::invalid_argument, "cannot read", path,
+                "Node " + output.status.to_string() + "\n" + output.err);
+  return from_json(std::string_view(output.out).substr(mark + 1));
+}
+
+std::vector<AppConfig> read_ecosystem(const Value& exported, const std::filesystem::path& cwd,
+                                      const std::string& env_name) {
+  const auto fault = [](std::string_view cause) {
+    return Error(std::errc::invalid_argument, "cannot use", "the ecosystem file", cause);
+  };
+  const Value& listed = exported["apps"].is_nullish() ? exported : exported["apps"];
+  const auto apps = listed.is<Array>() ? listed.get<Array>() : Array(1, listed);
+  if (apps.empty() || !std::ranges::all_of(apps, &Value::is<Object>)) throw fault("it lists no apps");
+  if (!env_name.empty() &&
+      std::ranges::all_of(apps, [&](const Value& app) { return app["env_" + env_name].is_nullish(); }))
+    throw fault(fmt::format("no app has env_{}", env_name));
+  std::vector<AppConfig> configs;
+  for (const auto& app : apps) {
+    auto config = AppReader(app).read(cwd, env_name);
+    if (std::ranges::count(configs, config.name, &AppConfig::name) > 0)
+      throw fault("two apps are named " + config.name);
+    configs.push_back(std::move(config));
+  }
+  if (!exported["deploy"].is_nullish()) configs.front().caveats.emplace_back("the key deploy is ignored");
+  return configs;
+}
+
+}  // namespace brood::app

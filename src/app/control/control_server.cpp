@@ -1,0 +1,85 @@
+#include "app/control/control_server.hpp"
+
+#include <fmt/core.h>
+
+#include <brood/value/convert.hpp>
+
+#include "app/control/control_request.hpp"
+#include "base/text.hpp"
+
+namespace brood::app {
+namespace {
+
+using Manner = detail::Supervisor::Manner;
+
+bool send_result(Channel& client, Value result) {
+  return !client.connected() || client.send(Object{{"result", std::move(result)}});
+}
+
+/// A client that falls behind misses lines, and is told how many.
+Task<> follow_log(Channel& client, AppLog& log) {
+  std::size_t missed = 0;
+  const auto catch_up = [&]() -> Task<> {
+    try {
+      co_await client.drained();
+      if (missed > 0) send_result(client, fmt::format("brood: {} lines were skipped\n", std::exchange(missed, 0)));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has left.
+    }
+  };
+  Task<> catching_up;
+  const auto following = log.appended.subscribe([&](const std::string& lines) {
+    try {
+      if (catching_up.pending()) {
+        missed += detail::count_lines(lines);
+      } else if (!send_result(client, lines)) {
+        catching_up = catch_up();
+      }
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has left.
+    }
+  });
+  co_await client.receive();
+}
+
+Task<Value> perform(const ControlRequest& request, ManagedApp& app) {
+  const auto& command = request.command;
+  if (command == "status") co_return app.status();
+  if (command == "logs") co_return app.log().recent(request.lines.value_or(0));
+  if (command == "systemd") co_return app.unit();
+  if (command == "restart") co_return co_await app.reload(Manner::stop_first);
+  if (command == "scale") co_return co_await app.scale(request.workers.value_or(0));
+  if (command == "reload") {
+    const auto manner = request.rolling == true ? Manner::rolling : Manner::together;
+    co_return co_await app.reload(manner);
+  }
+  if (command != "stop")
+    throw Error(std::errc::not_supported, "there is no command", command, "its supervisor may be older");
+  app.stop();
+  co_return nullptr;
+}
+
+Task<> serve_client(Stream stream, ManagedApp& app) {
+  Channel client(std::move(stream));
+  try {
+    while (const auto message = co_await client.receive()) {
+      ControlRequest request;
+      try {
+        request = message->value.as<ControlRequest>();
+        auto result = co_await perform(request, app);
+        send_result(client, std::move(result));
+      } catch (const std::exception& error) {
+        client.send(Object{{"error", error.what()}});
+      }
+      if (request.follow == true) co_await follow_log(client, app.log());
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has left, or does not speak the protocol.
+  }
+}
+
+}  // namespace
+
+Task<> serve_control(Listener listener, ManagedApp& app) {
+  TaskGroup clients;
+  while (auto stream = co_await listener.accept()) clients.add(serve_client(std::move(*stream), app));
+}
+
+}  // namespace brood::app

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <brood/value/convert.hpp>
+
+namespace brood::app {
+
+// These are what `brood status --json` prints. Times are in seconds, memory in bytes, and CPU in cores.
+
+struct WorkerStatus {
+  int slot = 0;
+  /// None while the slot waits for its next worker.
+  std::optional<int> pid;
+  /// "starting", "serving", "draining" or "waiting".
+  std::string state;
+  double uptime = 0;
+  unsigned restarts = 0;
+  double cpu = 0;
+  double cpu_time = 0;
+  std::uint64_t memory = 0;
+  /// None for a plain app.
+  std::optional<double> loop_delay;
+  std::vector<std::string> addresses;
+  BROOD_FIELDS(slot, pid, state, uptime, restarts, cpu, cpu_time, memory, loop_delay, addresses)
+};
+
+struct AppStatus {
+  std::string name;
+  int pid = 0;
+  /// "starting", "running", "changing" or "stopping".
+  std::string state;
+  double uptime = 0;
+  std::uint64_t memory = 0;
+  unsigned reloads = 0;
+  unsigned failed_reloads = 0;
+  std::uint64_t dropped_lines = 0;
+  std::optional<std::string> log;
+  std::optional<std::string> metrics;
+  /// "disk", "memory", or a URL without its password.
+  std::optional<std::string> store;
+  std::vector<WorkerStatus> workers;
+  BROOD_FIELDS(name, pid, state, uptime, memory, reloads, failed_reloads, dropped_lines, log, metrics, store, workers)
+
+  [[nodiscard]] std::size_t serving() const;
+};
+
+std::string to_table(const AppStatus& app, bool coloured);
+
+}  // namespace brood::app

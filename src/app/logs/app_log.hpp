@@ -1,0 +1,52 @@
+#pragma once
+
+#include "app/config/app_config.hpp"
+#include "app/logs/log_sink.hpp"
+
+namespace brood::app {
+
+/// Everything that an app's workers and its supervisor say, and where that goes.
+class AppLog {
+ public:
+  /// `label` goes in each worker's mark, for when several apps share a terminal.
+  AppLog(const LogConfig& config, std::string label);
+
+  /// Passes on its output until that ends.
+  void follow(const std::shared_ptr<detail::WorkerLink>& worker);
+
+  /// The supervisor's own lines. They also reach its terminal when the rest goes to files.
+  void inform(std::string_view line) { say(*out_, console_out_, line); }
+  void warn(std::string_view line) { say(*err_, console_err_, line); }
+
+  /// Finishes when the supervisor's own lines have reached its terminal.
+  Task<> console_flushed();
+  /// For after the last worker has gone.
+  Task<> close();
+
+  /// The last lines of all.
+  [[nodiscard]] std::string_view recent(std::size_t lines) const noexcept;
+  [[nodiscard]] std::uint64_t dropped() const noexcept;
+  /// Whether whoever started the app sees its workers' errors.
+  [[nodiscard]] bool shows_errors() const noexcept { return err_ == console_err_; }
+
+  Event<std::string> appended;
+
+ private:
+  struct ErrorTail;
+  using Sink = std::shared_ptr<LogSink>;
+
+  void say(LogSink& sink, const Sink& console, std::string_view line);
+  void record(LogSink& sink, const std::string& lines);
+  Task<> pass_on(std::shared_ptr<detail::WorkerLink> worker, std::shared_ptr<ErrorTail> errors);
+
+  std::string label_;
+  Sink console_out_;
+  Sink console_err_;
+  Sink out_;
+  Sink err_;
+  std::string recent_;
+  bool closing_ = false;
+  TaskGroup readers_;
+};
+
+}  // namespace brood::app

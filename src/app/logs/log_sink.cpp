@@ -1,0 +1,117 @@
+#include "app/logs/log_sink.hpp"
+
+#include <fmt/core.h>
+
+#include <condition_variable>
+#include <thread>
+
+#include <brood/core/join.hpp>
+#include <brood/core/loop_thread.hpp>
+
+#include "base/signal_block.hpp"
+#include "base/text.hpp"
+
+namespace brood::app {
+namespace {
+
+constexpr std::size_t comfortable_backlog = std::size_t{256} << 10;
+constexpr std::size_t largest_backlog = std::size_t{8} << 20;
+constexpr Duration stuck_after = std::chrono::seconds(1);
+
+}  // namespace
+
+/// The thread holds it too, since a write may block for longer than the program is willing to wait.
+struct LogSink::Shared : std::enable_shared_from_this<Shared> {
+  explicit Shared(LogFile destination) : file(std::move(destination)) {}
+
+  [[nodiscard]] bool is_stuck() const noexcept { return Clock::now() - last_progress.load() >= stuck_after; }
+
+  void write_until_closed() {
+    for (std::string batch; take_batch(batch); batch.clear()) {
+      if (const auto count = dropped.load(); count > confessed) {
+        const auto note = fmt::format("{}brood: {} lines were dropped\n", torn ? "\n" : "", count - confessed);
+        if (write_batch(note).empty()) confessed = count;
+      }
+      dropped += detail::count_lines(write_batch(batch));
+      backlog -= batch.size();
+      if (awaited.exchange(false)) loop.post([self = shared_from_this()] { self->written.notify_all(); });
+    }
+  }
+
+  bool take_batch(std::string& batch) {
+    std::unique_lock lock(mutex);
+    filled.wait(lock, [this] { return closed || !pending.empty(); });
+    batch.swap(pending);
+    return !closed;
+  }
+
+  /// Gives what could not be written.
+  std::string_view write_batch(std::string_view lines) {
+    while (!lines.empty()) {
+      const auto count = file.write_some(lines);
+      last_progress = Clock::now();
+      if (count == 0) break;
+      torn = lines[count - 1] != '\n';
+      lines.remove_prefix(count);
+    }
+    return lines;
+  }
+
+  std::mutex mutex;
+  std::condition_variable filled;
+  std::string pending;
+  bool closed = false;
+
+  std::atomic<std::size_t> backlog = 0;
+  std::atomic<std::uint64_t> dropped = 0;
+  std::atomic<Clock::time_point> last_progress;
+  std::atomic<bool> awaited = false;
+  LoopRef loop = LoopRef::current();
+  Condition written;
+
+  // The thread's own:
+  LogFile file;
+  std::uint64_t confessed = 0;
+  bool torn = false;
+};
+
+LogSink::LogSink(LogFile file) : shared_(std::make_shared<Shared>(std::move(file))) {}
+
+LogSink::~LogSink() {
+  const std::scoped_lock lock(shared_->mutex);
+  shared_->closed = true;
+  shared_->filled.notify_one();
+}
+
+void LogSink::write(std::string_view lines) {
+  auto& shared = *shared_;
+  const auto backlog = shared.backlog.load();
+  if (backlog >= largest_backlog || (backlog >= comfortable_backlog && shared.is_stuck())) {
+    shared.dropped += detail::count_lines(lines);
+    return;
+  }
+  if (!std::exchange(started_, true)) {
+    const detail::SignalBlock left_to_the_loop;
+    std::thread(&Shared::write_until_closed, shared_).detach();
+  }
+  if (shared.backlog.fetch_add(lines.size()) == 0) shared.last_progress = Clock::now();
+  const std::scoped_lock lock(shared.mutex);
+  shared.pending += lines;
+  shared.filled.notify_one();
+}
+
+Task<> LogSink::until_below(std::size_t backlog) {
+  const auto next_write = [](Shared& shared) -> Task<> { co_await shared.written; };
+  while (shared_->backlog >= backlog && !shared_->is_stuck()) {
+    shared_->awaited = true;
+    if (shared_->backlog >= backlog) co_await within(next_write(*shared_), stuck_after / 4);
+  }
+}
+
+Task<> LogSink::room() { return until_below(comfortable_backlog); }
+
+Task<> LogSink::flushed() { return until_below(1); }
+
+std::uint64_t LogSink::dropped() const noexcept { return shared_->dropped; }
+
+}  // namespace brood::app

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace brood::app {
+
+/// What a service manager passed to this process.
+struct ServiceManager {
+  /// Takes its variables out of the environment, since they are not for the workers. Call it before any fork.
+  static ServiceManager claim();
+
+  /// Sends "READY=1" or the like, if there is a manager that listens.
+  void notify(std::string_view state) const;
+
+  std::string notify_socket;
+  std::vector<int> sockets;
+};
+
+}  // namespace brood::app

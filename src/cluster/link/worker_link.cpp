@@ -1,0 +1,67 @@
+#include "cluster/link/worker_link.hpp"
+
+#include <brood/core/signal.hpp>
+
+namespace brood::detail {
+
+WorkerLink::WorkerLink(int worker_id, int worker_slot, ChildProcess child, bool is_cluster_worker)
+    : ClusterMember(worker_id), slot(worker_slot), process(std::move(child)), speaks_cluster(is_cluster_worker) {
+  if (!speaks_cluster) return;
+  process.channel().events().internal_message.on([this](const Message& message) { on_internal_message(message); });
+  process.events().disconnect.on([this] { on_channel_closed(); });
+}
+
+void WorkerLink::on_internal_message(const Message& message) {
+  const Value& command = message.value["cmd"];
+  if (command == "NODE_BROOD_PRELOADED") has_preload_ = true;
+  if (command == "NODE_CLUSTER" && !take_answer(message)) requested.emit(message.value);
+}
+
+void WorkerLink::reply(const Value& request, Object fields, const Handle& handle) {
+  fields["ack"] = request["seq"];
+  send_if_connected(cluster_message(std::move(fields)), handle);
+}
+
+void WorkerLink::disconnect() {
+  exited_after_disconnect = true;
+  send_if_connected(cluster_message({{"act", "disconnect"}}));
+}
+
+bool WorkerLink::drain(int signal, Duration limit, std::optional<Duration> idle_grace) {
+  constexpr std::chrono::milliseconds unit(1);
+  exited_after_disconnect = true;
+  Object request = has_preload_
+                       ? Object{{"cmd", "NODE_BROOD_DRAIN"}, {"signal", signal_name(signal)}, {"limit", limit / unit}}
+                       : cluster_message({{"act", "disconnect"}});
+  if (idle_grace) request["idleGrace"] = *idle_grace / unit;
+  send_if_connected(std::move(request));
+  return has_preload_ && process.connected();
+}
+
+Task<bool> WorkerLink::hand_over(std::string key, int connection) {
+  const auto answering = answer_to_next();
+  const Value message = cluster_message({{"act", "newconn"}, {"key", std::move(key)}});
+  const bool arrived = co_await process.channel().offer(message, Handle(Handle::Kind::native, Fd::copy_of(connection)));
+  if (!arrived) co_return false;
+  const auto answer = co_await answering;
+  co_return answer && answer->value["accepted"] == true;
+}
+
+Task<> WorkerLink::send_ping() {
+  ping_sent_ = Clock::now();
+  co_await process.channel().ping();
+  last_round_trip_ = Clock::now() - ping_sent_;
+  ++pongs_;
+  ponged_.notify_all();
+}
+
+Task<bool> WorkerLink::ping() {
+  const auto pongs_before = pongs_;
+  if (!ping_.pending()) ping_ = send_ping();
+  while (pongs_ == pongs_before) co_await ponged_;
+  co_return process.connected();
+}
+
+Duration WorkerLink::silence() const { return ping_.pending() ? Clock::now() - ping_sent_ : Duration::zero(); }
+
+}  // namespace brood::detail

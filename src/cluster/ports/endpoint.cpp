@@ -1,0 +1,165 @@
+#include "cluster/ports/endpoint.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include <brood/core/join.hpp>
+
+#include "cluster/ports/socket_filters.hpp"
+#include "io/acceptor.hpp"
+
+namespace brood::detail {
+namespace {
+
+using cluster::Policy;
+using namespace std::chrono_literals;
+
+/// A socket is unserved when a connection has waited this long, and its worker then ignores a ping for as long.
+constexpr Duration patience = 5ms;
+
+Policy policy_for(const ListenQuery& query, Policy wanted, bool is_sticky) {
+  if (query.binding.datagram) return Policy::shared;
+  // Only an IP address that we bind ourselves can have several sockets.
+  const bool single_socket = query.fd || !query.binding.address.path.empty();
+  return single_socket || is_sticky ? Policy::round_robin : wanted;
+}
+
+bool has_admitted(const std::vector<std::shared_ptr<WorkerLink>>& workers) {
+  return std::ranges::any_of(workers, &WorkerLink::admitted);
+}
+
+/// Only what this process was started with: its own descriptors are close-on-exec, and no worker's business.
+Fd inherited_socket(int number, const Binding& binding) {
+  const auto subject = "descriptor " + std::to_string(number);
+  if (fcntl(number, F_GETFD) != 0) throw Error(std::errc::bad_file_descriptor, "listen on", subject);
+  if (socket_option(number, SOL_SOCKET, SO_TYPE) != (binding.datagram ? SOCK_DGRAM : SOCK_STREAM)) {
+    throw Error(std::errc::invalid_argument, "listen on", subject);
+  }
+  if (!binding.datagram && ::listen(number, binding.backlog) != 0) throw last_error("listen on", subject);
+  return Fd::copy_of(number);
+}
+
+}  // namespace
+
+Endpoint::Endpoint(const ListenQuery& query, Policy policy, std::optional<Sticky> sticky)
+    : binding_(query.binding),
+      policy_(policy_for(query, policy, sticky.has_value())),
+      inherited_(query.fd.has_value()),
+      dispatcher_(query.key(), is_steered(), std::move(sticky)) {
+  if (query.fd) {
+    add_socket(inherited_socket(*query.fd, binding_));
+  } else {
+    bind_alone();
+  }
+  binding_.address = SocketAddress::local_of(sockets_.front().fd.get()).to_address();
+  if (!is_steered()) return;
+  set_socket_option(sockets_.front().fd.get(), SOL_SOCKET, SO_REUSEPORT, 1);
+  binding_.reuse_port = true;
+  add_socket(open_socket(binding_));  // The kernel takes directions only once the port is shared.
+  reconsider();
+}
+
+// Without SO_REUSEPORT, so that a port held by another app is an error. Other sockets can join it afterwards.
+void Endpoint::bind_alone() {
+  add_socket(open_socket(binding_));
+  if (has_file(binding_.address)) file_.emplace(binding_.address.path);
+}
+
+Endpoint::Socket& Endpoint::add_socket(Fd fd) {
+  auto& socket = sockets_.emplace_back(std::move(fd));
+  socket.watcher.set_referenced(false);
+  if (!binding_.datagram) socket.tending = tend(socket);
+  return socket;
+}
+
+Endpoint::Socket& Endpoint::socket_for(const WorkerLink& worker) {
+  const auto is_cohorts = [&](const Socket& socket) {
+    return policy_ == Policy::shared && !socket.users.empty() && socket.users.front()->cohort == worker.cohort;
+  };
+  const auto is_vacant = [](const Socket& socket) { return socket.users.empty() && !is_readable(socket.fd.get()); };
+  auto found = std::ranges::find_if(sockets_, is_cohorts);
+  if (found == sockets_.end()) found = std::find_if(std::next(sockets_.begin()), sockets_.end(), is_vacant);
+  return found != sockets_.end() ? *found : add_socket(open_socket(binding_));
+}
+
+Handle Endpoint::join(std::shared_ptr<WorkerLink> worker) {
+  // Many apps delete the socket's file before they listen, so each worker deletes the one that the last got.
+  if (has_file(address()) && !inherited_ && !(file_ && file_->exists())) {
+    bind_alone();
+    sockets_.remove_if(
+        [&](const Socket& socket) { return &socket != &sockets_.back() && !is_readable(socket.fd.get()); });
+  }
+  // A worker that joins after `seal` opens the address again.
+  for (const auto& socket : sockets_) allow_connection_requests(socket.fd.get());
+  Handle handle;
+  if (binding_.datagram) {
+    handle = Handle(Handle::Kind::native_udp, Fd::copy_of(sockets_.back().fd.get()));
+  } else if (is_steered()) {
+    auto& socket = socket_for(*worker);
+    handle = Handle(Handle::Kind::native, Fd::copy_of(socket.fd.get()));
+    socket.users.push_back(worker);
+  }
+  dispatcher_.add(std::move(worker));
+  reconsider();
+  return handle;
+}
+
+bool Endpoint::leave(const WorkerLink& worker) {
+  if (!dispatcher_.remove(worker)) return false;
+  for (auto& socket : sockets_) std::erase_if(socket.users, [&](const auto& user) { return user.get() == &worker; });
+  reconsider();
+  return true;
+}
+
+void Endpoint::reconsider() {
+  dispatcher_.reconsider();
+  if (!is_steered()) return;
+  std::vector<std::uint32_t> open;
+  for (std::uint32_t number = 0; const auto& socket : sockets_) {
+    if (has_admitted(socket.users)) open.push_back(number);
+    ++number;
+  }
+  if (open.empty()) open.push_back(0);
+  steer_connections(sockets_.front().fd.get(), open);
+}
+
+Task<> Endpoint::tend(Socket& socket) {
+  while (true) {
+    co_await socket.watcher.readable();
+    const bool unserved = co_await is_unserved(socket);
+    if (!unserved) continue;
+    co_await dispatcher_.someone_free();
+    auto connection = accept_connection(socket.fd.get());
+    if (!connection) {
+      co_await sleep(descriptor_shortage_pause);
+    } else if (*connection) {
+      dispatcher_.dispatch(std::move(*connection));
+    }
+  }
+}
+
+// Under load a served socket is readable nearly all the time, so this looks only once in a while.
+Task<bool> Endpoint::is_unserved(const Socket& socket) {
+  if (!has_admitted(socket.users)) co_return true;
+  const auto owner = socket.users.size() == 1 ? socket.users.front() : nullptr;
+  if (owner && owner->silence() >= patience) co_return true;
+  co_await sleep(patience);
+  if (!owner || !is_readable(socket.fd.get())) co_return false;
+  const auto answered = co_await within(owner->ping(), patience);
+  co_return !answered.value_or(false);
+}
+
+Task<> Endpoint::seal() {
+  if (binding_.datagram || inherited_) co_return;
+  file_.reset();
+  if (address().path.empty()) {
+    for (const auto& socket : sockets_) drop_connection_requests(socket.fd.get());
+  }
+  const auto has_queue = [](const Socket& socket) { return is_readable(socket.fd.get()); };
+  do {
+    co_await sleep(patience);  // There is no event for a queue that workers have emptied.
+  } while (dispatcher_.has_admitted() && (!dispatcher_.idle() || std::ranges::any_of(sockets_, has_queue)));
+}
+
+}  // namespace brood::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <list>
+
+#include <brood/cluster/policy.hpp>
+
+#include "cluster/ports/dispatcher.hpp"
+#include "cluster/ports/listen_query.hpp"
+#include "core/fd_watcher.hpp"
+
+namespace brood::detail {
+
+/// One address that workers listen on. The primary owns its sockets, so they outlive any worker, and
+/// connections wait in them for a replacement instead of being refused. Only admitted workers get clients.
+class Endpoint {
+ public:
+  /// Binds, or throws why it cannot. `query.fd` must be one of the descriptors that this process was started with.
+  Endpoint(const ListenQuery& query, cluster::Policy policy, std::optional<Sticky> sticky);
+
+  /// The socket that the worker is to accept from, or none if connections will be handed to it.
+  Handle join(std::shared_ptr<WorkerLink> worker);
+  /// False if it had not joined.
+  bool leave(const WorkerLink& worker);
+  /// To be called when a worker's `admitted` has changed.
+  void reconsider();
+  [[nodiscard]] bool contains(const WorkerLink& worker) const { return dispatcher_.contains(worker); }
+  [[nodiscard]] bool empty() const noexcept { return dispatcher_.empty(); }
+
+  /// With the real port.
+  [[nodiscard]] const Address& address() const noexcept { return binding_.address; }
+
+  /// Lets no new client in, and finishes when those already queued have reached a worker.
+  Task<> seal();
+
+ private:
+  struct Socket {
+    explicit Socket(Fd owned) : fd(std::move(owned)), watcher(fd.get()) {}
+
+    Fd fd;
+    /// The workers that accept from it.
+    std::vector<std::shared_ptr<WorkerLink>> users;
+    FdWatcher watcher;
+    Task<> tending;
+  };
+
+  /// Whether workers accept from sockets that share the port, among which the kernel is told to choose.
+  [[nodiscard]] bool is_steered() const noexcept {
+    return policy_ != cluster::Policy::round_robin && !binding_.datagram;
+  }
+  Socket& add_socket(Fd fd);
+  Socket& socket_for(const WorkerLink& worker);
+  void bind_alone();
+  Task<> tend(Socket& socket);
+  static Task<bool> is_unserved(const Socket& socket);
+
+  Binding binding_;
+  cluster::Policy policy_;
+  bool inherited_;
+  Dispatcher dispatcher_;
+  std::optional<SocketFile> file_;
+  /// None that clients can reach is ever closed, since that resets those in its queue; a vacant one is used again.
+  /// When steering, the first is the primary's own, where clients wait while no worker is admitted.
+  std::list<Socket> sockets_;
+};
+
+}  // namespace brood::detail

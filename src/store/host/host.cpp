@@ -1,0 +1,128 @@
+#include "store/host/host.hpp"
+
+#include <unistd.h>
+
+#include <brood/core/join.hpp>
+#include <brood/core/loop.hpp>
+#include <brood/core/stop.hpp>
+#include <brood/io/net.hpp>
+
+#include "base/runtime_folder.hpp"
+#include "base/signal_block.hpp"
+#include "base/thread_env.hpp"
+#include "cluster/primary.hpp"
+#include "core/fd_watcher.hpp"
+#include "core/loop.hpp"
+#include "store/host/host_session.hpp"
+#include "store/lmdb/embedded_backend.hpp"
+#include "store/redis/redis_backend.hpp"
+
+namespace brood::detail {
+namespace {
+
+Task<> serve_store_client(Stream stream, const Function<Backend&()>& find_backend, std::stop_token stop) {
+  HostSession session(std::move(stream), find_backend);
+  co_await session.serve(stopped(stop));
+}
+
+Task<> accept_store_clients(Listener listener, const Function<void(Stream)>& serve) {
+  while (auto stream = co_await listener.accept()) serve(std::move(*stream));
+}
+
+struct PrimaryHost {
+  std::shared_ptr<StoreHost> host = StoreHost::find(*StoreConfig::of({}), true);
+  Task<> waiting = host->start_for_first_client();
+};
+
+void host_for_worker(Env& env) {
+  if (!env.get(store_socket_variable)) Loop::current().local<PrimaryHost>().host->introduce_to(env);
+}
+
+[[maybe_unused]] const auto hooked_into_cluster = introduce_store = host_for_worker;
+
+}  // namespace
+
+std::shared_ptr<StoreHost> StoreHost::find(const StoreConfig& config, bool regardless) {
+  static std::mutex mutex;
+  static auto& by_claim = *new std::map<std::string, std::weak_ptr<StoreHost>>;
+  static unsigned unclaimed = 0;
+  const std::scoped_lock lock(mutex);
+  const auto own_socket = [] { return runtime_folder() / fmt::format("store-{}-{}.socket", getpid(), ++unclaimed); };
+  if (config.redis) return std::make_shared<StoreHost>(config, std::nullopt, own_socket());
+
+  HostClaim claim(config);
+  auto socket = claim.file("socket");
+  auto& known = by_claim[socket];
+  if (auto host = known.lock()) return host;
+  if (!claim.take()) {
+    if (!regardless) return nullptr;
+    socket = own_socket();
+  } else {
+    claim.announce(socket);
+  }
+  auto host = std::make_shared<StoreHost>(config, std::move(claim), socket);
+  known = host;
+  return host;
+}
+
+StoreHost::StoreHost(StoreConfig config, std::optional<HostClaim> claim, std::string socket_path)
+    : config_(std::move(config)),
+      claim_(std::move(claim)),
+      socket_path_(std::move(socket_path)),
+      socket_(open_socket({.address = {.path = socket_path_}, .backlog = 4096})),
+      socket_file_(socket_path_) {}
+
+void StoreHost::introduce_to(Env& env) const {
+  env.set(store_url_variable, config_.url)
+      .set(store_app_variable, config_.app)
+      .set(store_socket_variable, socket_path_);
+}
+
+Task<> StoreHost::start_for_first_client() {
+  FdWatcher watcher(socket_.get());
+  watcher.set_referenced(false);
+  co_await watcher.readable();
+  start();
+}
+
+void StoreHost::start() {
+  const std::scoped_lock lock(starting_);
+  if (thread_.joinable()) return;
+  const SignalBlock left_to_the_program;
+  thread_ = std::jthread([this, env = ThreadEnv::current()](const std::stop_token& stop) {
+    ThreadEnv::current() = env;
+    while (!stop.stop_requested()) {
+      try {
+        run([&] { return serve(stop); });
+      } catch (const std::exception&) {  // Descriptors or memory have run out. New clients wait in the queue.
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      }
+    }
+  });
+}
+
+std::shared_ptr<Backend> StoreHost::make_backend() {
+  if (!claim_) return std::make_shared<RedisBackend>(config_);
+  if (!claim_->take()) {
+    throw Error(std::errc::permission_denied, "use the store of", config_.app,
+                "another running copy of this app has it; give each a name of its own");
+  }
+  claim_->announce(socket_path_);
+  return std::make_shared<EmbeddedBackend>(config_, claim_->file("memory"));
+}
+
+Task<> StoreHost::serve(std::stop_token stop) {
+  std::shared_ptr<Backend> backend;
+  const Function<Backend&()> find_backend = [&]() -> Backend& {
+    if (!backend) backend = make_backend();
+    return *backend;
+  };
+  TaskGroup sessions;
+  const Function<void(Stream)> add_session = [&](Stream stream) {
+    sessions.add(serve_store_client(std::move(stream), find_backend, stop));
+  };
+  co_await race(accept_store_clients(Listener(Fd::copy_of(socket_.get())), add_session), stopped(stop));
+  co_await sessions.wait();
+}
+
+}  // namespace brood::detail

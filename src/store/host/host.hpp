@@ -1,0 +1,48 @@
+#pragma once
+
+#include <mutex>
+#include <thread>
+
+#include <brood/base/env.hpp>
+
+#include "io/socket.hpp"
+#include "store/backend.hpp"
+#include "store/host/host_claim.hpp"
+
+namespace brood::detail {
+
+/// Serves a store and its bus on a Unix socket, from a thread of its own, so that neither its owner's loop nor its
+/// clients can hold up the other. Destroying it waits for the writes that it has taken.
+class StoreHost {
+ public:
+  /// This process's host of that store, if it has one or can claim the store now. A primary needs one `regardless`:
+  /// that one turns clients away for as long as another process has the claim.
+  static std::shared_ptr<StoreHost> find(const StoreConfig& config, bool regardless);
+
+  StoreHost(StoreConfig config, std::optional<HostClaim> claim, std::string socket_path);
+
+  /// From any thread, any number of times.
+  void start();
+  /// So that an app which never uses the store pays for no thread. It does not keep the loop alive.
+  Task<> start_for_first_client();
+
+  /// Tells a worker where its store is.
+  void introduce_to(Env& env) const;
+  [[nodiscard]] const StoreConfig& config() const noexcept { return config_; }
+  [[nodiscard]] const std::string& socket_path() const noexcept { return socket_path_; }
+
+ private:
+  Task<> serve(std::stop_token stop);
+  std::shared_ptr<Backend> make_backend();
+
+  StoreConfig config_;
+  /// None for Redis, which any number of hosts may pass requests to.
+  std::optional<HostClaim> claim_;
+  std::string socket_path_;
+  Fd socket_;
+  SocketFile socket_file_;
+  std::mutex starting_;
+  std::jthread thread_;
+};
+
+}  // namespace brood::detail

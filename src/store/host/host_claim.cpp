@@ -1,0 +1,47 @@
+#include "store/host/host_claim.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <brood/base/error.hpp>
+#include <brood/io/file.hpp>
+
+#include "base/app_name.hpp"
+#include "base/runtime_folder.hpp"
+
+namespace brood::detail {
+namespace {
+
+std::string identity_of(const StoreConfig& config) {
+  try {
+    if (!config.is_in_memory()) return state_folder(config.state_name);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): that matters only if the store is opened.
+  }
+  return config.state_name;
+}
+
+}  // namespace
+
+HostClaim::HostClaim(const StoreConfig& config)
+    : stem_(runtime_folder() / default_state_name("store", identity_of(config))) {}
+
+bool HostClaim::take() {
+  if (lock_) return true;
+  const auto path = file("lock");
+  Fd lock(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (lock && flock(lock.get(), LOCK_EX | LOCK_NB) == 0) lock_ = std::move(lock);
+  if (!lock_ && errno != EWOULDBLOCK) throw last_error("lock", path);
+  return static_cast<bool>(lock_);
+}
+
+void HostClaim::announce(const std::string& socket) const { write_file_sync(file("lock"), socket); }
+
+std::string HostClaim::announced_socket() const {
+  const auto announced = read_file_sync(file("lock"));
+  return announced.empty() ? file("socket") : announced;
+}
+
+std::string HostClaim::file(std::string_view extension) const { return stem_ + '.' + std::string(extension); }
+
+}  // namespace brood::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "ipc/framing.hpp"
+#include "store/connection.hpp"
+#include "store/host/host.hpp"
+#include "store/lmdb/records.hpp"
+
+namespace brood::detail {
+
+/// The embedded store from any loop but its host's: it reads the database itself, and sends the host all else.
+class HostClient final : public Backend, private Protocol {
+ public:
+  explicit HostClient(StoreConfig config);
+
+ private:
+  Task<Packet> execute(Packet request) override;
+  Task<Packet> send(Packet& request);
+  Task<> open_database();
+
+  Task<Stream> open() override;
+  Task<> read_answers(Stream& stream) override;
+  std::string find_host();
+
+  StoreConfig config_;
+  /// Set if it is in this process.
+  std::shared_ptr<StoreHost> host_;
+  FrameReader frames_{Framing::advanced};
+  std::optional<RecordReader> database_;
+  WriteMarks by_call_;
+  Connection connection_;
+  Task<> opening_database_;
+};
+
+}  // namespace brood::detail

@@ -1,0 +1,121 @@
+#include "store/lmdb/embedded_backend.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/runtime_folder.hpp"
+
+namespace brood::detail {
+namespace {
+
+/// A new file survives a power cut only if the folders that lead to it do.
+void sync_folders(std::filesystem::path folder) {
+  for (; folder.has_relative_path(); folder = folder.parent_path()) {
+    const Fd opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (opened) fsync(opened.get());
+  }
+}
+
+Task<> serve_as_writer(Port<std::vector<Packet>, Written> host, std::unique_ptr<RecordWriter> given) {
+  const auto writer = std::move(given);
+  while (const auto requests = co_await host.receive()) host.post(writer->write(*requests));
+}
+
+}  // namespace
+
+EmbeddedBackend::~EmbeddedBackend() {
+  std::error_code ignored;
+  if (config_.is_in_memory() && environment_) std::filesystem::remove_all(scratch_folder_, ignored);
+}
+
+std::filesystem::path EmbeddedBackend::make_folder() const {
+  // Each host's memory has a path of its own, since readers may still have the last one's open.
+  auto folder = config_.is_in_memory() ? scratch_folder_ / std::to_string(Clock::now().time_since_epoch().count())
+                                       : state_folder(config_.state_name) / "store";
+  if (config_.is_in_memory()) std::filesystem::remove_all(scratch_folder_);
+  make_private_folder(folder);
+  return folder;
+}
+
+void EmbeddedBackend::open() {
+  const bool is_durable = !config_.is_in_memory();
+  const auto folder = make_folder();
+  const bool is_new = !std::filesystem::exists(folder / "data.mdb");
+  for (const char* stale : {"journal", "marks"}) {
+    if (is_new) std::filesystem::remove(folder / stale);
+  }
+  const auto environment = std::make_shared<const lmdb::Environment>(folder, config_.max_size, is_durable);
+  auto writer = std::make_unique<RecordWriter>(environment, is_durable);
+  const auto recovered = writer->write({});
+  if (recovered.error) std::rethrow_exception(recovered.error);
+  if (is_durable && is_new) sync_folders(folder);
+  reader_.emplace(environment);
+  writer_ = Worker<std::vector<Packet>, Written>(serve_as_writer, std::move(writer));
+  environment_ = environment;
+  plan_upkeep(recovered);
+}
+
+Task<Packet> EmbeddedBackend::execute(Packet request) {
+  if (request.op == Op::publish) {
+    request.op = Op::message;
+    deliver(request);
+  }
+  if (request.op >= Op::publish) co_return Packet();
+
+  if (!environment_) open();
+  if (request.op == Op::locate)
+    co_return Packet{.number = static_cast<double>(config_.max_size), .key = environment_->folder()};
+  if (request.is_read() && !by_group_.has_write_after(groups_finished_, request)) {
+    if (auto answer = reader_->answer(request)) co_return std::move(*answer);
+  }
+
+  begin_group();
+  if (request.is_write()) by_group_.note(request, groups_begun_);
+  const auto group = gathering_;
+  const auto index = group->requests.size();
+  group->requests.push_back(std::move(request));
+  co_await group->finished;
+  if (group->written.error) std::rethrow_exception(group->written.error);
+  throw_if_error(group->written.answers[index]);
+  co_return std::move(group->written.answers[index]);
+}
+
+void EmbeddedBackend::begin_group() {
+  if (gathering_) return;
+  gathering_ = std::make_shared<Group>();
+  ++groups_begun_;
+  if (!writing_.pending()) writing_ = write_groups();
+}
+
+Task<> EmbeddedBackend::write_groups() {
+  while (gathering_) {
+    co_await immediate();  // For every client that is ready in this turn.
+    const auto group = std::exchange(gathering_, nullptr);
+    try {
+      writer_.post(std::move(group->requests));
+      group->written = (co_await writer_.receive()).value();
+    } catch (...) {  // The thread could not make its loop.
+      group->written.error = std::current_exception();
+      environment_.reset();
+    }
+    plan_upkeep(group->written);
+    ++groups_finished_;
+    group->finished.notify_all();
+  }
+}
+
+// An empty group commits, and reclaims. Expired keys are already unseen, so there is no hurry unless they pile up.
+void EmbeddedBackend::plan_upkeep(const Written& last) {
+  constexpr std::uint64_t lateness = 1000;
+  constexpr std::uint64_t longest_wait = 3'600'000;
+  constexpr std::uint64_t lull = 10;
+  upkeep_.cancel();
+  if (last.next_expiry == 0 && !last.is_uncommitted) return;
+  const auto now = milliseconds_since_1970();
+  const auto until_reclaiming = std::clamp(last.next_expiry + lateness, now, now + longest_wait) - now;
+  upkeep_ =
+      set_timeout([this] { begin_group(); }, std::chrono::milliseconds(last.is_uncommitted ? lull : until_reclaiming));
+  upkeep_.unref();
+}
+
+}  // namespace brood::detail

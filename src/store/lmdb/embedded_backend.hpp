@@ -1,0 +1,45 @@
+#pragma once
+
+#include <brood/thread/worker.hpp>
+
+#include "store/backend.hpp"
+#include "store/lmdb/record_writer.hpp"
+
+namespace brood::detail {
+
+/// The store as its host has it. Requests gather while the writer thread is busy with one group, and form the next.
+class EmbeddedBackend final : public Backend {
+ public:
+  /// A store in memory lives in `scratch_folder`. Neither kind is opened until it is used.
+  EmbeddedBackend(StoreConfig config, std::filesystem::path scratch_folder)
+      : config_(std::move(config)), scratch_folder_(std::move(scratch_folder)) {}
+  ~EmbeddedBackend() override;
+
+ private:
+  struct Group {
+    std::vector<Packet> requests;
+    Written written;
+    Condition finished;
+  };
+
+  Task<Packet> execute(Packet request) override;
+  std::filesystem::path make_folder() const;
+  void open();
+  void begin_group();
+  Task<> write_groups();
+  void plan_upkeep(const Written& last);
+
+  StoreConfig config_;
+  std::filesystem::path scratch_folder_;
+  std::shared_ptr<const lmdb::Environment> environment_;
+  std::optional<RecordReader> reader_;
+  Worker<std::vector<Packet>, Written> writer_;
+  std::shared_ptr<Group> gathering_;
+  std::uint64_t groups_begun_ = 0;
+  std::uint64_t groups_finished_ = 0;
+  WriteMarks by_group_;
+  Timer upkeep_;
+  Task<> writing_;
+};
+
+}  // namespace brood::detail

@@ -1,0 +1,69 @@
+#include "store/lmdb/records.hpp"
+
+#include <endian.h>
+
+#include <chrono>
+
+#include <brood/value/json.hpp>
+
+#include "base/scope_exit.hpp"
+
+namespace brood::detail {
+
+std::uint64_t milliseconds_since_1970() noexcept {
+  return static_cast<std::uint64_t>(std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1));
+}
+
+std::string bytes_of_expiry(std::uint64_t expiry) {
+  expiry = htobe64(expiry);
+  return {reinterpret_cast<const char*>(&expiry), expiry_size};
+}
+
+std::uint64_t expiry_at(std::string_view bytes) {
+  std::uint64_t expiry = 0;
+  bytes.copy(reinterpret_cast<char*>(&expiry), expiry_size);
+  return be64toh(expiry);
+}
+
+std::optional<Record> find_record(const lmdb::Transaction& transaction, const std::string& key) {
+  const auto entry = transaction.get('k' + key);
+  return entry ? std::optional(Record(*entry)) : std::nullopt;
+}
+
+Packet answer_read(const lmdb::Transaction& transaction, const Packet& read) {
+  Packet answer;
+  if (read.op == Op::get) {
+    if (const auto record = find_record(transaction, read.key); record && !record->has_expired())
+      answer.value = record->value;
+    return answer;
+  }
+  const auto prefix = 'k' + read.key;
+  auto& keys = answer.value.emplace();
+  transaction.scan(prefix, [&](std::string_view key, std::string_view entry) {
+    if (!key.starts_with(prefix)) return false;
+    if (!Record(entry).has_expired()) keys.append(key.substr(1)).push_back('\0');
+    return keys.size() <= longest_list;
+  });
+  if (keys.size() > longest_list)
+    return packet_of(
+        Error(std::errc::message_size, "list", to_json(read.key), "its keys take over 256 MiB; give a longer prefix"));
+  return answer;
+}
+
+RecordReader::RecordReader(std::shared_ptr<const lmdb::Environment> environment)
+    : environment_(std::move(environment)),
+      journaled_(environment_->folder()),
+      transaction_(*environment_, lmdb::Transaction::Mode::read) {
+  transaction_.pause();
+}
+
+std::optional<Packet> RecordReader::answer(const Packet& read) {
+  transaction_.resume();
+  const ScopeExit let_go([this] { transaction_.pause(); });
+  if (journaled_.has_write_after(transaction_.id(), read)) return std::nullopt;
+  auto answer = answer_read(transaction_, read);
+  throw_if_error(answer);
+  return answer;
+}
+
+}  // namespace brood::detail

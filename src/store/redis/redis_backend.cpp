@@ -1,0 +1,130 @@
+#include "store/redis/redis_backend.hpp"
+
+#include "base/scope_exit.hpp"
+#include "store/stored_value.hpp"
+
+namespace brood::detail {
+namespace {
+
+// Each script is sent whole, so that none can fail for a server that has forgotten it, and be overtaken.
+constexpr std::string_view persist_script = "redis.call('PERSIST', KEYS[1]) return redis.call('EXISTS', KEYS[1])";
+
+constexpr std::string_view incr_script = R"(local old = redis.call('GET', KEYS[1])
+if old and old ~= '0' and not old:find('^-?[1-9]%d*$') then return nil end
+if math.abs(old or 0) >= 2^53 or math.abs((old or 0) + ARGV[1]) >= 2^53 then return nil end
+local sum = redis.call('INCRBY', KEYS[1], ARGV[1])
+if not old and ARGV[2] ~= '-1' then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
+return sum)";
+
+constexpr std::string_view swap_script = R"(local old = redis.call('GET', KEYS[1])
+if old ~= (ARGV[1] == '1' and ARGV[2]) then return old end
+if ARGV[3] == '1' then redis.call('SET', KEYS[1], ARGV[4]) else redis.call('DEL', KEYS[1]) end
+if ARGV[5] ~= '-1' then redis.call('PEXPIRE', KEYS[1], ARGV[5]) end
+return 1)";
+
+std::string_view text_of(const std::optional<std::string>& bytes) { return bytes ? *bytes : std::string_view(); }
+
+std::string pattern_for(std::string_view prefix) {
+  std::string pattern;
+  for (const char letter : prefix) pattern.append(1, '\\').push_back(letter);
+  return pattern + '*';
+}
+
+}  // namespace
+
+RedisBackend::RedisBackend(const StoreConfig& config)
+    : key_prefix_(config.app + ':'),
+      // Channels belong to the server, not to one of its databases.
+      topic_prefix_(config.redis->database == 0 ? key_prefix_
+                                                : fmt::format("{}@{}:", config.app, config.redis->database)),
+      commands_(config),
+      subscriptions_(config) {
+  subscriptions_.lost().on([this] { on_subscriptions_lost(); });
+  subscriptions_.on_message = [this](std::string_view channel, std::string bytes) {
+    channel.remove_prefix(std::min(channel.size(), topic_prefix_.size()));
+    deliver({.op = Op::message, .key = std::string(channel), .value = std::move(bytes)});
+  };
+}
+
+Task<Value> RedisBackend::send(const Packet& request) {
+  const auto key = (request.op >= Op::publish ? topic_prefix_ : key_prefix_) + request.key;
+  const auto ttl = static_cast<std::int64_t>(request.ttl);
+  switch (request.op) {
+    case Op::get: return commands_.command("GET", key);
+    case Op::del: return commands_.command("DEL", key);
+    case Op::set:
+      if (ttl == 0) return commands_.command("DEL", key);
+      return ttl < 0 ? commands_.command("SET", key, *request.value)
+                     : commands_.command("SET", key, *request.value, "PX", ttl);
+    case Op::expire:
+      return ttl < 0 ? commands_.command("EVAL", persist_script, 1, key) : commands_.command("PEXPIRE", key, ttl);
+    case Op::incr:
+      return commands_.command("EVAL", incr_script, 1, key, static_cast<std::int64_t>(request.number), ttl);
+    case Op::swap:
+      return commands_.command("EVAL", swap_script, 1, key, request.expected ? 1 : 0, text_of(request.expected),
+                               request.value ? 1 : 0, text_of(request.value), ttl);
+    case Op::publish: return commands_.command("PUBLISH", key, *request.value);
+    case Op::subscribe: return subscriptions_.command("SUBSCRIBE", key);
+    case Op::unsubscribe: return subscriptions_.command("UNSUBSCRIBE", key);
+    default: throw Error(std::errc::not_supported, "locate", "the store", "it is on Redis");
+  }
+}
+
+Task<Packet> RedisBackend::execute(Packet request) {
+  if (request.op == Op::list) co_return co_await list(request.key);
+  if (request.op == Op::unsubscribe && !subscriptions_.is_open()) co_return Packet();
+  const bool needs_line =
+      has_other_spellings(request.expected) || (request.op < Op::publish && lines_->contains(request.key));
+  const auto asking = needs_line ? execute_in_line(std::move(request)) : ask(request);
+  co_return co_await asking;
+}
+
+Task<Packet> RedisBackend::execute_in_line(Packet request) {
+  const auto lines = lines_;
+  auto& line = (*lines)[request.key];
+  const auto place = line.emplace(line.end());
+  const ScopeExit leave([&] {
+    line.erase(place);
+    line.empty() ? void(lines->erase(request.key)) : line.front().notify_all();
+  });
+  for (const auto backend = weak_from_this(); place != line.begin();) {
+    co_await *place;
+    if (backend.expired()) throw_cancelled();
+  }
+  while (true) {
+    auto answer = co_await ask(request);
+    // Redis compares bytes, and answers a mismatch with what was there.
+    if (request.op != Op::swap || answer.number != 0 || !answer.value ||
+        !is_same_stored(answer.value, request.expected))
+      co_return answer;
+    request.expected = std::move(answer.value);
+  }
+}
+
+Task<Packet> RedisBackend::ask(const Packet& request) {
+  auto reply = co_await send(request);
+  if (request.op == Op::incr && reply.is_nullish()) throw not_a_counter(request.key);
+  Packet answer;
+  if (reply.is<double>()) answer.number = reply.get<double>();
+  if (reply.is<std::string>() && request.op != Op::set) answer.value = std::move(reply.get<std::string>());
+  co_return answer;
+}
+
+Task<Packet> RedisBackend::list(std::string prefix) {
+  const auto pattern = pattern_for(key_prefix_ + prefix);
+  std::vector<std::string> keys;
+  std::string cursor = "0";
+  do {
+    const auto page = co_await commands_.command("SCAN", cursor, "MATCH", pattern, "COUNT", 2000);
+    cursor = page[0].get<std::string>();
+    for (const auto& key : page[1].get<Array>()) keys.push_back(key.get<std::string>().substr(key_prefix_.size()));
+  } while (cursor != "0");
+
+  std::ranges::sort(keys);
+  keys.erase(std::ranges::unique(keys).begin(), keys.end());  // A scan may give a key twice.
+  Packet answer{.value = ""};
+  for (const auto& key : keys) answer.value->append(key).push_back('\0');
+  co_return answer;
+}
+
+}  // namespace brood::detail
