@@ -1,31 +1,48 @@
 'use strict';
-// Checks that includes point down only, and that public headers show no dependency's header.
+// Checks that includes point down only, at every depth, and that public headers show no dependency's header.
 const fs = require('node:fs');
 const path = require('node:path');
 
-/** From the bottom up. Folders on one level do not include each other. */
-const levels = [['core'], ['io'], ['value'], ['process', 'thread'], ['cluster', 'http', 'pool', 'script', 'csv', 'batch'], ['store'], ['supervisor']];
-const levelOf = (folder) => levels.findIndex((level) => level.includes(folder));
+/** For each folder, those in it from the bottom up. Folders on one level do not include each other. `.` is its own files. */
+const layers = {
+  '': [['base'], ['core'], ['io'], ['value'], ['ipc'], ['process', 'thread'], ['cluster', 'http', 'pool', 'script', 'csv', 'batch'], ['supervise', 'store'], ['queue'], ['app']],
+  app: [['config'], ['logs', 'system'], ['control'], ['.']],
+  cluster: [['link'], ['ports'], ['.']],
+  http: [['wire'], ['.']],
+  store: [['.'], ['lmdb', 'redis'], ['host'], ['client']],
+};
 
-function fault(file, folder, included) {
-  const own = included.match(/^(?:<brood\/|")(\w+)\//)?.[1];
-  if (file.startsWith('include/') && !/^<(brood\/.*|\w+|sys\/types\.h)>$/.test(included)) return 'is not public';
-  if (included === '<brood/brood.hpp>') return 'is for users';
-  if (own && own !== folder && (levelOf(own) < 0 || levelOf(own) >= levelOf(folder))) return 'is not in a lower layer';
-  return undefined;
+/** Why a file in the folders `from` may not include one in the folders `to`. */
+function upward(from, to, parent = '') {
+  const [own = '.', other = '.'] = [from[0], to[0]];
+  if (own === '.' && other === '.') return undefined;
+  const [ownLevel, otherLevel] = [own, other].map((name) => layers[parent]?.findIndex((level) => level.includes(name)) ?? -1);
+  if (ownLevel < 0 || otherLevel < 0) return 'crosses a folder that has no layer';
+  if (own === other) return upward(from.slice(1), to.slice(1), path.join(parent, own));
+  return otherLevel < ownLevel ? undefined : 'is not in a lower layer';
 }
 
-process.chdir(path.join(__dirname, '..'));
-for (const top of ['include/brood', 'src']) {
-  for (const folder of fs.readdirSync(top).filter((name) => !name.includes('.'))) {
-    for (const name of fs.readdirSync(path.join(top, folder)).filter((each) => each.endsWith('pp'))) {
-      const file = path.join(top, folder, name);
-      for (const [, included] of fs.readFileSync(file, 'utf8').matchAll(/^#include (\S+)/gm)) {
-        const problem = levelOf(folder) < 0 ? 'is included from an unknown layer' : fault(file, folder, included);
-        if (!problem) continue;
-        console.error(`${file}: ${included} ${problem}`);
-        process.exitCode = 1;
-      }
+function fault(top, folders, included) {
+  if (top !== 'src' && !/^<(brood\/.*|\w+|sys\/types\.h)>$/.test(included)) return 'is not public';
+  if (included === '<brood/brood.hpp>') return 'is for users';
+  const [, opening, target] = included.match(/^(<brood\/|")(.+)\/[^/]+$/) ?? [];
+  // A public header stands below all of its layer's private folders.
+  return target && upward(opening === '"' ? folders : folders.slice(0, 1), target.split('/'));
+}
+
+function check(top, folders) {
+  for (const entry of fs.readdirSync(path.join(top, ...folders), { withFileTypes: true })) {
+    if (entry.isDirectory()) check(top, [...folders, entry.name]);
+    if (!entry.name.endsWith('pp') || folders.length === 0) continue;
+    const file = path.join(top, ...folders, entry.name);
+    for (const [, included] of fs.readFileSync(file, 'utf8').matchAll(/^#include (\S+)/gm)) {
+      const problem = fault(top, folders, included);
+      if (!problem) continue;
+      console.error(`${file}: ${included} ${problem}`);
+      process.exitCode = 1;
     }
   }
 }
+
+process.chdir(path.join(__dirname, '..'));
+for (const top of ['include/brood', 'src']) check(top, []);
