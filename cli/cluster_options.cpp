@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "app/config/app.hpp"
 #include "app/config/shell_words.hpp"
 #include "base/units.hpp"
 #include "store/config.hpp"
@@ -10,7 +9,8 @@
 namespace brood::cli {
 namespace {
 
-using app::AppConfig;
+using app::AppOptions;
+using app::Overrides;
 
 Error bad_value(std::string_view text, std::string_view form) {
   return {std::errc::invalid_argument, "cannot read", fmt::format("'{}'", text), form};
@@ -49,21 +49,19 @@ std::uint64_t parse_at_least(const std::string& text, const std::string& least) 
   return size;
 }
 
-std::string from_here(const std::string& path) { return app::logical_cwd() / path; }
-
 /// Adds options to one group of the help.
 struct OptionGroup {
-  using Setter = void (*)(AppConfig&, const std::string&);
+  using Setter = void (*)(AppOptions&, const std::string&);
 
   void option(const std::string& name, const std::string& value, const std::string& help, Setter set) const {
     add_parsed(*command, name, value, help, [set, to = overrides](const std::string& text) {
-      AppConfig trial;
+      AppOptions trial;
       set(trial, text);  // So that a bad value is a fault of usage.
-      to->emplace_back([set, text](AppConfig& config) { set(config, text); });
+      to->emplace_back([set, text](AppOptions& options) { set(options, text); });
     })->group(title);
   }
 
-  void flag(const std::string& name, const std::string& help, void (*set)(AppConfig&)) const {
+  void flag(const std::string& name, const std::string& help, void (*set)(AppOptions&)) const {
     command->add_flag_callback(name, [set, to = overrides] { to->emplace_back(set); }, help)->group(title);
   }
 
@@ -78,7 +76,7 @@ void add_program_options(const OptionGroup& add) {
   add.option("--name", "NAME", "What to call the app (default: its package or file name)",
              [](auto& app, auto& text) { app.name = text; });
   add.option("--env-file", "FILE", "Variables for the app, read again at each reload",
-             [](auto& app, auto& text) { app.env_files.push_back(from_here(text)); });
+             [](auto& app, auto& text) { app.env_files.emplace_back(text); });
   add.option("--node", "PATH", "The Node binary (default: node on PATH)",
              [](auto& app, auto& text) { app.node = text; });
   add.option("--node-args", "FLAGS", "Flags for Node, as one quoted string",
@@ -113,9 +111,8 @@ void add_life_options(const OptionGroup& add) {
 }
 
 void add_output_options(const OptionGroup& add) {
-  add.option("--log", "FILE", "Write the output here", [](auto& app, auto& text) { app.logs.out = from_here(text); });
-  add.option("--error-log", "FILE", "Write stderr here instead",
-             [](auto& app, auto& text) { app.logs.err = from_here(text); });
+  add.option("--log", "FILE", "Write the output here", [](auto& app, auto& text) { app.logs.out = text; });
+  add.option("--error-log", "FILE", "Write stderr here instead", [](auto& app, auto& text) { app.logs.err = text; });
   add.option("--log-max-size", "SIZE", "For each log, with its rotated files (default: 100M)",
              [](auto& app, auto& text) { app.logs.max_size = parse_at_least(text, "10K"); });
   add.option("--metrics", "[HOST:]PORT", "Serve /metrics, /health and /workers/N/PATH, by default on loopback",

@@ -2,7 +2,7 @@
 
 #include <brood/core/loop.hpp>
 
-#include "app/config/app_config.hpp"
+#include "app/config/app_options.hpp"
 #include "app/control/control_socket.hpp"
 #include "base/units.hpp"
 #include "commands.hpp"

@@ -10,8 +10,6 @@
 #include "app/control/control_server.hpp"
 #include "app/control/metrics_server.hpp"
 #include "app/source_watcher.hpp"
-#include "app/start_up_pages.hpp"
-#include "base/runtime_folder.hpp"
 #include "base/seconds.hpp"
 #include "cluster/preload.hpp"
 #include "core/blocking_call.hpp"
@@ -19,23 +17,6 @@
 
 namespace brood::app {
 namespace {
-
-LogConfig log_config_for(const App& app, bool detached) {
-  auto config = app.config.logs;
-  if (detached && config.out.empty()) {
-    const auto folder = detail::state_folder(app.state_name);
-    detail::make_private_folder(folder);
-    config.out = folder / "app.log";
-  }
-  return config;
-}
-
-detail::StoreConfig store_config_for(const App& app) {
-  const auto from_environment = app.command.env.get(detail::store_url_variable).value_or("");
-  detail::StoreConfig config(app.config.store.empty() ? from_environment : app.config.store, app.name, app.state_name);
-  config.max_size = app.config.store_max_size;
-  return config;
-}
 
 std::string state_of(const detail::SupervisedWorker& worker) {
   if (worker.retiring || worker.has_closed()) return "draining";
@@ -60,34 +41,32 @@ WorkerStatus status_of(const detail::SupervisedWorker& worker) {
 
 }  // namespace
 
-RunningApp::RunningApp(App app, Invocation invocation)
-    : app_(std::move(app)),
+RunningApp::RunningApp(AppConfig config, Invocation invocation)
+    : config_(std::move(config)),
       invocation_(std::move(invocation)),
-      name_(app_.name, !app_.config.name.empty()),
-      log_config_(log_config_for(app_, invocation_.detached)),
-      log_(log_config_, invocation_.shares_terminal ? name_.get() : ""),
-      announcer_(log_, name_.get(), app_.workers),
-      store_(detail::StoreHost::find(store_config_for(app_), true)),
-      primary_(app_.config.policy),
-      supervisor_(primary_, app_.workers, release_of(app_)) {
-  primary_.sticky = app_.config.sticky;
+      name_(config_.name, config_.name_was_given),
+      log_(config_.logs, invocation_.shares_terminal ? name_.get() : ""),
+      announcer_(log_, name_.get(), config_.workers),
+      store_(detail::StoreHost::find(config_.store, true)),
+      primary_(config_.policy),
+      supervisor_(primary_, config_.workers, release_of(config_)) {
+  primary_.sticky = config_.sticky;
   primary_.inherited_sockets = invocation_.manager.sockets;
   supervisor_.events.notice.on([this](const std::string& line) { log_.warn(line); });
   supervisor_.events.stopping.on([this] { invocation_.manager.notify("STOPPING=1"); });
 }
 
-std::shared_ptr<const detail::Release> RunningApp::release_of(const App& app) {
-  const bool preload = app.runs_on_node && app.config.preload && !app.config.plain;
-  auto launch = [this, preload, original = app.command](int slot) {
+std::shared_ptr<const detail::Release> RunningApp::release_of(const AppConfig& config) {
+  auto launch = [this, preload = config.preload, original = config.command](int slot) {
     auto command = original;
-    if (preload) detail::add_preload(command.env);
-    store_->introduce_to(command.env);
+    if (preload) detail::add_preload(command);
+    store_->introduce_to(command);
     auto worker = primary_.fork(command, slot);
     log_.follow(worker);
     announcer_.watch(*worker);
     return worker;
   };
-  return std::make_shared<const detail::Release>(detail::Release{app.config.rules, std::move(launch)});
+  return std::make_shared<const detail::Release>(detail::Release{config.rules, std::move(launch)});
 }
 
 Task<bool> RunningApp::run(const Function<void()>& on_ready) {
@@ -106,28 +85,28 @@ Task<bool> RunningApp::run(const Function<void()>& on_ready) {
 }
 
 Task<bool> RunningApp::supervise(const Function<void()>& on_ready) {
-  for (const auto& caveat : app_.config.caveats) log_.warn(caveat);
-  if (store_->config().redis && app_.config.name.empty())
+  for (const auto& warning : config_.warnings) log_.warn(warning);
+  if (store_->config().redis && !config_.name_was_given)
     log_.inform(fmt::format("its keys on Redis begin with \"{}:\"; give --name if another app there is called that",
-                            app_.name));
+                            config_.store.app));
   http::Server metrics;
-  if (app_.config.metrics) {
-    metrics = co_await serve_metrics(*app_.config.metrics, *this);
+  if (config_.metrics) {
+    metrics = co_await serve_metrics(*config_.metrics, *this);
     metrics_url_ = "http://" + metrics.address().to_string();
     log_.inform(fmt::format("metrics are at {}/metrics", *metrics_url_));
   }
-  const auto socket = name_.file("sock");
-  auto control = co_await brood::listen({.path = socket, .exclusive = true});
+  ControlListener control(name_);
+  control.notice.on([this](const std::string& line) { log_.warn(line); });
   TaskGroup duties;
   const auto on_hang_up = on_signal(SIGHUP, [&] { duties.add(reload_unasked()); });
   const auto decline = [this](int signal) {
     log_.warn(signal_name(signal) + " is ignored; send it to a worker's own pid");
   };
   const std::array on_user_signals{on_signal(SIGUSR1, decline), on_signal(SIGUSR2, decline)};
-  duties.add(store_->start_for_first_client());
-  if (app_.config.watch) duties.add(reload_on_changes());
+  duties.add(store_->stay_available());
+  if (config_.watch) duties.add(reload_on_changes());
   auto supervising = supervisor_.run();
-  duties.add(serve_control(std::move(control), *this));
+  duties.add(serve_control(control, *this));
   duties.add(announce_when_up(on_ready));
   co_return co_await supervising;
 }
@@ -138,19 +117,18 @@ Task<> RunningApp::announce_when_up(const Function<void()>& on_ready) {
   announcer_.on_came_up();
   co_await log_.console_flushed();
   on_ready();
-  let_go_of_start_up_pages();
 }
 
 Task<std::string> RunningApp::reload(detail::Supervisor::Manner manner) {
   const auto began = Clock::now();
   const char* const verb = manner == detail::Supervisor::Manner::stop_first ? "restart" : "reload";
   try {
-    auto reading = detail::call_blocking([source = invocation_.source] { return resolve_app((*source)()); });
+    auto reading = detail::call_blocking([running = config_] { return resolve_again(running); });
     auto fresh = co_await reading;
     co_await supervisor_.reload(release_of(fresh), manner);
     // A size that was set with `scale` stands until the configuration names another.
-    const auto size_before = std::exchange(app_, std::move(fresh)).workers;
-    if (app_.workers != size_before) co_await supervisor_.scale(app_.workers);
+    const auto size_before = std::exchange(config_, std::move(fresh)).workers;
+    if (config_.workers != size_before) co_await supervisor_.scale(config_.workers);
   } catch (const std::exception& error) {
     ++failed_reloads_;
     const auto cause = fmt::format("the {} failed, and the app {}", verb,
@@ -160,9 +138,13 @@ Task<std::string> RunningApp::reload(detail::Supervisor::Manner manner) {
     throw Error(std::errc::operation_canceled, cause, "", what);
   }
   ++reloads_;
-  const auto report = fmt::format("{} has {}ed {} in {:.1f} s", name_.get(), verb, count_of_workers(supervisor_.size()),
-                                  detail::in_seconds(Clock::now() - began));
+  auto report = fmt::format("{} has {}ed {} in {:.1f} s", name_.get(), verb, count_of_workers(supervisor_.size()),
+                            detail::in_seconds(Clock::now() - began));
   log_.inform(report);
+  for (const auto& warning : config_.warnings) {
+    log_.warn(warning);
+    report += "\n" + warning;
+  }
   co_return report;
 }
 
@@ -185,7 +167,7 @@ Task<> RunningApp::reload_unasked() {
 
 Task<> RunningApp::reload_on_changes() {
   try {
-    SourceWatcher sources(app_);
+    SourceWatcher sources(config_);
     while (true) {
       const auto file = co_await sources.changed();
       log_.inform(fmt::format("{} has changed", file.native()));
@@ -208,7 +190,7 @@ AppStatus RunningApp::status() const {
   status.reloads = reloads_;
   status.failed_reloads = failed_reloads_;
   status.dropped_lines = log_.dropped();
-  if (!log_config_.out.empty()) status.log = log_config_.out;
+  if (!config_.logs.out.empty()) status.log = config_.logs.out;
   status.metrics = metrics_url_;
   status.store = detail::without_password(store_->config().url);
   auto& workers = status.workers;

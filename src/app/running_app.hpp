@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/config/app.hpp"
+#include "app/config/app_config.hpp"
 #include "app/control/claimed_name.hpp"
 #include "app/control/managed_app.hpp"
 #include "app/logs/announcer.hpp"
@@ -13,19 +13,14 @@ namespace brood::app {
 
 /// How this supervisor was started.
 struct Invocation {
-  ConfigSource source;
-  /// Those of `brood` that would start this one app in the foreground, in `cwd`.
-  std::vector<std::string> arguments;
-  std::filesystem::path cwd;
   ServiceManager manager;
-  bool detached = false;
   bool shares_terminal = false;
 };
 
 /// One app under `brood cluster`: its workers, its log, and what the other commands can ask of it.
 class RunningApp final : public ManagedApp {
  public:
-  RunningApp(App app, Invocation invocation);
+  RunningApp(AppConfig config, Invocation invocation);
 
   /// Until it is stopped. False if a worker had to be killed. Throws if the app never came up.
   Task<bool> run(const Function<void()>& on_ready);
@@ -34,21 +29,20 @@ class RunningApp final : public ManagedApp {
   Task<std::string> scale(unsigned workers) override;
   void stop() override { supervisor_.stop(); }
   [[nodiscard]] AppStatus status() const override;
-  [[nodiscard]] std::string unit() const override { return systemd_unit(app_, invocation_.arguments, invocation_.cwd); }
+  [[nodiscard]] std::string unit() const override { return systemd_unit(config_); }
   [[nodiscard]] std::shared_ptr<detail::WorkerLink> worker_in(int slot) const override;
   [[nodiscard]] AppLog& log() noexcept override { return log_; }
 
  private:
   Task<bool> supervise(const Function<void()>& on_ready);
-  std::shared_ptr<const detail::Release> release_of(const App& app);
+  std::shared_ptr<const detail::Release> release_of(const AppConfig& config);
   Task<> announce_when_up(const Function<void()>& on_ready);
   Task<> reload_unasked();
   Task<> reload_on_changes();
 
-  App app_;
+  AppConfig config_;
   Invocation invocation_;
   ClaimedName name_;
-  LogConfig log_config_;
   AppLog log_;
   Announcer announcer_;
   std::shared_ptr<detail::StoreHost> store_;

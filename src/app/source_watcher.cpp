@@ -40,15 +40,13 @@ fs::path project_of(const fs::path& entry) {
 
 }  // namespace
 
-SourceWatcher::SourceWatcher(const App& app)
+SourceWatcher::SourceWatcher(const AppConfig& app)
     : inotify_(open_inotify()), watcher_(inotify_.get()), named_files_{app.entry} {
-  for (const auto& file : app.config.env_files) named_files_.insert(weakly_canonical(app.config.cwd / file));
+  for (const auto& file : app.env_files) named_files_.insert(weakly_canonical(file));
   for (const auto& file : named_files_) {
     if (!is_directory(file)) watch_folder(file.parent_path());
   }
-  // A plain program from PATH has the app's files where it runs, not where it is.
-  const bool is_installed = !exists(app.config.cwd / app.config.path);
-  watch_tree(is_installed ? fs::path(app.command.cwd) : project_of(app.entry));
+  watch_tree(app.is_installed_program ? fs::path(app.command.cwd) : project_of(app.entry));
 }
 
 void SourceWatcher::watch_folder(const fs::path& folder) {

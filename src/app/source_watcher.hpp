@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "app/config/app.hpp"
+#include "app/config/app_config.hpp"
 #include "core/fd_watcher.hpp"
 
 namespace brood::app {
@@ -12,7 +12,7 @@ namespace brood::app {
 /// Other files do not count, so that an app which writes a log or an upload does not reload itself.
 class SourceWatcher {
  public:
-  explicit SourceWatcher(const App& app);
+  explicit SourceWatcher(const AppConfig& app);
 
   /// The first file to change, once changes have paused. None is missed between calls.
   Task<std::filesystem::path> changed();

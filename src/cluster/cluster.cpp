@@ -7,6 +7,7 @@
 #include "cluster/loop_cluster.hpp"
 #include "cluster/own_command.hpp"
 #include "cluster/preload.hpp"
+#include "cluster/store_hook.hpp"
 #include "core/loop.hpp"
 #include "process/program_path.hpp"
 
@@ -66,11 +67,11 @@ class Cluster {
       command.program = *settings.exec_path;
       command.args = *settings.exec_argv;
       command.args.push_back(path);
-      if (supervised_slot && !settings.uid) detail::add_preload(command.env);
+      if (supervised_slot && !settings.uid) detail::add_preload(command);
     }
     command.args.insert(command.args.end(), settings.args->begin(), settings.args->end());
     if (*settings.silent) command.stdio = Stdio::pipe;
-    if (detail::introduce_store != nullptr) detail::introduce_store(command.env);
+    detail::host_store_for(command);
     auto link = primary.fork(command, supervised_slot.value_or(lowest_free_slot()));
     announce(link);
     return link;
@@ -159,6 +160,8 @@ Task<> disconnect() {
 }  // namespace brood::cluster
 
 namespace brood::detail {
+
+[[gnu::weak]] void host_store_for(WorkerCommand& /*worker*/) {}
 
 Primary& loop_primary() { return cluster::Cluster::current().primary; }
 

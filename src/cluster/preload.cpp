@@ -34,7 +34,8 @@ void prepend_node_options(Env& env, const std::vector<std::string>& options) {
   if (!text.empty()) env.set("NODE_OPTIONS", text + env.get("NODE_OPTIONS").value_or(""));
 }
 
-void add_preload(Env& env) {
+void add_preload(WorkerCommand& worker) {
+  auto& env = worker.env;
   // The preload puts this back, so that the app's own children do not load it.
   env.set("BROOD_NODE_OPTIONS", env.get("NODE_OPTIONS").value_or(""));
   prepend_node_options(env, {"--require", preload_file()});

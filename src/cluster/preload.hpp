@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include <brood/base/env.hpp>
+#include "cluster/primary.hpp"
 
 namespace brood::detail {
 
@@ -12,7 +12,7 @@ namespace brood::detail {
 extern const std::string_view preload_source;
 
 /// Makes Node load the preload before the app. Call it for each launch: temporary folders get cleaned.
-void add_preload(Env& env);
+void add_preload(WorkerCommand& worker);
 
 void prepend_node_options(Env& env, const std::vector<std::string>& options);
 

@@ -66,9 +66,6 @@ class Primary {
   int last_id_ = 0;
 };
 
-/// Set before `main` in a program that uses the store, whose primary must host that for its workers.
-inline void (*introduce_store)(Env& worker_env) = nullptr;
-
 /// The policy that NODE_CLUSTER_SCHED_POLICY names, or else the default.
 cluster::Policy policy_from_environment();
 

@@ -70,3 +70,16 @@ test('one app that cannot start stops the others, and faults in the file are nam
   assert.match(await attempt([{ script: 'good.js' }], '--env', 'prod'), /no app has env_prod/);
   assert.match(await attempt([{ script: 'good.js' }, { script: 'good.js' }]), /two apps are named good/);
 });
+
+test('a reload says what it cannot apply, each time, and the app keeps what it had', async (t) => {
+  const apps = (more) => JSON.stringify({ name: 'web', script: 'web.js', instances: 1, ...more });
+  const here = site(t, { 'web.js': serverSaying('process.env.BROOD_STORE'), 'a.json': apps(), '.env': '' });
+  const server = await here.serve(['--env-file', '.env', 'a.json']);
+  assert.doesNotMatch(await here.succeed('reload'), /cannot change/);
+  here.write('.env', 'BROOD_STORE=memory');
+  assert.match(await here.succeed('reload'), /a reload cannot change the store; that needs `brood stop`/);
+  await server.waitFor(/cannot change the store/);
+  here.write('a.json', apps({ out_file: 'out.log' }));
+  assert.match(await here.succeed('reload'), /cannot change the store, nor the log files;/);
+  assert.equal(await get(server.port), 'disk');
+});

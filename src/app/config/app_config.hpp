@@ -1,66 +1,57 @@
 #pragma once
 
-#include <filesystem>
-
-#include <brood/store/store.hpp>
-
-#include "cluster/primary.hpp"
-#include "supervise/supervision.hpp"
+#include "app/config/app_source.hpp"
+#include "store/config.hpp"
 
 namespace brood::app {
 
-inline constexpr unsigned most_workers = 1024;
-
-struct LogConfig {
-  /// Empty: this process's own stdout.
-  std::string out;
-  /// Empty: with `out` if that is a file, or else this process's own stderr.
-  std::string err;
-  /// For each of the two, with its rotated files.
-  std::uint64_t max_size = std::uint64_t{100} << 20;
-};
-
-/// What the user asked for, on the command line or in an ecosystem file.
+/// An app's settings with every default chosen, every file read and every link followed, so that a copy means the
+/// same later.
 struct AppConfig {
-  /// Empty: named after its package or file.
-  std::string name;
-  /// A script, a package's folder or a program.
-  std::string path;
-  std::vector<std::string> args;
-  /// Absolute, with its symbolic links left for each reload to follow.
-  std::filesystem::path cwd;
-  /// For a package, what to run instead of its start script: "npm", "run", "serve".
-  std::vector<std::string> package_command;
-  std::string node = "node";
-  /// For a plain script. Empty: what its name suggests. "none": it runs by itself.
-  std::string interpreter;
-  /// For Node, or for the interpreter.
-  std::vector<std::string> node_args;
-  /// These replace the supervisor's own variables, which in turn replace those of the files.
-  Env env;
-  std::vector<std::string> env_files;
+  /// The folder that `release_link` leads to now, if that is no longer `release`.
+  [[nodiscard]] std::optional<std::filesystem::path> other_linked_release() const;
 
-  /// 0: one for each usable core, or just one if it is plain.
-  unsigned workers = 0;
-  cluster::Policy policy = detail::policy_from_environment();
-  std::optional<detail::Sticky> sticky;
+  /// Gives this one app again.
+  std::shared_ptr<const AppSource> source;
+
+  // A reload can change these:
+
+  detail::WorkerCommand command;
   detail::Supervision rules;
-  bool preload = true;
-  bool plain = false;
-  /// Whether a plain app can `process.send` even though nobody waits for "ready".
-  bool wants_channel = false;
-  bool watch = false;
-  /// Empty: what the app's environment says, or else "disk".
-  std::string store;
-  std::uint64_t store_max_size = StoreOptions().max_size;
+  unsigned workers = 1;
+  bool preload = false;
+  /// The script, program or package, with the links that lead to it left as they were given, and then followed.
+  std::filesystem::path logical_entry;
+  std::filesystem::path entry;
+  /// The last link on the way to the code, such as `current`, and where it led. Without one, both are its folder.
+  std::filesystem::path release_link;
+  std::filesystem::path release;
+  /// With their links left as they were given.
+  std::vector<std::filesystem::path> env_files;
+  /// A program from PATH, which has the app's files where it runs and not where it is.
+  bool is_installed_program = false;
 
+  // These stay as they were at the start:
+
+  /// The one that was given, or else its package's or file's.
+  std::string name;
+  bool name_was_given = false;
+  cluster::Policy policy = cluster::Policy::reuseport;
+  std::optional<detail::Sticky> sticky;
+  detail::StoreConfig store{"", "", ""};
   LogConfig logs;
   std::optional<Address> metrics;
-  /// Things for the operator to know at the start.
-  std::vector<std::string> caveats;
+  bool watch = false;
+
+  /// Lines for the operator: at the start what to know of the app, and at a reload what that cannot apply.
+  std::vector<std::string> warnings;
 };
 
-/// Reads the configuration afresh, for a reload. It may block, and is called on another thread.
-using ConfigSource = std::shared_ptr<const Function<AppConfig()>>;
+/// Every app that the source asks for. Throws one line that says what is missing. It may block.
+std::vector<AppConfig> resolve_apps(const AppSource& source);
+
+/// For a reload: reads the files and follows the links afresh. What a reload cannot change stays as in `running`,
+/// with a warning if it was asked to. It may block, and any thread may call it.
+AppConfig resolve_again(const AppConfig& running);
 
 }  // namespace brood::app

@@ -9,8 +9,8 @@
 #include <brood/value/convert.hpp>
 #include <brood/value/json.hpp>
 
-#include "app/config/app.hpp"
 #include "app/config/shell_words.hpp"
+#include "app/config/worker_program.hpp"
 #include "base/units.hpp"
 
 namespace brood::app {
@@ -59,26 +59,27 @@ class AppReader {
  public:
   explicit AppReader(const Value& app) : unread_(app.get<Object>()) {}
 
-  AppConfig read(const std::filesystem::path& cwd, const std::string& env_name) {
-    auto& rules = config_.rules;
-    config_.cwd = cwd;
+  AppOptions read(const std::filesystem::path& cwd, const std::string& env_name) {
+    auto& rules = options_.rules;
+    options_.cwd = cwd;
     rules.stop_signal = SIGINT;
     rules.kill_timeout = 1600ms;
-    take({"name"}, [&](const Value& value) { config_.name = as_text(value); });
-    take({"cwd"}, [&](const Value& value) { config_.cwd = cwd / as_text(value); });
-    take({"args"}, [&](const Value& value) { config_.args = as_words(value); });
+    take({"name"}, [&](const Value& value) { options_.name = as_text(value); });
+    take({"cwd"}, [&](const Value& value) { options_.cwd = cwd / as_text(value); });
+    take({"args"}, [&](const Value& value) { options_.args = as_words(value); });
     take({"node_args", "interpreter_args", "interpreterArgs"},
-         [&](const Value& value) { config_.node_args = as_words(value); });
-    take({"instances"}, [&](const Value& value) { config_.workers = as_instances(value); });
+         [&](const Value& value) { options_.node_args = as_words(value); });
+    take({"instances"}, [&](const Value& value) { options_.workers = as_instances(value); });
     take({"max_memory_restart"}, [&](const Value& value) { rules.max_memory = detail::parse_size(as_text(value)); });
     take({"wait_ready"}, [&](const Value& value) { rules.wait_ready = value.as<bool>(); });
     take({"listen_timeout"}, [&](const Value& value) { rules.ready_timeout = as_duration(value); });
     take({"kill_timeout"}, [&](const Value& value) { rules.kill_timeout = as_duration(value); });
     take({"min_uptime"}, [&](const Value& value) { rules.min_uptime = as_duration(value); });
-    take({"watch"}, [&](const Value& value) { config_.watch = value != false; });
+    take({"watch"}, [&](const Value& value) { options_.watch = value != false; });
     read_logs();
     read_environment(env_name);
     read_program();
+    options_.key = options_.name;
     // These ask for what Brood does anyway.
     for (const char* key : {"autorestart", "merge_logs", "combine_logs"}) {
       if (unread_[key].is_nullish() || unread_[key] == true) unread_.erase(key);
@@ -86,9 +87,9 @@ class AppReader {
     std::vector<std::string> ignored;
     for (const auto& [key, value] : unread_) ignored.push_back(key);
     if (!ignored.empty())
-      config_.caveats.push_back(
-          fmt::format("these keys of {} are ignored: {}", config_.name, fmt::join(ignored, ", ")));
-    return std::move(config_);
+      options_.caveats.push_back(
+          fmt::format("these keys of {} are ignored: {}", options_.name, fmt::join(ignored, ", ")));
+    return std::move(options_);
   }
 
  private:
@@ -107,23 +108,23 @@ class AppReader {
   void read_logs() {
     const auto into = [this](std::string& path) {
       return [this, &path](const Value& value) {
-        path = value == "NULL" ? "/dev/null" : config_.cwd / value.as<std::string>();
+        path = value == "NULL" ? "/dev/null" : options_.cwd / value.as<std::string>();
       };
     };
-    take({"out_file", "out", "output", "out_log"}, into(config_.logs.out));
-    take({"error_file", "error", "err", "err_file", "err_log"}, into(config_.logs.err));
+    take({"out_file", "out", "output", "out_log"}, into(options_.logs.out));
+    take({"error_file", "error", "err", "err_file", "err_log"}, into(options_.logs.err));
     const auto discards = [](const std::string& path) { return path.empty() || path == "/dev/null"; };
-    if (!discards(config_.logs.out) && !discards(config_.logs.err)) return;
+    if (!discards(options_.logs.out) && !discards(options_.logs.err)) return;
     take({"log_file", "log"}, [&](const Value& value) {
-      for (auto* path : {&config_.logs.out, &config_.logs.err}) {
+      for (auto* path : {&options_.logs.out, &options_.logs.err}) {
         if (discards(*path)) into (*path)(value);
       }
     });
   }
 
   void read_environment(const std::string& env_name) {
-    const auto set = [this](const Value& variables) { set_variables(config_.env, variables); };
-    take({"port"}, [&](const Value& value) { config_.env.set("PORT", as_text(value)); });
+    const auto set = [this](const Value& variables) { set_variables(options_.env, variables); };
+    take({"port"}, [&](const Value& value) { options_.env.set("PORT", as_text(value)); });
     take({"env"}, set);
     take({"env_" + env_name}, set);
     for (const auto& [key, value] : Object(unread_)) {
@@ -132,42 +133,42 @@ class AppReader {
   }
 
   void read_script() {
-    take({"script", "exec"}, [&](const Value& value) { config_.path = value.as<std::string>(); });
-    if (config_.path.empty())
-      throw Error(std::errc::invalid_argument, "cannot run", config_.name, "it has no \"script\"");
-    auto& args = config_.args;
-    if (config_.path.find(' ') != std::string::npos && !exists(config_.cwd / config_.path)) {
-      const auto words = as_words(config_.path);
+    take({"script", "exec"}, [&](const Value& value) { options_.path = value.as<std::string>(); });
+    if (options_.path.empty())
+      throw Error(std::errc::invalid_argument, "cannot run", options_.name, "it has no \"script\"");
+    auto& args = options_.args;
+    if (options_.path.find(' ') != std::string::npos && !exists(options_.cwd / options_.path)) {
+      const auto words = as_words(options_.path);
       if (!words.empty()) args.insert(args.begin(), words.begin() + 1, words.end());
-      config_.path = words.empty() ? "" : words.front();
+      options_.path = words.empty() ? "" : words.front();
     }
-    if (config_.name.empty()) config_.name = std::filesystem::path(config_.path).stem();
-    if (config_.path != "npm" && config_.path != "yarn" && config_.path != "pnpm") return;
-    args.insert(args.begin(), std::exchange(config_.path, "."));
-    config_.package_command = std::exchange(args, {});
+    if (options_.name.empty()) options_.name = std::filesystem::path(options_.path).stem();
+    if (options_.path != "npm" && options_.path != "yarn" && options_.path != "pnpm") return;
+    args.insert(args.begin(), std::exchange(options_.path, "."));
+    options_.package_command = std::exchange(args, {});
   }
 
   void read_program() {
     read_script();
     take({"interpreter", "exec_interpreter"}, [&](const Value& value) {
       const std::filesystem::path interpreter = value.as<std::string>();
-      (interpreter.filename() == "node" ? config_.node : config_.interpreter) = interpreter;
+      (interpreter.filename() == "node" ? options_.node : options_.interpreter) = interpreter;
     });
-    const bool may_be_node = config_.interpreter.empty() && usual_interpreter(config_.path).empty();
-    config_.plain = config_.workers == 0 || !may_be_node;
-    take({"exec_mode"}, [&](const Value& value) { config_.plain = !as_text(value).starts_with("cluster"); });
-    config_.workers = std::max(config_.workers, 1U);
-    if (!config_.plain) return;
-    config_.wants_channel = may_be_node;
-    config_.rules.drain_timeout = 0s;
+    const bool may_be_node = options_.interpreter.empty() && usual_interpreter(options_.path).empty();
+    options_.plain = options_.workers == 0 || !may_be_node;
+    take({"exec_mode"}, [&](const Value& value) { options_.plain = !as_text(value).starts_with("cluster"); });
+    options_.workers = std::max(options_.workers, 1U);
+    if (!options_.plain) return;
+    options_.wants_channel = may_be_node;
+    options_.rules.drain_timeout = 0s;
     if (!may_be_node) return;
-    config_.caveats.push_back(
+    options_.caveats.push_back(
         fmt::format("{} is in fork mode, so a reload stops it first; if it is a Node server, set exec_mode: 'cluster'",
-                    config_.name));
+                    options_.name));
   }
 
   Object unread_;
-  AppConfig config_;
+  AppOptions options_;
 };
 
 }  // namespace
@@ -189,8 +190,8 @@ Value load_ecosystem_file(const std::string& path, const std::filesystem::path& 
   return from_json(std::string_view(output.out).substr(mark + 1));
 }
 
-std::vector<AppConfig> read_ecosystem(const Value& exported, const std::filesystem::path& cwd,
-                                      const std::string& env_name) {
+std::vector<AppOptions> read_ecosystem(const Value& exported, const std::filesystem::path& cwd,
+                                       const std::string& env_name) {
   const auto fault = [](std::string_view cause) {
     return Error(std::errc::invalid_argument, "cannot use", "the ecosystem file", cause);
   };
@@ -200,15 +201,14 @@ std::vector<AppConfig> read_ecosystem(const Value& exported, const std::filesyst
   if (!env_name.empty() &&
       std::ranges::all_of(apps, [&](const Value& app) { return app["env_" + env_name].is_nullish(); }))
     throw fault(fmt::format("no app has env_{}", env_name));
-  std::vector<AppConfig> configs;
+  std::vector<AppOptions> all;
   for (const auto& app : apps) {
-    auto config = AppReader(app).read(cwd, env_name);
-    if (std::ranges::count(configs, config.name, &AppConfig::name) > 0)
-      throw fault("two apps are named " + config.name);
-    configs.push_back(std::move(config));
+    auto options = AppReader(app).read(cwd, env_name);
+    if (std::ranges::count(all, options.name, &AppOptions::name) > 0) throw fault("two apps are named " + options.name);
+    all.push_back(std::move(options));
   }
-  if (!exported["deploy"].is_nullish()) configs.front().caveats.emplace_back("the key deploy is ignored");
-  return configs;
+  if (!exported["deploy"].is_nullish()) all.front().caveats.emplace_back("the key deploy is ignored");
+  return all;
 }
 
 }  // namespace brood::app

@@ -2,7 +2,7 @@
 
 #include <brood/value/value.hpp>
 
-#include "app/config/app_config.hpp"
+#include "app/config/app_options.hpp"
 
 namespace brood::app {
 
@@ -13,7 +13,7 @@ bool is_ecosystem_file(const std::filesystem::path& path);
 Value load_ecosystem_file(const std::string& path, const std::filesystem::path& cwd, const std::string& node);
 
 /// The apps, with pm2's meaning for what they omit. Each has a name. `env_name` chooses among the `env_*` keys.
-std::vector<AppConfig> read_ecosystem(const Value& exported, const std::filesystem::path& cwd,
-                                      const std::string& env_name);
+std::vector<AppOptions> read_ecosystem(const Value& exported, const std::filesystem::path& cwd,
+                                       const std::string& env_name);
 
 }  // namespace brood::app

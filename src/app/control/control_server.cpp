@@ -77,9 +77,10 @@ Task<> serve_client(Stream stream, ManagedApp& app) {
 
 }  // namespace
 
-Task<> serve_control(Listener listener, ManagedApp& app) {
+Task<> serve_control(ControlListener& listener, ManagedApp& app) {
   TaskGroup clients;
-  while (auto stream = co_await listener.accept()) clients.add(serve_client(std::move(*stream), app));
+  auto serving = listener.serve([&](Stream stream) { clients.add(serve_client(std::move(stream), app)); });
+  co_await serving;
 }
 
 }  // namespace brood::app

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/config/app_config.hpp"
+#include "app/config/app_options.hpp"
 #include "app/logs/log_sink.hpp"
 
 namespace brood::app {

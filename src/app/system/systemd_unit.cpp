@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "store/redis_url.hpp"
 
@@ -19,14 +21,25 @@ std::string unit_word(std::string_view text) {
   return '"' + word + '"';
 }
 
+/// Those of `brood` that start this one app in the foreground.
+std::vector<std::string> arguments_for(const AppSource& source) {
+  std::vector<std::string> words{"cluster"};
+  if (!source.only.empty() && std::ranges::count(source.option_words, "--only") == 0)
+    words.insert(words.end(), {"--only", source.only});
+  words.insert(words.end(), source.option_words.begin(), source.option_words.end());
+  words.push_back(source.path);
+  words.insert(words.end(), source.args.begin(), source.args.end());
+  return words;
+}
+
 }  // namespace
 
-std::string systemd_unit(const App& app, const std::vector<std::string>& arguments, const std::filesystem::path& cwd) {
+std::string systemd_unit(const AppConfig& app) {
   using std::chrono::seconds;
   const auto program = unit_word(std::filesystem::read_symlink("/proc/self/exe").native());
   std::string words;
   std::string environment;
-  for (const auto& argument : arguments) {
+  for (const auto& argument : arguments_for(*app.source)) {
     const auto shown = detail::without_password(argument);
     if (shown != argument)
       environment = "# Put the password back for ***, or better, set BROOD_STORE in an EnvironmentFile.\n";
@@ -36,7 +49,7 @@ std::string systemd_unit(const App& app, const std::vector<std::string>& argumen
     if (const auto value = get_env(name))
       environment += fmt::format("Environment={}\n", unit_word(name + "=" + *value));
   }
-  const auto& rules = app.config.rules;
+  const auto& rules = app.rules;
   const auto with_margin = [](Duration time) { return (time + seconds(10)) / seconds(1); };
   return fmt::format(R"([Unit]
 Description={0}
@@ -58,7 +71,7 @@ Restart=on-failure
 [Install]
 WantedBy=multi-user.target
 )",
-                     app.name, geteuid(), without_specifiers(cwd.native()), environment, program, words,
+                     app.name, geteuid(), without_specifiers(app.source->cwd.native()), environment, program, words,
                      with_margin(rules.ready_timeout + rules.min_uptime + rules.drain_timeout + rules.kill_timeout),
                      with_margin(rules.drain_timeout + rules.kill_timeout));
 }

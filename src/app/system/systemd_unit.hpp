@@ -1,10 +1,10 @@
 #pragma once
 
-#include "app/config/app.hpp"
+#include "app/config/app_config.hpp"
 
 namespace brood::app {
 
-/// A unit that runs `brood ARGUMENTS` in `cwd`, as this user.
-std::string systemd_unit(const App& app, const std::vector<std::string>& arguments, const std::filesystem::path& cwd);
+/// A unit that runs the app as it was started, as this user.
+std::string systemd_unit(const AppConfig& app);
 
 }  // namespace brood::app

@@ -10,7 +10,7 @@
 #include "base/runtime_folder.hpp"
 #include "base/signal_block.hpp"
 #include "base/thread_env.hpp"
-#include "cluster/primary.hpp"
+#include "cluster/store_hook.hpp"
 #include "core/fd_watcher.hpp"
 #include "core/loop.hpp"
 #include "store/host/host_session.hpp"
@@ -31,16 +31,14 @@ Task<> accept_store_clients(Listener listener, const Function<void(Stream)>& ser
 
 struct PrimaryHost {
   std::shared_ptr<StoreHost> host = StoreHost::find(*StoreConfig::of({}), true);
-  Task<> waiting = host->start_for_first_client();
+  Task<> waiting = host->stay_available();
 };
 
-void host_for_worker(Env& env) {
-  if (!env.get(store_socket_variable)) Loop::current().local<PrimaryHost>().host->introduce_to(env);
-}
-
-[[maybe_unused]] const auto hooked_into_cluster = introduce_store = host_for_worker;
-
 }  // namespace
+
+void host_store_for(WorkerCommand& worker) {
+  if (!worker.env.get(store_socket_variable)) Loop::current().local<PrimaryHost>().host->introduce_to(worker);
+}
 
 std::shared_ptr<StoreHost> StoreHost::find(const StoreConfig& config, bool regardless) {
   static std::mutex mutex;
@@ -72,13 +70,13 @@ StoreHost::StoreHost(StoreConfig config, std::optional<HostClaim> claim, std::st
       socket_(open_socket({.address = {.path = socket_path_}, .backlog = 4096})),
       socket_file_(socket_path_) {}
 
-void StoreHost::introduce_to(Env& env) const {
-  env.set(store_url_variable, config_.url)
+void StoreHost::introduce_to(WorkerCommand& worker) {
+  worker.env.set(store_url_variable, config_.url)
       .set(store_app_variable, config_.app)
       .set(store_socket_variable, socket_path_);
 }
 
-Task<> StoreHost::start_for_first_client() {
+Task<> StoreHost::stay_available() {
   FdWatcher watcher(socket_.get());
   watcher.set_referenced(false);
   co_await watcher.readable();

@@ -3,8 +3,7 @@
 #include <mutex>
 #include <thread>
 
-#include <brood/base/env.hpp>
-
+#include "cluster/primary.hpp"
 #include "io/socket.hpp"
 #include "store/backend.hpp"
 #include "store/host/host_claim.hpp"
@@ -23,11 +22,12 @@ class StoreHost {
 
   /// From any thread, any number of times.
   void start();
-  /// So that an app which never uses the store pays for no thread. It does not keep the loop alive.
-  Task<> start_for_first_client();
+  /// For a primary to run for as long as it has workers. It calls `start` at the first client, so that an app which
+  /// never uses the store pays for no thread. It does not keep the loop alive.
+  Task<> stay_available();
 
   /// Tells a worker where its store is.
-  void introduce_to(Env& env) const;
+  void introduce_to(WorkerCommand& worker);
   [[nodiscard]] const StoreConfig& config() const noexcept { return config_; }
   [[nodiscard]] const std::string& socket_path() const noexcept { return socket_path_; }
 

@@ -1,0 +1,134 @@
+#include "app/config/app_config.hpp"
+
+#include <fmt/format.h>
+
+#include <brood/base/cores.hpp>
+
+#include "app/config/worker_program.hpp"
+#include "base/app_name.hpp"
+#include "base/runtime_folder.hpp"
+
+namespace brood::app {
+namespace {
+
+namespace fs = std::filesystem;
+
+void refuse_contradictions(const AppOptions& options) {
+  if (options.plain && !options.rules.health_path.empty())
+    throw Error(std::errc::invalid_argument, "cannot use", "--health",
+                "a plain app binds its own ports; use --wait-ready");
+  if (options.plain && options.sticky)
+    throw Error(std::errc::invalid_argument, "cannot use", "--sticky", "a plain app accepts its own clients");
+}
+
+std::optional<fs::path> last_link_in(fs::path folder) {
+  for (; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (is_symlink(folder)) return folder;
+  }
+  return std::nullopt;
+}
+
+fs::path release_link_of(const WorkerProgram& program, const fs::path& cwd) {
+  auto folder = is_directory(program.entry) ? program.logical_entry : program.logical_entry.parent_path();
+  if (program.is_installed) folder = cwd;
+  return last_link_in(folder).value_or(last_link_in(cwd).value_or(folder));
+}
+
+detail::StoreConfig store_of(const AppOptions& options, const WorkerProgram& program, const std::string& name) {
+  const auto from_environment = program.command.env.get(detail::store_url_variable).value_or("");
+  detail::StoreConfig store(options.store.empty() ? from_environment : options.store, name,
+                            options.name.empty() ? detail::default_state_name(name, program.logical_entry) : name);
+  store.max_size = options.store_max_size;
+  return store;
+}
+
+AppConfig resolve_options(const AppOptions& options, AppSource source) {
+  refuse_contradictions(options);
+  const auto program = find_worker_program(options);
+  AppConfig config;
+  config.command = program.command;
+  config.rules = options.rules;
+  config.workers = options.plain ? 1 : available_parallelism();
+  if (options.workers > 0) config.workers = options.workers;
+  config.preload = program.runs_on_node && options.preload && !options.plain;
+  config.logical_entry = program.logical_entry;
+  config.entry = program.entry;
+  config.release_link = release_link_of(program, options.cwd);
+  config.release = canonical(config.release_link);
+  config.env_files = options.env_files;
+  config.is_installed_program = program.is_installed;
+
+  config.name_was_given = !options.name.empty();
+  config.name = detail::tidy_name(config.name_was_given ? options.name : program.name);
+  config.policy = options.policy;
+  config.sticky = options.sticky;
+  config.store = store_of(options, program, config.name);
+  config.logs = options.logs;
+  if (source.detach && config.logs.out.empty()) {
+    const auto folder = detail::state_folder(config.store.state_name);
+    detail::make_private_folder(folder);
+    config.logs.out = folder / "app.log";
+  }
+  config.metrics = options.metrics;
+  config.watch = options.watch;
+
+  config.warnings = options.caveats;
+  config.warnings.insert(config.warnings.end(), program.caveats.begin(), program.caveats.end());
+  source.only = options.key;
+  config.source = std::make_shared<const AppSource>(std::move(source));
+  return config;
+}
+
+std::optional<std::string> header_of(const AppConfig& config) {
+  if (!config.sticky) return std::nullopt;
+  return config.sticky->header;
+}
+
+/// Puts back what a reload cannot change, and names what that undid.
+std::vector<std::string_view> keep_fixed_settings(AppConfig& fresh, const AppConfig& running) {
+  std::vector<std::string_view> undone;
+  const auto keep = [&](std::string_view setting, auto field, bool differs) {
+    if (differs) undone.push_back(setting);
+    fresh.*field = running.*field;
+  };
+  const bool renamed = fresh.name != running.name;
+  // The default log is in a folder that is named after the app.
+  const bool logs_differ = fresh.logs != running.logs && !renamed;
+  keep("name", &AppConfig::name, renamed);
+  keep("policy", &AppConfig::policy, fresh.policy != running.policy);
+  keep("stickiness", &AppConfig::sticky, header_of(fresh) != header_of(running));
+  keep("store", &AppConfig::store,
+       fresh.store.url != running.store.url || fresh.store.max_size != running.store.max_size);
+  keep("log files", &AppConfig::logs, logs_differ);
+  keep("metrics address", &AppConfig::metrics, fresh.metrics != running.metrics);
+  keep("watch setting", &AppConfig::watch, fresh.watch != running.watch);
+  return undone;
+}
+
+}  // namespace
+
+std::optional<fs::path> AppConfig::other_linked_release() const {
+  std::error_code dangling;
+  auto linked = fs::canonical(release_link, dangling);
+  if (dangling) linked = release_link.parent_path() / fs::read_symlink(release_link, dangling);
+  if (dangling || linked == release) return std::nullopt;
+  return linked;
+}
+
+std::vector<AppConfig> resolve_apps(const AppSource& source) {
+  std::vector<AppConfig> configs;
+  for (const auto& options : source.read()) configs.push_back(resolve_options(options, source));
+  return configs;
+}
+
+AppConfig resolve_again(const AppConfig& running) {
+  auto fresh = std::move(resolve_apps(*running.source).front());
+  fresh.warnings.clear();
+  if (const auto undone = keep_fixed_settings(fresh, running); !undone.empty()) {
+    fresh.warnings.push_back(fmt::format("a reload cannot change the {}; that needs `brood stop` and a new start",
+                                         fmt::join(undone, ", nor the ")));
+  }
+  return fresh;
+}
+
+}  // namespace brood::app

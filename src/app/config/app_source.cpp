@@ -1,0 +1,40 @@
+#include "app/config/app_source.hpp"
+
+#include "app/config/ecosystem.hpp"
+
+namespace brood::app {
+
+std::vector<AppOptions> AppSource::read() const {
+  const auto apply_overrides = [this](AppOptions& options) {
+    for (const auto& apply : overrides) apply(options);
+    for (auto* log : {&options.logs.out, &options.logs.err}) {
+      if (!log->empty()) *log = cwd / *log;
+    }
+    for (auto& file : options.env_files) file = cwd / file;
+  };
+  AppOptions given;
+  given.path = path;
+  given.args = args;
+  given.cwd = cwd;
+  apply_overrides(given);
+  if (!is_ecosystem_file(path)) {
+    if (!env_name.empty() || !only.empty())
+      throw Error(std::errc::invalid_argument, "cannot use", "--env or --only", "they are for an ecosystem file");
+    return {given};
+  }
+  if (!args.empty())
+    throw Error(std::errc::invalid_argument, "cannot use", args.front(), "options go before the ecosystem file");
+  auto apps = read_ecosystem(load_ecosystem_file(path, cwd, given.node), cwd, env_name);
+  std::erase_if(apps, [this](const AppOptions& app) { return !only.empty() && app.key != only; });
+  if (apps.empty()) throw Error(std::errc::invalid_argument, "cannot run", only, path + " has no such app");
+  for (auto& app : apps) apply_overrides(app);
+  return apps;
+}
+
+std::filesystem::path logical_cwd() {
+  const std::filesystem::path spelled = get_env("PWD").value_or("");
+  std::error_code stale;
+  return spelled.is_absolute() && equivalent(spelled, ".", stale) ? spelled : std::filesystem::current_path();
+}
+
+}  // namespace brood::app

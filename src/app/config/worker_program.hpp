@@ -1,0 +1,30 @@
+#pragma once
+
+#include "app/config/app_options.hpp"
+
+namespace brood::app {
+
+/// What an app's workers run.
+struct WorkerProgram {
+  detail::WorkerCommand command;
+  /// The script, program or package, with the links that lead to it left as they were given, and then followed.
+  std::filesystem::path logical_entry;
+  std::filesystem::path entry;
+  /// Its package's or file's.
+  std::string name;
+  bool runs_on_node = true;
+  /// Whether it was found on PATH.
+  bool is_installed = false;
+  std::vector<std::string> caveats;
+};
+
+/// Works out the workers' command line and environment, or throws one line that says what is missing.
+WorkerProgram find_worker_program(const AppOptions& options);
+
+/// Empty for a script that is Node's, or is of no known kind.
+std::string usual_interpreter(const std::filesystem::path& script);
+
+/// Absolute, because a package's workers start in another folder.
+std::string find_node(const std::string& name);
+
+}  // namespace brood::app

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <brood/base/function.hpp>
+#include <brood/core/event.hpp>
+#include <brood/io/net.hpp>
+
+#include "app/control/claimed_name.hpp"
+#include "io/socket.hpp"
+
+namespace brood::app {
+
+/// The answering end of an app's control socket, which is in the runtime folder under the app's name.
+class ControlListener {
+ public:
+  /// Clients can connect from now on. The name must outlive it.
+  explicit ControlListener(ClaimedName& name);
+
+  /// Hands over each client, until it is cancelled.
+  Task<> serve(Function<void(Stream)> on_client);
+
+  /// Lines for the app's log.
+  Event<std::string> notice;
+
+ private:
+  ClaimedName* name_;
+  Listener listener_;
+  std::optional<detail::SocketFile> file_;
+};
+
+}  // namespace brood::app
