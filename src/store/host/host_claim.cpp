@@ -38,8 +38,10 @@ bool HostClaim::take() {
 void HostClaim::announce(const std::string& socket) const { write_file_sync(file("lock"), socket); }
 
 std::string HostClaim::announced_socket() const {
-  const auto announced = read_file_sync(file("lock"));
-  return announced.empty() ? file("socket") : announced;
+  auto announced = read_file_sync(file("lock"));
+  // The file may have been open to others, who could name a socket of theirs.
+  const bool is_beside = std::filesystem::path(announced).parent_path() == std::filesystem::path(stem_).parent_path();
+  return is_beside ? announced : file("socket");
 }
 
 std::string HostClaim::file(std::string_view extension) const { return stem_ + '.' + std::string(extension); }

@@ -1,0 +1,41 @@
+'use strict';
+// What happens to Brood's own folders behind its back.
+const assert = require('node:assert/strict');
+const { execFileSync } = require('node:child_process');
+const fs = require('node:fs');
+const path = require('node:path');
+const { test } = require('node:test');
+const { get, root, site } = require('./support');
+
+const counter = `const { store } = require(${JSON.stringify(path.join(root, 'node'))});
+  const preload = Object.keys(require.cache).find((file) => file.includes('preload'));
+  require('http').createServer(async (q, r) => r.end(q.url === '/preload' ? preload : String(await store.incr('hits').catch(String)))).listen(0);`;
+
+/** As Kubernetes does to a volume under `fsGroup`, at each start of a pod. */
+const shareWithGroup = (volume) => execFileSync('sh', ['-c', 'chmod -R g+rw "$0" && find "$0" -type d -exec chmod g+xs {} +', volume]);
+
+test('folders that a volume has opened to a group are closed again, and only their data is trusted', async (t) => {
+  const here = site(t, { 'app.js': counter });
+  const home = path.join(here.cwd, '.brood');
+  const start = () => here.serve(['-w1', '--name', 'shop', 'app.js']);
+  const first = await start();
+  assert.equal(await get(first.port), '1');
+  const preload = await get(first.port, '/preload');
+  await first.stop();
+
+  shareWithGroup(home);
+  fs.writeFileSync(preload, 'console.log("changed meanwhile")');
+  const second = await start();
+  assert.equal(await get(second.port), '2');
+  for (const part of ['run', 'apps', 'apps/shop', 'apps/shop/store']) assert.equal(fs.statSync(path.join(home, part)).mode & 0o077, 0, part);
+  // The group can still put another folder in the place of `run`.
+  assert.ok(!(await get(second.port, '/preload')).startsWith(home));
+
+  shareWithGroup(home);
+  assert.match((await here.run('cluster', '--name', 'shop', 'app.js')).output, /an app of that name is running/);
+  fs.chmodSync(home, 0o700);
+  await here.succeed('reload');
+  assert.equal(await get(second.port, '/preload'), preload);
+  assert.equal(fs.statSync(preload).mode & 0o022, 0);
+  assert.doesNotMatch(second.output, /changed meanwhile/);
+});
