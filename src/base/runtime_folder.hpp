@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 
 namespace brood::detail {
@@ -14,6 +15,9 @@ std::filesystem::path runtime_folder();
 /// A folder that every user can pass through and only this one can list, change or replace, for what workers need
 /// when they cannot reach or trust the runtime folder.
 std::filesystem::path public_folder();
+
+/// How often those who keep files in those two look whether a cleaner has removed them.
+inline constexpr std::chrono::seconds sweep_check_period{1};
 
 /// Where an app's lasting files belong: under $BROOD_HOME, or else the user's state folder. It may not exist yet.
 std::filesystem::path state_folder(std::string_view app);

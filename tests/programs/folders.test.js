@@ -39,3 +39,36 @@ test('folders that a volume has opened to a group are closed again, and only the
   assert.equal(fs.statSync(preload).mode & 0o022, 0);
   assert.doesNotMatch(second.output, /changed meanwhile/);
 });
+
+for (const store of ['disk', 'memory']) {
+  test(`an app with its store in ${store} is found again after its runtime folder is swept`, async (t) => {
+    const here = site(t, { 'app.js': counter });
+    const server = await here.serve(['-w1', '--name', 'shop', '--store', store, 'app.js']);
+    // First before anyone has used the store, and then after.
+    for (const round of [1, 2]) {
+      fs.rmSync(path.join(here.cwd, '.brood/run'), { recursive: true });
+      await server.waitFor(/control socket was removed/, round);
+      assert.match((await here.run('cluster', '--name', 'shop', 'app.js')).output, /an app of that name is running/);
+      await here.succeed('reload', 'shop');
+      assert.equal(await get(server.port), String(round));
+    }
+    await here.succeed('stop');
+  });
+}
+
+test('a second copy that starts just after a sweep gets the name but not the store, and the first can still be reached', async (t) => {
+  const here = site(t, { 'app.js': counter });
+  const start = () => here.serve(['-w1', '--name', 'shop', 'app.js']);
+  const first = await start();
+  assert.equal(await get(first.port), '1');
+  first.process.kill('SIGSTOP');
+  fs.rmSync(path.join(here.cwd, '.brood/run'), { recursive: true });
+  const second = await start();
+  assert.match(await get(second.port), /another running copy of this app has it/);
+  first.process.kill('SIGCONT');
+  await first.waitFor(/is now called shop-2/);
+  assert.equal(await get(first.port), '2');
+  await here.succeed('stop', 'shop');
+  await here.succeed('reload', 'shop-2');
+  assert.equal(await get(first.port), '3');
+});

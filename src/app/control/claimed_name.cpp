@@ -10,21 +10,27 @@
 
 namespace brood::app {
 
-ClaimedName::ClaimedName(const std::string& wanted, bool exact)
-    : name_(wanted), folder_(open(detail::runtime_folder().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-  flock(folder_.get(), LOCK_SH | LOCK_NB);  // systemd-tmpfiles then leaves the folder alone.
-  for (int number = 2;; name_ = fmt::format("{}-{}", wanted, number++)) {
-    lock_ = Fd(open(file("lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
-    if (lock_ && flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) return;
-    if (errno != EWOULDBLOCK) throw last_error("lock", file("lock"));
-    if (!exact) continue;
-    throw Error(std::errc::address_in_use, "cannot start", wanted,
-                fmt::format("an app of that name is running; see `brood reload {0}` and `brood stop {0}`", wanted));
-  }
+ClaimedName::ClaimedName(std::string wanted, bool exact) : wanted_(std::move(wanted)) { claim(exact); }
+
+void ClaimedName::renew() {
+  if (!lock_.holds(file("lock"))) claim(false);
 }
 
-std::string ClaimedName::file(std::string_view extension) const {
-  return detail::runtime_folder() / fmt::format("{}.{}", name_, extension);
+void ClaimedName::claim(bool exact) {
+  const auto folder = detail::runtime_folder();
+  folder_ = Fd(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  flock(folder_.get(), LOCK_SH | LOCK_NB);  // systemd-tmpfiles then leaves the folder alone.
+  const std::string stem = folder / wanted_;
+  std::string suffix = name_.empty() ? "" : name_.substr(wanted_.size());
+  for (int number = 2; !lock_.take(stem + suffix + ".lock"); suffix = fmt::format("-{}", number++)) {
+    if (!exact) continue;
+    throw Error(std::errc::address_in_use, "cannot start", wanted_,
+                fmt::format("an app of that name is running; see `brood reload {0}` and `brood stop {0}`", wanted_));
+  }
+  name_ = wanted_ + suffix;
+  stem_ = stem + suffix;
 }
+
+std::string ClaimedName::file(std::string_view extension) const { return fmt::format("{}.{}", stem_, extension); }
 
 }  // namespace brood::app

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <string>
+#include <filesystem>
 
-#include <brood/base/fd.hpp>
+#include "base/lock_file.hpp"
 
 namespace brood::app {
 
@@ -10,16 +10,24 @@ namespace brood::app {
 class ClaimedName {
  public:
   /// Unless the name is `exact`, a taken one gets a number.
-  ClaimedName(const std::string& wanted, bool exact);
+  ClaimedName(std::string wanted, bool exact);
+
+  /// Claims it again if its lock has been removed. If another app has taken it meanwhile, it gets a number.
+  void renew();
 
   [[nodiscard]] const std::string& get() const noexcept { return name_; }
   /// The path of one of the app's own files in the runtime folder.
   [[nodiscard]] std::string file(std::string_view extension) const;
 
  private:
+  void claim(bool exact);
+
+  std::string wanted_;
   std::string name_;
+  /// Of its files, without their extensions.
+  std::string stem_;
   Fd folder_;
-  Fd lock_;
+  detail::LockFile lock_;
 };
 
 }  // namespace brood::app

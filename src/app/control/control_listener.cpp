@@ -1,14 +1,46 @@
 #include "app/control/control_listener.hpp"
 
+#include <fmt/core.h>
+
+#include <brood/base/error.hpp>
+#include <brood/core/timer.hpp>
+
+#include "base/runtime_folder.hpp"
+
 namespace brood::app {
 
-ControlListener::ControlListener(ClaimedName& name)
-    : name_(&name),
-      listener_(detail::open_socket({.address = {.path = name.file("sock")}})),
-      file_(name_->file("sock")) {}
+ControlListener::ControlListener(ClaimedName& name) : name_(&name) { listen(); }
+
+void ControlListener::listen() {
+  auto path = name_->file("sock");
+  Listener fresh(detail::open_socket({.address = {.path = path}}));
+  file_.emplace(path);
+  path_ = std::move(path);
+  listener_ = std::move(fresh);
+}
+
+void ControlListener::restore() {
+  try {
+    const auto before = name_->get();
+    name_->renew();
+    if (name_->get() != before)
+      notice.emit(fmt::format("another app has taken the name {}, so this one is now called {}", before, name_->get()));
+    if (file_->exists() && path_ == name_->file("sock")) return;
+    listen();
+    has_failed_ = false;
+    notice.emit(fmt::format("the control socket was removed, and has been made again as {}", path_));
+  } catch (const Error& error) {
+    if (!std::exchange(has_failed_, true))
+      notice.emit(fmt::format("no command can reach this app for now: could not {}", error.what()));
+  }
+}
 
 Task<> ControlListener::serve(Function<void(Stream)> on_client) {
-  while (auto stream = co_await listener_.accept()) on_client(std::move(*stream));
+  const auto checks = set_interval([this] { restore(); }, detail::sweep_check_period);
+  while (true) {
+    // There is none when the listener has just been replaced.
+    if (auto stream = co_await listener_.accept()) on_client(std::move(*stream));
+  }
 }
 
 }  // namespace brood::app

@@ -15,16 +15,22 @@ class ControlListener {
   /// Clients can connect from now on. The name must outlive it.
   explicit ControlListener(ClaimedName& name);
 
-  /// Hands over each client, until it is cancelled.
+  /// Hands over each client, until it is cancelled. Meanwhile it puts back the socket and the name's lock, if they
+  /// are removed.
   Task<> serve(Function<void(Stream)> on_client);
 
   /// Lines for the app's log.
   Event<std::string> notice;
 
  private:
+  void listen();
+  void restore();
+
   ClaimedName* name_;
+  std::string path_;
   Listener listener_;
   std::optional<detail::SocketFile> file_;
+  bool has_failed_ = false;
 };
 
 }  // namespace brood::app

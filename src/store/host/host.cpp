@@ -5,7 +5,6 @@
 #include <brood/core/join.hpp>
 #include <brood/core/loop.hpp>
 #include <brood/core/stop.hpp>
-#include <brood/io/net.hpp>
 
 #include "base/runtime_folder.hpp"
 #include "base/signal_block.hpp"
@@ -25,8 +24,15 @@ Task<> serve_store_client(Stream stream, const Function<Backend&()>& find_backen
   co_await session.serve(stopped(stop));
 }
 
-Task<> accept_store_clients(Listener listener, const Function<void(Stream)>& serve) {
-  while (auto stream = co_await listener.accept()) serve(std::move(*stream));
+Task<> accept_store_clients(HostSockets& sockets, const Function<void(Stream)>& serve) {
+  constexpr Duration wait_for_descriptors = std::chrono::milliseconds(10);
+  FdWatcher watcher(sockets.fd());
+  while (true) {
+    co_await watcher.readable();
+    auto client = sockets.accept();
+    for (; client && *client; client = sockets.accept()) serve(Stream(std::move(*client)));
+    if (!client) co_await sleep(wait_for_descriptors);
+  }
 }
 
 struct PrimaryHost {
@@ -64,20 +70,39 @@ std::shared_ptr<StoreHost> StoreHost::find(const StoreConfig& config, bool regar
 }
 
 StoreHost::StoreHost(StoreConfig config, std::optional<HostClaim> claim, std::string socket_path)
-    : config_(std::move(config)),
-      claim_(std::move(claim)),
-      socket_path_(std::move(socket_path)),
-      socket_(open_socket({.address = {.path = socket_path_}, .backlog = 4096})),
-      socket_file_(socket_path_) {}
+    : config_(std::move(config)), claim_(std::move(claim)), socket_path_(std::move(socket_path)) {
+  sockets_.listen(socket_path_, geteuid());
+}
+
+void StoreHost::restore_files() {
+  try {
+    const std::scoped_lock lock(claiming_);
+    if (claim_ && claim_->was_swept()) {
+      runtime_folder();
+      if (!claim_->take()) return;
+      claim_->announce(socket_path_);
+    }
+    sockets_.restore();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next check tries again.
+  }
+}
+
+Timer StoreHost::keep_restoring_files() {
+  auto timer = set_interval([this] { restore_files(); }, sweep_check_period);
+  timer.unref();
+  return timer;
+}
 
 void StoreHost::introduce_to(WorkerCommand& worker) {
+  restore_files();
   worker.env.set(store_url_variable, config_.url)
       .set(store_app_variable, config_.app)
       .set(store_socket_variable, socket_path_);
 }
 
 Task<> StoreHost::stay_available() {
-  FdWatcher watcher(socket_.get());
+  const auto restoring = keep_restoring_files();
+  FdWatcher watcher(sockets_.fd());
   watcher.set_referenced(false);
   co_await watcher.readable();
   start();
@@ -101,7 +126,11 @@ void StoreHost::start() {
 
 std::shared_ptr<Backend> StoreHost::make_backend() {
   if (!claim_) return std::make_shared<RedisBackend>(config_);
-  if (!claim_->take()) {
+  const std::scoped_lock lock(claiming_);
+  runtime_folder();  // It may have been swept.
+  const bool is_claimed = claim_->take();
+  if (is_claimed && !config_.is_in_memory() && !state_lock_) state_lock_ = lock_state_folder(config_);
+  if (!is_claimed || !(config_.is_in_memory() || state_lock_)) {
     throw Error(std::errc::permission_denied, "use the store of", config_.app,
                 "another running copy of this app has it; give each a name of its own");
   }
@@ -115,11 +144,12 @@ Task<> StoreHost::serve(std::stop_token stop) {
     if (!backend) backend = make_backend();
     return *backend;
   };
+  const auto restoring = keep_restoring_files();
   TaskGroup sessions;
   const Function<void(Stream)> add_session = [&](Stream stream) {
     sessions.add(serve_store_client(std::move(stream), find_backend, stop));
   };
-  co_await race(accept_store_clients(Listener(Fd::copy_of(socket_.get())), add_session), stopped(stop));
+  co_await race(accept_store_clients(sockets_, add_session), stopped(stop));
   co_await sessions.wait();
 }
 

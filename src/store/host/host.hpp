@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "cluster/primary.hpp"
-#include "io/socket.hpp"
 #include "store/backend.hpp"
 #include "store/host/host_claim.hpp"
+#include "store/host/host_sockets.hpp"
 
 namespace brood::detail {
 
@@ -34,13 +34,17 @@ class StoreHost {
  private:
   Task<> serve(std::stop_token stop);
   std::shared_ptr<Backend> make_backend();
+  /// Puts back the claim and the sockets, if a cleaner has removed them.
+  void restore_files();
+  Timer keep_restoring_files();
 
   StoreConfig config_;
   /// None for Redis, which any number of hosts may pass requests to.
   std::optional<HostClaim> claim_;
   std::string socket_path_;
-  Fd socket_;
-  SocketFile socket_file_;
+  std::mutex claiming_;
+  Fd state_lock_;
+  HostSockets sockets_;
   std::mutex starting_;
   std::jthread thread_;
 };

@@ -4,6 +4,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include <brood/base/error.hpp>
 #include <brood/io/file.hpp>
 
@@ -27,12 +29,9 @@ HostClaim::HostClaim(const StoreConfig& config)
     : stem_(runtime_folder() / default_state_name("store", identity_of(config))) {}
 
 bool HostClaim::take() {
-  if (lock_) return true;
-  const auto path = file("lock");
-  Fd lock(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (lock && flock(lock.get(), LOCK_EX | LOCK_NB) == 0) lock_ = std::move(lock);
-  if (!lock_ && errno != EWOULDBLOCK) throw last_error("lock", path);
-  return static_cast<bool>(lock_);
+  const bool taken = lock_.take(file("lock"));
+  was_taken_ |= taken;
+  return taken;
 }
 
 void HostClaim::announce(const std::string& socket) const { write_file_sync(file("lock"), socket); }
@@ -45,5 +44,18 @@ std::string HostClaim::announced_socket() const {
 }
 
 std::string HostClaim::file(std::string_view extension) const { return stem_ + '.' + std::string(extension); }
+
+Fd lock_state_folder(const StoreConfig& config) {
+  const auto path = state_folder(config.state_name);
+  make_private_folder(path);
+  Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder) throw last_error("lock", path.native());
+  // A host that dies lets go of its claim a moment before this.
+  for (int tries = 0; tries < 20; ++tries) {
+    if (flock(folder.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return folder;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return {};
+}
 
 }  // namespace brood::detail

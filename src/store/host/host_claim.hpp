@@ -1,19 +1,19 @@
 #pragma once
 
-#include <brood/base/fd.hpp>
-
+#include "base/lock_file.hpp"
 #include "store/config.hpp"
 
 namespace brood::detail {
 
-/// The right to host a store on this machine: a lock, so it is free again however its holder ends, on a file that
-/// names the holder's socket.
+/// The right to host a store on this machine: a lock on a file that names the holder's socket.
 class HostClaim {
  public:
   explicit HostClaim(const StoreConfig& config);
 
   /// False if another host has it.
   bool take();
+  /// Whether it was taken, and its file has since been removed.
+  [[nodiscard]] bool was_swept() const { return was_taken_ && !lock_.holds(file("lock")); }
   void announce(const std::string& socket) const;
   /// The usual one, `file("socket")`, until its holder has announced another.
   [[nodiscard]] std::string announced_socket() const;
@@ -23,7 +23,12 @@ class HostClaim {
 
  private:
   std::string stem_;
-  Fd lock_;
+  LockFile lock_;
+  bool was_taken_ = false;
 };
+
+/// Locks the state folder of a store on disk, for its one writer. The claim is not enough for that: whoever sweeps
+/// the runtime folder frees it. Empty if another has the lock.
+Fd lock_state_folder(const StoreConfig& config);
 
 }  // namespace brood::detail
