@@ -67,7 +67,7 @@ class Cluster {
       command.program = *settings.exec_path;
       command.args = *settings.exec_argv;
       command.args.push_back(path);
-      if (supervised_slot && !settings.uid) detail::add_preload(command);
+      if (supervised_slot) detail::add_preload(command);
     }
     command.args.insert(command.args.end(), settings.args->begin(), settings.args->end());
     if (*settings.silent) command.stdio = Stdio::pipe;

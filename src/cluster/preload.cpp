@@ -33,9 +33,9 @@ void write_preload(const std::string& path) {
 }
 
 /// Node cannot `require` a descriptor or a URL, and `--import` would change how the app's entry point loads.
-std::string preload_file() {
+std::string preload_file(uid_t user) {
   auto folder = canonical(runtime_folder());
-  if (others_can_change(folder)) folder = public_folder();
+  if (user != geteuid() || others_can_change(folder)) folder = public_folder();
   std::string path = folder / fmt::format("preload-{:016x}.cjs", std::hash<std::string_view>()(preload_source));
   if (!is_intact_preload(path)) write_preload(path);
   return path;
@@ -57,7 +57,7 @@ void add_preload(WorkerCommand& worker) {
   auto& env = worker.env;
   // The preload puts this back, so that the app's own children do not load it.
   env.set("BROOD_NODE_OPTIONS", env.get("NODE_OPTIONS").value_or(""));
-  prepend_node_options(env, {"--require", preload_file()});
+  prepend_node_options(env, {"--require", preload_file(worker.uid.value_or(geteuid()))});
 }
 
 }  // namespace brood::detail

@@ -43,6 +43,9 @@ struct AppOptions {
   /// These replace the supervisor's own variables, which in turn replace those of the files.
   Env env;
   std::vector<std::filesystem::path> env_files;
+  /// Names or numbers. Empty: the supervisor's own, or for the group the user's.
+  std::string user;
+  std::string group;
 
   /// 0: one for each usable core, or just one if it is plain.
   unsigned workers = 0;

@@ -50,6 +50,13 @@ unsigned as_instances(const Value& value) {
   return static_cast<unsigned>(count > 0 ? count : std::max(1, cores + count));
 }
 
+/// An empty one, as from a variable that is not set, must not mean root.
+std::string as_account(const Value& value) {
+  auto name = as_text(value);
+  if (name.empty()) throw Error(std::errc::invalid_argument, "it is empty", "", "write a name or a number");
+  return name;
+}
+
 void set_variables(Env& env, const Value& variables) {
   for (const auto& [name, value] : variables.get<Object>()) env.set(name, as_text(value));
 }
@@ -76,6 +83,8 @@ class AppReader {
     take({"kill_timeout"}, [&](const Value& value) { rules.kill_timeout = as_duration(value); });
     take({"min_uptime"}, [&](const Value& value) { rules.min_uptime = as_duration(value); });
     take({"watch"}, [&](const Value& value) { options_.watch = value != false; });
+    take({"user", "uid"}, [&](const Value& value) { options_.user = as_account(value); });
+    take({"gid"}, [&](const Value& value) { options_.group = as_account(value); });
     read_logs();
     read_environment(env_name);
     read_program();

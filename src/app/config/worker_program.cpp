@@ -10,6 +10,7 @@
 
 #include "app/config/env_file.hpp"
 #include "app/config/start_script.hpp"
+#include "app/config/worker_user.hpp"
 #include "cluster/preload.hpp"
 #include "process/program_path.hpp"
 
@@ -54,10 +55,10 @@ void require_typescript_support(const WorkerProgram& app, const AppOptions& opti
           old_version.substr(0, old_version.find('\n'))));
 }
 
-Env environment_for(const AppOptions& options) {
+Env environment_for(const AppOptions& options, const WorkerUser& user) {
   Env env;
   for (const auto& file : options.env_files) env.merge(parse_env_file(read_file_sync(file.native()), file.native()));
-  return env.merge(Env::current()).merge(options.env);
+  return env.merge(Env::current()).merge(user.env).merge(options.env);
 }
 
 /// Node takes NODE_OPTIONS from its own `--env-file` only if the variable is not set, and the preload sets it.
@@ -160,7 +161,10 @@ WorkerProgram find_worker_program(const AppOptions& options) {
   if (!fs::is_directory(options.cwd))
     throw Error(std::errc::no_such_file_or_directory, "cannot enter", options.cwd.string());
   command.cwd = fs::canonical(options.cwd);
-  command.env = environment_for(options).set("PWD", command.cwd);
+  const auto user = find_worker_user(options.user, options.group);
+  command.uid = user.uid;
+  command.gid = user.gid;
+  command.env = environment_for(options, user).set("PWD", command.cwd);
   command.stdio = {Stdio::ignore, Stdio::pipe, Stdio::pipe};
   command.speaks_cluster = !options.plain;
   command.has_channel = !options.plain || options.wants_channel || options.rules.wait_ready;

@@ -6,6 +6,7 @@
 #include <brood/core/loop.hpp>
 #include <brood/core/stop.hpp>
 
+#include "base/app_name.hpp"
 #include "base/runtime_folder.hpp"
 #include "base/signal_block.hpp"
 #include "base/thread_env.hpp"
@@ -95,9 +96,14 @@ Timer StoreHost::keep_restoring_files() {
 
 void StoreHost::introduce_to(WorkerCommand& worker) {
   restore_files();
+  auto socket = socket_path_;
+  if (worker.uid && *worker.uid != geteuid()) {
+    socket = public_folder() / fmt::format("{}-{}.socket", default_state_name("store", socket_path_), *worker.uid);
+    sockets_.listen(socket, *worker.uid);
+  }
   worker.env.set(store_url_variable, config_.url)
       .set(store_app_variable, config_.app)
-      .set(store_socket_variable, socket_path_);
+      .set(store_socket_variable, socket);
 }
 
 Task<> StoreHost::stay_available() {

@@ -26,7 +26,7 @@ class StoreHost {
   /// never uses the store pays for no thread. It does not keep the loop alive.
   Task<> stay_available();
 
-  /// Tells a worker where its store is.
+  /// Tells a worker where its store is. Another user's gets a socket that only they can use.
   void introduce_to(WorkerCommand& worker);
   [[nodiscard]] const StoreConfig& config() const noexcept { return config_; }
   [[nodiscard]] const std::string& socket_path() const noexcept { return socket_path_; }
