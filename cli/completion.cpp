@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <brood/core/loop.hpp>
+
+#include "app/control/control_socket.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "console.hpp"
@@ -19,36 +22,49 @@ std::vector<std::string> flags_of(const CLI::App& command) {
 
 bool takes_app_name(const CLI::App& command) { return command.get_option_no_throw("NAME") != nullptr; }
 
-constexpr std::string_view running_apps = R"(brood status 2>/dev/null | sed -n "s/^\([^ ]*\): .*/\1/p")";
+constexpr std::string_view running_apps = "brood app-names 2>/dev/null";
 
-/// Sets `offer` to the words for the command in `$verb`.
+Task<> print_app_names() {
+  const auto apps = co_await app::connect_to_apps();
+  for (const auto& app : apps) print(app.name + "\n");
+}
+
+/// Sets `offer` to the words for the command in `$verb`, and `apps` to the lines of apps' names if it takes one.
 std::string shell_cases(const CLI::App& brood) {
   std::string cases = "  case $verb in\n";
   std::string names = "--help --version";
   for (const auto* command : commands_of(brood)) {
     names += " " + command->get_name();
-    cases += fmt::format("    {}) offer=\"{}{}\" ;;\n", command->get_name(), fmt::join(flags_of(*command), " "),
-                         takes_app_name(*command) ? fmt::format(" $({})", running_apps) : "");
+    cases += fmt::format("    {}) offer=\"{}\"{} ;;\n", command->get_name(), fmt::join(flags_of(*command), " "),
+                         takes_app_name(*command) ? fmt::format(" apps=$({})", running_apps) : "");
   }
   return cases + fmt::format("    '') offer=\"{}\" ;;\n  esac\n", names);
 }
 
+// Names stay out of `compgen -W`, which would expand them.
 std::string bash_completion(const CLI::App& brood) {
-  return fmt::format(R"(_brood() {{
-  local word=${{COMP_WORDS[COMP_CWORD]}} verb='' offer=''
+  return fmt::format(R"bash(_brood() {{
+  local word=${{COMP_WORDS[COMP_CWORD]}} verb='' offer='' apps='' name escaped
   ((COMP_CWORD > 1)) && verb=${{COMP_WORDS[1]}}
 {}  mapfile -t COMPREPLY < <(compgen -W "$offer" -- "$word" | if [[ $word == -* ]]; then cat; else grep -v '^-'; fi)
+  [[ -z $apps ]] || while IFS= read -r name && IFS= read -r escaped; do
+    if [[ $word == [\"\']* ]]; then
+      [[ $name == "${{word:1}}"* ]] && COMPREPLY+=("$name")
+    elif [[ $escaped == "$word"* ]]; then
+      COMPREPLY+=("$escaped")
+    fi
+  done < <(LC_ALL=C sed 'p; s/[] !"#$&'\''()*;<>?[\`{{|}}~]/\\&/g' <<<"$apps")
 }}
 complete -o default -F _brood brood
-)",
+)bash",
                      shell_cases(brood));
 }
 
 std::string zsh_completion(const CLI::App& brood) {
   return fmt::format(R"(#compdef brood
-  local verb='' offer=''
+  local verb='' offer='' apps=''
   ((CURRENT > 2)) && verb=$words[2]
-{}  compadd -- ${{=offer}}
+{}  compadd -- ${{=offer}} ${{(f)apps}}
   [[ -z $verb ]] || _files
 )",
                      shell_cases(brood));
@@ -73,6 +89,7 @@ std::string fish_completion(const CLI::App& brood) {
 }  // namespace
 
 void add_completion_command(CLI::App& brood) {
+  brood.add_subcommand("app-names")->group("")->callback([] { run(print_app_names); });
   auto& completion =
       add_command(brood, "completion", "Print a shell's completion script", "source <(brood completion bash)");
   const auto* shell = completion.add_option("SHELL", "bash, zsh or fish")

@@ -5,8 +5,15 @@
 #include <algorithm>
 
 #include "base/stable_hash.hpp"
+#include "base/wtf8.hpp"
 
 namespace brood::detail {
+
+std::string printable_name(std::string name) {
+  std::ranges::replace_if(name, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, '-');
+  name.erase(0, name.find_first_not_of("- "));
+  return name.empty() ? "app" : to_valid_utf8(std::move(name));
+}
 
 std::string tidy_name(std::string name) {
   constexpr std::size_t longest = 40;

@@ -28,11 +28,7 @@ StoreConfig::StoreConfig(std::string_view given_url, std::string app_name, std::
 }
 
 std::shared_ptr<const StoreConfig> StoreConfig::of(const StoreOptions& options) {
-  const std::string named(options.app);
-  if (named != tidy_name(named) && !named.empty()) {
-    throw Error(std::errc::invalid_argument, "open the store of", named,
-                "an app's name is up to 40 letters, digits, dots, hyphens and underscores");
-  }
+  const auto named = options.app.empty() ? "" : tidy_name(std::string(options.app));
   if (options.timeout <= Duration::zero())
     throw Error(std::errc::invalid_argument, "open", "the store", "its timeout must be above zero");
 

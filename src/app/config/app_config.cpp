@@ -59,10 +59,11 @@ AppConfig resolve_options(const AppOptions& options, AppSource source) {
   config.is_installed_program = program.is_installed;
 
   config.name_was_given = !options.name.empty();
-  config.name = detail::tidy_name(config.name_was_given ? options.name : program.name);
+  const auto file_name = detail::tidy_name(config.name_was_given ? options.name : program.name);
+  config.name = detail::printable_name(config.name_was_given ? options.name : file_name);
   config.policy = options.policy;
   config.sticky = options.sticky;
-  config.store = store_of(options, program, config.name);
+  config.store = store_of(options, program, file_name);
   config.logs = options.logs;
   if (source.detach && config.logs.out.empty()) {
     const auto folder = detail::state_folder(config.store.state_name);

@@ -7,6 +7,7 @@
 namespace brood::app {
 
 /// A name that no other running app of this user has. A lock holds it, so it is free again however its holder ends.
+/// Names that differ only in punctuation share their files, and so count as one.
 class ClaimedName {
  public:
   /// Unless the name is `exact`, a taken one gets a number.
@@ -29,5 +30,8 @@ class ClaimedName {
   Fd folder_;
   detail::LockFile lock_;
 };
+
+/// The name that was claimed by the app with this control socket.
+std::string name_of_app_at(std::filesystem::path socket);
 
 }  // namespace brood::app

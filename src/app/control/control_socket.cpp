@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <set>
 
+#include "app/control/claimed_name.hpp"
+#include "base/app_name.hpp"
 #include "base/runtime_folder.hpp"
 #include "core/fd_watcher.hpp"
 
@@ -41,7 +43,7 @@ Task<std::vector<AppConnection>> connect_to_apps() {
       ucred peer{};
       socklen_t size = sizeof peer;
       getsockopt(stream.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-      apps.push_back({path.stem(), peer.pid, Channel(std::move(stream))});
+      apps.push_back({name_of_app_at(path), path.stem(), peer.pid, Channel(std::move(stream))});
     } catch (const Error& error) {
       const bool is_stale =
           error.code() == std::errc::connection_refused || error.code() == std::errc::no_such_file_or_directory;
@@ -54,6 +56,9 @@ Task<std::vector<AppConnection>> connect_to_apps() {
 Task<AppConnection> connect_to_app(std::string name) {
   auto apps = co_await connect_to_apps();
   auto found = std::ranges::find(apps, name, &AppConnection::name);
+  // A name with nothing to make a file's name from gets "app", and must not find the app that is really called that.
+  if (const auto tidy = detail::tidy_name(name); found == apps.end() && tidy != detail::tidy_name(""))
+    found = std::ranges::find(apps, tidy, &AppConnection::file_name);
   if (found == apps.end())
     found = std::ranges::find(apps, name, [](const auto& app) { return std::to_string(app.pid); });
   if (name.empty() && apps.size() == 1) found = apps.begin();

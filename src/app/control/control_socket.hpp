@@ -16,6 +16,8 @@ struct AppConnection {
   [[nodiscard]] Task<> ended() const;
 
   std::string name;
+  /// As its files have it.
+  std::string file_name;
   pid_t pid;
   Channel channel;
 };

@@ -5,10 +5,12 @@
 #include <functional>
 #include <map>
 
+#include "base/text.hpp"
+
 namespace brood::app {
 
-// Names need no escaping in a label: they have been tidied.
 std::string to_prometheus(const AppStatus& app) {
+  const auto label = detail::replace_all(detail::replace_all(app.name, "\\", "\\\\"), "\"", "\\\"");
   std::string text;
   const auto describe = [&](std::string_view name, std::string_view help) {
     text += fmt::format("# HELP brood_{0} {1}\n# TYPE brood_{0} {2}\n", name, help,
@@ -16,7 +18,7 @@ std::string to_prometheus(const AppStatus& app) {
   };
   const auto of_app = [&](std::string_view name, std::string_view help, auto value) {
     describe(name, help);
-    text += fmt::format("brood_{}{{app=\"{}\"}} {}\n", name, app.name, value);
+    text += fmt::format("brood_{}{{app=\"{}\"}} {}\n", name, label, value);
   };
   // During a reload a slot has two workers, and a series must have one value.
   std::map<int, const WorkerStatus*> slots;
@@ -26,8 +28,7 @@ std::string to_prometheus(const AppStatus& app) {
   const auto of_workers = [&](std::string_view name, std::string_view help, auto field) {
     describe(name, help);
     for (const auto& [slot, worker] : slots)
-      text +=
-          fmt::format("brood_{}{{app=\"{}\",worker=\"{}\"}} {}\n", name, app.name, slot, std::invoke(field, *worker));
+      text += fmt::format("brood_{}{{app=\"{}\",worker=\"{}\"}} {}\n", name, label, slot, std::invoke(field, *worker));
   };
   of_app("uptime_seconds", "How long the supervisor has run.", app.uptime);
   of_app("memory_bytes", "The supervisor's resident memory.", app.memory);

@@ -13,6 +13,9 @@ namespace {
 
 std::string without_specifiers(std::string_view text) { return detail::replace_all(text, "%", "%%"); }
 
+/// For a setting that takes the rest of its line as it is. A backslash at the end would join the next line to it.
+std::string unit_text(std::string_view text) { return without_specifiers(text) + (text.ends_with('\\') ? "\\" : ""); }
+
 std::string unit_word(std::string_view text) {
   auto word = without_specifiers(text);
   if (!word.empty() && word.find_first_of(" \t\r\n\"'\\;") == std::string::npos) return word;
@@ -71,7 +74,8 @@ Restart=on-failure
 [Install]
 WantedBy=multi-user.target
 )",
-                     app.name, geteuid(), without_specifiers(app.source->cwd.native()), environment, program, words,
+                     unit_text(app.name), geteuid(), without_specifiers(app.source->cwd.native()), environment, program,
+                     words,
                      with_margin(rules.ready_timeout + rules.min_uptime + rules.drain_timeout + rules.kill_timeout),
                      with_margin(rules.drain_timeout + rules.kill_timeout));
 }
