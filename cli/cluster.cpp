@@ -1,16 +1,22 @@
+#include <span>
+
 #include "app/config/ecosystem.hpp"
 #include "app/launch.hpp"
-#include "cluster/own_command.hpp"
 #include "cluster_options.hpp"
 
 namespace brood::cli {
 namespace {
 
-std::vector<std::string> option_words_before(const app::AppSource& source) {
-  auto words = detail::own_arguments();
-  words.resize(words.size() - source.args.size() - 1);
-  words.erase(words.begin());
-  std::erase_if(words, [](const auto& word) { return word == "--detach" || word == "-d"; });
+/// The app's options that were given, each by its long name.
+std::vector<std::string> words_of(std::span<const CLI::Option* const> options) {
+  std::vector<std::string> words;
+  for (const auto* option : options) {
+    for (const auto& value : option->results()) {
+      words.push_back("--" + option->get_lnames().front());
+      if (option->get_items_expected_max() > 0) words.push_back(value);
+      if (option->get_items_expected_max() == 0 && value != "true") words.back() += "=" + value;
+    }
+  }
   return words;
 }
 
@@ -19,14 +25,12 @@ void take_trailing_options(app::AppSource& source) {
   auto& words = source.args;
   while (app::is_ecosystem_file(source.path) && words.size() >= 2 && (words[0] == "--env" || words[0] == "--only")) {
     (words[0] == "--env" ? source.env_name : source.only) = words[1];
-    source.option_words.insert(source.option_words.end(), words.begin(), words.begin() + 2);
     words.erase(words.begin(), words.begin() + 2);
   }
 }
 
 int run_cluster(app::AppSource source) {
   source.cwd = app::logical_cwd();
-  source.option_words = option_words_before(source);
   take_trailing_options(source);
   return app::launch_apps(source);
 }
@@ -46,8 +50,13 @@ void add_cluster_command(CLI::App& brood, ExitCodes& exit) {
   command.add_flag("-d,--detach", arguments->detach, "Return once the app is ready, and leave it running");
   command.add_option("--env", arguments->env_name, "Use an ecosystem file's env_NAME")->type_name("NAME");
   command.add_option("--only", arguments->only, "Run one app of an ecosystem file")->type_name("NAME");
+  const auto first_of_app = command.get_options().size();
   add_app_options(command, arguments->overrides);
-  command.callback([arguments, &exit] { exit.code = run_cluster(*arguments); });
+  command.callback([arguments, first_of_app, &command, &exit] {
+    const auto options = std::as_const(command).get_options();
+    arguments->option_words = words_of(std::span(options).subspan(first_of_app));
+    exit.code = run_cluster(*arguments);
+  });
 }
 
 }  // namespace brood::cli

@@ -40,13 +40,24 @@ fs::path project_of(const fs::path& entry) {
 
 }  // namespace
 
-SourceWatcher::SourceWatcher(const AppConfig& app)
-    : inotify_(open_inotify()), watcher_(inotify_.get()), named_files_{app.entry} {
-  for (const auto& file : app.env_files) named_files_.insert(weakly_canonical(file));
+SourceWatcher::SourceWatcher(AppConfig app) : app_(std::move(app)), inotify_(open_inotify()), watcher_(inotify_.get()) {
+  watch_release();
+}
+
+void SourceWatcher::watch_release() {
+  for (const auto& [watch, folder] : std::exchange(folders_, {})) inotify_rm_watch(inotify_.get(), watch);
+  const auto real_file = [](const fs::path& file) { return weakly_canonical(file.parent_path()) / file.filename(); };
+  const auto entry = is_directory(app_.entry) ? weakly_canonical(app_.logical_entry) : real_file(app_.logical_entry);
+  named_files_ = {entry};
+  for (const auto& file : app_.env_files) named_files_.insert(weakly_canonical(file));
   for (const auto& file : named_files_) {
     if (!is_directory(file)) watch_folder(file.parent_path());
   }
-  watch_tree(app.is_installed_program ? fs::path(app.command.cwd) : project_of(app.entry));
+  watch_tree(app_.is_installed_program ? weakly_canonical(app_.logical_cwd) : project_of(entry));
+  if (!is_symlink(app_.release_link)) return;
+  const auto link = real_file(app_.release_link);
+  named_files_.insert(link);
+  watch_folder(link.parent_path());
 }
 
 void SourceWatcher::watch_folder(const fs::path& folder) {
@@ -74,7 +85,7 @@ std::optional<fs::path> SourceWatcher::read_changes() {
     std::memcpy(&event, &buffer[at], sizeof event);
     if ((event.mask & IN_Q_OVERFLOW) != 0) first = first.value_or(*named_files_.begin());
     if ((event.mask & IN_IGNORED) != 0) folders_.erase(event.wd);
-    if (event.len == 0) continue;
+    if (event.len == 0 || !folders_.contains(event.wd)) continue;
     const auto path = folders_[event.wd] / &buffer[at + sizeof event];
     if ((event.mask & IN_ISDIR) != 0) {
       if (!is_skipped(path)) watch_tree(path);
@@ -94,6 +105,10 @@ Task<fs::path> SourceWatcher::changed() {
   do {
     co_await sleep(pause_in_changes);
   } while (read_changes());
+  if (auto linked = app_.other_linked_release()) {
+    app_.release = std::move(*linked);
+    watch_release();
+  }
   co_return std::move(*first);
 }
 

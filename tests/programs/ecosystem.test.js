@@ -26,7 +26,7 @@ test("pm2's keys are honoured, the rest are named, and a reload reads the file a
   assert.equal((await here.workers('web')).length, 3);
   here.write('ecosystem.config.js', 'module.exports = {');
   assert.match((await here.run('reload', 'web')).output, /SyntaxError/);
-  assert.match(await here.succeed('systemd', 'web'), /ExecStart=\S+ cluster --only web --min-uptime/);
+  assert.match(await here.succeed('systemd', 'web'), /ExecStart=\S+ cluster --only web --env production --min-uptime/);
 
   await until(() => here.read('job.err').includes('[0] oops'));
   await here.succeed('stop', 'job');

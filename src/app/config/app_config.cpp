@@ -4,6 +4,8 @@
 
 #include <brood/base/cores.hpp>
 
+#include "app/config/last_link.hpp"
+#include "app/config/unnamed_state.hpp"
 #include "app/config/worker_program.hpp"
 #include "base/app_name.hpp"
 #include "base/runtime_folder.hpp"
@@ -21,23 +23,16 @@ void refuse_contradictions(const AppOptions& options) {
     throw Error(std::errc::invalid_argument, "cannot use", "--sticky", "a plain app accepts its own clients");
 }
 
-std::optional<fs::path> last_link_in(fs::path folder) {
-  for (; folder.has_relative_path(); folder = folder.parent_path()) {
-    if (is_symlink(folder)) return folder;
-  }
-  return std::nullopt;
-}
-
 fs::path release_link_of(const WorkerProgram& program, const fs::path& cwd) {
   auto folder = is_directory(program.entry) ? program.logical_entry : program.logical_entry.parent_path();
   if (program.is_installed) folder = cwd;
   return last_link_in(folder).value_or(last_link_in(cwd).value_or(folder));
 }
 
-detail::StoreConfig store_of(const AppOptions& options, const WorkerProgram& program, const std::string& name) {
+detail::StoreConfig store_of(const AppOptions& options, const WorkerProgram& program, const std::string& name,
+                             const std::string& state_name) {
   const auto from_environment = program.command.env.get(detail::store_url_variable).value_or("");
-  detail::StoreConfig store(options.store.empty() ? from_environment : options.store, name,
-                            options.name.empty() ? detail::default_state_name(name, program.logical_entry) : name);
+  detail::StoreConfig store(options.store.empty() ? from_environment : options.store, name, state_name);
   store.max_size = options.store_max_size;
   return store;
 }
@@ -55,15 +50,17 @@ AppConfig resolve_options(const AppOptions& options, AppSource source) {
   config.entry = program.entry;
   config.release_link = release_link_of(program, options.cwd);
   config.release = canonical(config.release_link);
+  config.logical_cwd = options.cwd;
   config.env_files = options.env_files;
   config.is_installed_program = program.is_installed;
 
   config.name_was_given = !options.name.empty();
-  const auto file_name = detail::tidy_name(config.name_was_given ? options.name : program.name);
+  const auto file_name = detail::tidy_name(config.name_was_given ? options.name : program.default_name());
   config.name = detail::printable_name(config.name_was_given ? options.name : file_name);
   config.policy = options.policy;
   config.sticky = options.sticky;
-  config.store = store_of(options, program, file_name);
+  const auto state_name = config.name_was_given ? file_name : unnamed_state_of(program, source.cwd, config.warnings);
+  config.store = store_of(options, program, file_name, state_name);
   config.logs = options.logs;
   if (source.detach && config.logs.out.empty()) {
     const auto folder = detail::state_folder(config.store.state_name);
@@ -73,7 +70,7 @@ AppConfig resolve_options(const AppOptions& options, AppSource source) {
   config.metrics = options.metrics;
   config.watch = options.watch;
 
-  config.warnings = options.caveats;
+  config.warnings.insert(config.warnings.end(), options.caveats.begin(), options.caveats.end());
   config.warnings.insert(config.warnings.end(), program.caveats.begin(), program.caveats.end());
   source.only = options.key;
   config.source = std::make_shared<const AppSource>(std::move(source));

@@ -27,6 +27,7 @@ struct AppConfig {
   std::filesystem::path release_link;
   std::filesystem::path release;
   /// With their links left as they were given.
+  std::filesystem::path logical_cwd;
   std::vector<std::filesystem::path> env_files;
   /// A program from PATH, which has the app's files where it runs and not where it is.
   bool is_installed_program = false;

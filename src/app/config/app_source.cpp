@@ -10,6 +10,7 @@ std::vector<AppOptions> AppSource::read() const {
     for (auto* log : {&options.logs.out, &options.logs.err}) {
       if (!log->empty()) *log = cwd / *log;
     }
+    if (options.node.find('/') != std::string::npos) options.node = cwd / options.node;
     for (auto& file : options.env_files) file = cwd / file;
   };
   AppOptions given;

@@ -24,7 +24,7 @@ struct AppSource {
   std::string only;
   bool detach = false;
   Overrides overrides;
-  /// The words from which `overrides` came, for a service manager to repeat.
+  /// The options from which `overrides` came, as words, for a service manager to repeat.
   std::vector<std::string> option_words;
 };
 

@@ -23,6 +23,9 @@ void append(std::vector<std::string>& words, const std::vector<std::string>& mor
   words.insert(words.end(), more.begin(), more.end());
 }
 
+/// With the links to its folder followed, but not its own: programs tell by their name what to do.
+fs::path pinned_to_release(const fs::path& file) { return fs::canonical(file.parent_path()) / file.filename(); }
+
 Error needs_plain(std::string_view program) {
   return {std::errc::not_supported, "cannot cluster", program,
           "only Node apps and programs built on Brood share their ports; add --plain to supervise it as it is"};
@@ -150,7 +153,8 @@ std::string usual_interpreter(const fs::path& script) {
 }
 
 std::string find_node(const std::string& name) {
-  if (auto path = detail::find_program(name, Env::current())) return std::move(*path);
+  if (auto path = detail::find_program(name, Env::current()))
+    return name.find('/') == std::string::npos ? std::move(*path) : pinned_to_release(*path).native();
   throw Error(std::errc::no_such_file_or_directory, "cannot find", name,
               "install Node.js, or give its path with --node");
 }
@@ -178,10 +182,9 @@ WorkerProgram find_worker_program(const AppOptions& options) {
     app.logical_entry = (path / "").lexically_normal().parent_path();
     app.entry = fs::canonical(path);
     resolve_package(app, options);
-    if (app.name.empty()) app.name = app.logical_entry.filename();
   } else {
     app.logical_entry = path;
-    app.entry = fs::canonical(path.parent_path()) / path.filename();  // Programs tell by their own name what to do.
+    app.entry = pinned_to_release(path);
     resolve_file(app, options);
   }
   if (app.runs_on_node) adopt_node_options(command);

@@ -6,11 +6,13 @@ namespace brood::app {
 
 /// What an app's workers run.
 struct WorkerProgram {
+  [[nodiscard]] std::string default_name() const { return name.empty() ? logical_entry.filename().native() : name; }
+
   detail::WorkerCommand command;
   /// The script, program or package, with the links that lead to it left as they were given, and then followed.
   std::filesystem::path logical_entry;
   std::filesystem::path entry;
-  /// Its package's or file's.
+  /// Its package's or file's. Empty for a package that has none, which goes by its folder's.
   std::string name;
   bool runs_on_node = true;
   /// Whether it was found on PATH.

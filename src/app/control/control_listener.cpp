@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <brood/base/error.hpp>
 #include <brood/core/timer.hpp>
 
 #include "base/runtime_folder.hpp"
@@ -29,7 +28,7 @@ void ControlListener::restore() {
     listen();
     has_failed_ = false;
     notice.emit(fmt::format("the control socket was removed, and has been made again as {}", path_));
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     if (!std::exchange(has_failed_, true))
       notice.emit(fmt::format("no command can reach this app for now: could not {}", error.what()));
   }

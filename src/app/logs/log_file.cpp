@@ -3,10 +3,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <filesystem>
-
 #include <brood/base/error.hpp>
 
+#include "app/config/last_link.hpp"
 #include "io/blocking_io.hpp"
 #include "io/own_descriptor.hpp"
 
@@ -22,22 +21,29 @@ std::string_view first_lines(std::string_view lines, std::size_t room) {
 
 }  // namespace
 
-LogFile::LogFile(std::string path, std::uint64_t max_size) : path_(std::move(path)), size_of_each_(max_size / files) {
+LogFile::LogFile(std::string path, std::uint64_t max_size)
+    : path_(std::move(path)),
+      link_(last_link_in(std::filesystem::path(path_).parent_path()).value_or("/")),
+      size_of_each_(max_size / files) {
   open();
   if (!file_) throw last_error("cannot write to", path_);
 }
 
+// A deploy may remove its link before it makes the next, and a folder made meanwhile would take the link's place.
 void LogFile::open() {
   std::error_code reported_by_open;
-  std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), reported_by_open);
-  file_ = Fd(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0640));
+  if (exists(link_, reported_by_open)) create_directories(std::filesystem::path(path_).parent_path(), reported_by_open);
+  Fd fresh(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0640));
+  if (fresh || errno != ENOENT) file_ = std::move(fresh);
 }
 
 // It asks the file system each time, since logrotate or another app may have moved or emptied the file.
 std::string_view LogFile::make_room(std::string_view lines) {
   struct stat named{};
   struct stat held{};
-  if (stat(path_.c_str(), &named) != 0 || fstat(file_.get(), &held) != 0 || named.st_ino != held.st_ino) open();
+  if (stat(path_.c_str(), &named) != 0 || fstat(file_.get(), &held) != 0 || named.st_ino != held.st_ino ||
+      named.st_dev != held.st_dev)
+    open();
   if (fstat(file_.get(), &held) != 0 || !S_ISREG(held.st_mode) || detail::names_a_descriptor(path_)) return lines;
   const auto size = static_cast<std::uint64_t>(held.st_size);
   const auto fitting = first_lines(lines, size_of_each_ - std::min(size, size_of_each_));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 
 #include <brood/base/fd.hpp>
@@ -26,6 +27,8 @@ class LogFile {
 
   int standard_ = -1;
   std::string path_;
+  /// The last one on the way to the file, such as `current`.
+  std::filesystem::path link_;
   std::uint64_t size_of_each_ = 0;
   Fd file_;
 };
