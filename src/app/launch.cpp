@@ -10,14 +10,18 @@
 namespace brood::app {
 namespace {
 
-SupervisorMain supervisor_for(const AppConfig& config, const Invocation& invocation) {
-  return [config, invocation](const Function<void()>& ready) {
-    const bool orderly = run([&]() -> Task<bool> {
-      RunningApp running(config, invocation);
-      co_return co_await running.run(ready);
-    });
-    return orderly ? 0 : 1;
-  };
+bool supervise_app(const AppConfig& config, const Invocation& invocation, const Function<void()>& ready) {
+  return run([&]() -> Task<bool> {
+    RunningApp running(config, invocation);
+    co_return co_await running.run(ready);
+  });
+}
+
+GuardedApp guarded_app(const AppConfig& config, const Invocation& invocation) {
+  return {config.name, [&config, &invocation](bool after_crash, const Function<void()>& ready) {
+            // The release that it was first started with may be long gone.
+            return supervise_app(after_crash ? resolve_apps(*config.source).front() : config, invocation, ready);
+          }};
 }
 
 }  // namespace
@@ -25,14 +29,15 @@ SupervisorMain supervisor_for(const AppConfig& config, const Invocation& invocat
 int launch_apps(const AppSource& source) {
   const auto manager = ServiceManager::claim();
   const auto configs = resolve_apps(source);
-  const bool guarded = source.detach || configs.size() > 1 || getpid() == 1;
-  Invocation invocation{.manager = manager, .shares_terminal = configs.size() > 1 && !source.detach};
-  if (guarded) invocation.manager.notify_socket.clear();
-  std::vector<SupervisorMain> supervisors;
-  supervisors.reserve(configs.size());
-  for (const auto& config : configs) supervisors.push_back(supervisor_for(config, invocation));
   const Function<void()> ready = [&] { manager.notify("READY=1"); };
-  return guarded ? guard_supervisors(supervisors, source.detach, ready) : supervisors.front()(ready);
+  Invocation invocation{.manager = manager, .shares_terminal = configs.size() > 1 && !source.detach};
+  if (!source.detach && configs.size() == 1 && getpid() != 1)
+    return supervise_app(configs.front(), invocation, ready) ? 0 : 1;
+  invocation.manager.notify_socket.clear();
+  std::vector<GuardedApp> apps;
+  apps.reserve(configs.size());
+  for (const auto& config : configs) apps.push_back(guarded_app(config, invocation));
+  return guard_supervisors(apps, source.detach, ready);
 }
 
 }  // namespace brood::app

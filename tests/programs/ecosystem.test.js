@@ -83,3 +83,28 @@ test('a reload says what it cannot apply, each time, and the app keeps what it h
   assert.match(await here.succeed('reload'), /cannot change the store, nor the log files;/);
   assert.equal(await get(server.port), 'disk');
 });
+
+test('one of several supervisors that crashes is started again, one that is stopped is not, and SIGUSR2 stops none', async (t) => {
+  const apps = ['a', 'b'].map((name) => ({ name, script: `${name}.js`, instances: 1, min_uptime: 20 }));
+  const here = site(t, { 'a.js': serverSaying(1), 'b.js': serverSaying(2), 'apps.json': JSON.stringify(apps) });
+  const guardian = here.start(['cluster', 'apps.json']);
+  const running = async () => (await here.status()).filter((app) => app.state === 'running');
+  await guardian.waitFor(/is listening/, 2);
+  await until(async () => (await running()).length === 2);
+  const [a, b] = await running();
+  guardian.process.kill('SIGUSR2');
+  await guardian.waitFor(/SIGUSR2 is ignored/);
+
+  here.write('apps.json', '{');
+  process.kill(a.pid, 'SIGKILL');
+  await guardian.waitFor(/the supervisor of a was killed by SIGKILL; starting it again in 100 ms/);
+  await guardian.waitFor(/the supervisor of a exited with code 1; starting it again in 200 ms/);
+  here.write('apps.json', JSON.stringify(apps));
+  await guardian.waitFor(/a is listening/, 2);
+  assert.equal(await get(portOf((await here.workers('a'))[0])), '1');
+  assert.equal((await here.status('b'))[0].pid, b.pid);
+
+  await here.succeed('stop', 'a');
+  await here.succeed('stop', 'b');
+  assert.equal(await guardian.ended, 0);
+});
