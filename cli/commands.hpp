@@ -1,6 +1,9 @@
 #pragma once
 
 #include <CLI/App.hpp>
+#if __has_include(<CLI/ExtraValidators.hpp>)  // Newer versions keep `IsMember` apart.
+#include <CLI/ExtraValidators.hpp>
+#endif
 
 #include <brood/base/error.hpp>
 
@@ -31,18 +34,11 @@ const std::string& example_of(const CLI::App& command);
 std::vector<const CLI::App*> commands_of(const CLI::App& brood);
 
 /// An option whose text `use` acts on, or refuses with an `Error`. It may be given more than once.
-template <class Use>
 CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::string& value, const std::string& help,
-                        const Use& use) {
-  const auto parse = [use, name](const CLI::results_t& texts) {
-    try {
-      for (const auto& text : texts) use(text);
-    } catch (const Error& error) {
-      throw CLI::ValidationError(name, error.what());
-    }
-    return true;
-  };
-  return command.add_option(name, CLI::callback_t(parse), help)->type_name(value)->take_all();
-}
+                        std::function<void(const std::string&)> use);
+
+/// An argument that takes all the words that are left.
+CLI::Option* add_words(CLI::App& command, const std::string& name, std::vector<std::string>& words,
+                       const std::string& help);
 
 }  // namespace brood::cli

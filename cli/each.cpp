@@ -94,7 +94,7 @@ void add_each_command(CLI::App& brood, ExitCodes& exit) {
       "{} is the line, {.} that without its extension, {/} its last part, {//} its folder, {/.} its last part\n"
       "without the extension, and {#} its number. With none of these, the line is appended.");
   command.positionals_at_end();
-  command.add_option("COMMAND", arguments->command, "The program and its arguments")->required()->type_name("");
+  add_words(command, "COMMAND", arguments->command, "The program and its arguments")->required();
   add_parsed(command, "-j,--jobs", "N", "How many at once (default: one per usable core)",
              [&options](const std::string& text) { options.jobs = detail::parse_count(text, 1, 65536); });
   command.add_option("--input", arguments->input, "Read the lines from here, not standard input")->type_name("FILE");

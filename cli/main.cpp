@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "arguments.hpp"
 #include "commands.hpp"
 #include "console.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 
 constexpr int bad_usage = 2;
 
-int dispatch(int argc, char** argv, ExitCodes& exit) {
+int dispatch(const std::vector<std::string>& words, ExitCodes& exit) {
   CLI::App brood("Runs Node servers and other programs on every core.\n\n  brood cluster server.js\n", "brood");
   brood.set_version_flag("--version", "brood " BROOD_VERSION);
   brood.require_subcommand(0, 1);
@@ -24,15 +25,11 @@ int dispatch(int argc, char** argv, ExitCodes& exit) {
   add_completion_command(brood);
   add_man_command(brood);
   try {
-    brood.parse(argc, argv);
+    parse_verbatim(brood, words);
   } catch (const CLI::Success& request) {
     return brood.exit(request);
   } catch (const CLI::ParseError& error) {
-    const bool lacks_command = brood.get_subcommands().empty() && argc > 1 && argv[1][0] != '-';
-    const auto fault = lacks_command
-                           ? "there is no command " + std::string(argv[1]) + "; an app is started with `brood cluster`"
-                           : error.what();
-    (void)std::fprintf(stderr, "brood: %s (see --help)\n", fault.c_str());
+    (void)std::fprintf(stderr, "brood: %s (see --help)\n", message_of(error).c_str());
     return bad_usage;
   } catch (const Error& error) {
     if (error.code() == std::errc::broken_pipe && error.operation().starts_with("write")) die_of(SIGPIPE);
@@ -48,9 +45,10 @@ int dispatch(int argc, char** argv, ExitCodes& exit) {
 
 int main(int argc, char** argv) {
   (void)std::signal(SIGPIPE, SIG_IGN);  // Losing the reader of its log must not end a supervisor.
+  const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
   brood::cli::ExitCodes exit;
   try {
-    return brood::cli::dispatch(argc, argv, exit);
+    return brood::cli::dispatch(words, exit);
   } catch (const std::exception& error) {
     (void)std::fprintf(stderr, "brood: %s\n", error.what());
     return exit.on_error;
