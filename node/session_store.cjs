@@ -5,7 +5,7 @@ const { callbackify } = require('node:util');
 
 const DAY = 86_400_000;
 
-/** @typedef {{cookie?: {expires?: Date | string | null}}} Session */
+/** @typedef {{cookie?: {expires?: Date | string | null, originalMaxAge?: number | null}}} Session */
 
 /** The app's own copy, which this package does not depend on. */
 function expressSessionStore() {
@@ -15,6 +15,9 @@ function expressSessionStore() {
 
 /** @param {() => Promise<unknown>} work @param {(error: any, result?: any) => void} done */
 const finish = (work, done = () => {}) => callbackify(work)(done);
+
+/** What express-session expects to get back. @param {unknown} value */
+const throughJson = (value) => JSON.parse(JSON.stringify(value));
 
 /** @param {typeof import('./index.d.cts').store} store */
 function defineSessionStore(store) {
@@ -34,14 +37,14 @@ function defineSessionStore(store) {
       finish(() => store.get(this.#prefix + id), done);
     }
 
-    /** Through JSON, as express-session expects. @param {string} id @param {Session} session @param {(error: any) => void} [done] */
+    /** @param {string} id @param {Session} session @param {(error: any) => void} [done] */
     set(id, session, done) {
-      finish(async () => store.set(this.#prefix + id, JSON.parse(JSON.stringify(session)), { ttl: this.#ttlOf(session) }), done);
+      finish(async () => store.set(this.#prefix + id, throughJson(session), { ttl: this.#ttlOf(session) }), done);
     }
 
     /** @param {string} id @param {Session} session @param {(error: any) => void} [done] */
     touch(id, session, done) {
-      finish(() => store.expire(this.#prefix + id, this.#ttlOf(session)), done);
+      finish(() => this.#renew(this.#prefix + id, session), done);
     }
 
     /** @param {string} id @param {(error: any) => void} [done] */
@@ -64,13 +67,28 @@ function defineSessionStore(store) {
       finish(() => this.#forEachKey(store.del), done);
     }
 
+    /**
+     * Only the cookie is written, and only over what was read, so that another request's change or logout stands.
+     * @param {string} key @param {Session} session
+     */
+    async #renew(key, session) {
+      const ttl = this.#ttlOf(session);
+      const stored = session.cookie?.expires ? await store.get(key) : undefined;
+      if (stored && (await store.compareAndSet(key, stored, { ...stored, cookie: throughJson(session.cookie) }, { ttl }))) return;
+      await store.expire(key, ttl);
+    }
+
     /** @param {(key: string) => Promise<unknown>} action */
     async #forEachKey(action) {
       return Promise.all((await store.list(this.#prefix)).map((key) => action(key)));
     }
 
-    /** @param {Session} session */
+    /**
+     * express-session renews `expires` only as a response begins, so a `save()` before that still has the old one.
+     * @param {Session} session
+     */
     #ttlOf({ cookie }) {
+      if (typeof cookie?.originalMaxAge === 'number') return cookie.originalMaxAge;
       return cookie?.expires ? new Date(cookie.expires).getTime() - Date.now() : this.#ttl;
     }
   };

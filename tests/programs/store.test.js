@@ -135,6 +135,30 @@ test('an Express login survives moving between workers, a reload and a killed su
   assert.equal(await server.stop(), 0);
 });
 
+test('a rolling session outlives its first expiry, also when it is saved by hand', async (t) => {
+  const here = storeSite(t, {
+    'app.js': `const store = new (require('brood').SessionStore)();
+      const app = require('express')().use(require('express-session')({ store, secret: 's', rolling: true, resave: false, saveUninitialized: false, cookie: { maxAge: 600_000 } }));
+      // Each request comes nine minutes after the last, by the app's clock.
+      const { now } = Date;
+      let skipped = 0;
+      Date.now = () => now() + skipped;
+      app.get('/login', (q, r) => { q.session.user = 'reader'; r.end(); });
+      app.get('/later', (q, r) => { skipped += 540_000; r.end(q.session.user + ' ' + (q.session.cookie.maxAge > 0)); });
+      app.get('/slow-save', (q, r) => { skipped += 660_000; q.session.save(() => r.end()); });
+      app.get('/expire', (q, r) => { q.session.cookie.maxAge = -1; q.session.save(() => r.end()); });
+      app.listen(0);`,
+  });
+  const server = await here.serve(['-w1', 'app.js']);
+  const { cookie } = await visit(server, '/login');
+  const later = async () => (await visit(server, '/later', cookie)).body;
+  for (let count = 0; count < 3; count++) assert.equal(await later(), 'reader true');
+  await visit(server, '/slow-save', cookie);
+  assert.match(await later(), /^reader /);
+  await visit(server, '/expire', cookie);
+  assert.match(await later(), /^undefined /);
+});
+
 test('two supervisors share sessions and broadcasts through Redis, and show no password', async (t) => {
   const redis = await startRedis(t, '--requirepass', 'hush');
   const url = redis.url.replace('//', '//:hush@');
