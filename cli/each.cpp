@@ -8,6 +8,7 @@
 #include <brood/io/file.hpp>
 
 #include "base/descriptor_limit.hpp"
+#include "base/passwords.hpp"
 #include "base/scope_exit.hpp"
 #include "base/units.hpp"
 #include "commands.hpp"
@@ -63,7 +64,9 @@ Task<> run_jobs(const EachArguments& arguments, Outcome& outcome) {
   events.finished.on([&](const batch::JobReport& job) {
     if (!mid_line) bar.resume();
     if (!job.failure.empty())
-      outcome.failures += fmt::format("  {}: {}\n", detail::quoted_for_shell(job.input), job.failure);
+      outcome.failures +=
+          fmt::format("  {}: {}\n", detail::quoted_for_shell(detail::without_password(std::string(job.input))),
+                      detail::without_password(std::string(job.failure)));
   });
   events.progress.on([&](const batch::Tally& now) { outcome.tally = now; });
   std::vector<Task<int>> endings;

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "arguments.hpp"
+#include "base/passwords.hpp"
 #include "commands.hpp"
 #include "console.hpp"
 
@@ -12,6 +13,10 @@ namespace brood::cli {
 namespace {
 
 constexpr int bad_usage = 2;
+
+void print_error(const std::string& message, const std::vector<std::string>& words) {
+  (void)std::fprintf(stderr, "brood: %s\n", detail::without_passwords_of(words, message).c_str());
+}
 
 int dispatch(const std::vector<std::string>& words, ExitCodes& exit) {
   CLI::App brood("Runs Node servers and other programs on every core.\n\n  brood cluster server.js\n", "brood");
@@ -29,7 +34,7 @@ int dispatch(const std::vector<std::string>& words, ExitCodes& exit) {
   } catch (const CLI::Success& request) {
     return brood.exit(request);
   } catch (const CLI::ParseError& error) {
-    (void)std::fprintf(stderr, "brood: %s (see --help)\n", message_of(error).c_str());
+    print_error(message_of(error) + " (see --help)", words);
     return bad_usage;
   } catch (const Error& error) {
     if (error.code() == std::errc::broken_pipe && error.operation().starts_with("write")) die_of(SIGPIPE);
@@ -50,7 +55,7 @@ int main(int argc, char** argv) {
   try {
     return brood::cli::dispatch(words, exit);
   } catch (const std::exception& error) {
-    (void)std::fprintf(stderr, "brood: %s\n", error.what());
+    brood::cli::print_error(error.what(), words);
     return exit.on_error;
   }
 }

@@ -1,5 +1,6 @@
 #include "store/redis_url.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 #include <brood/base/error.hpp>
@@ -41,6 +42,9 @@ RedisUrl RedisUrl::parse(std::string_view text) {
     url.password = unescaped(text.substr(0, at).substr(colon + 1));
     text.remove_prefix(at + 1);
   }
+  // Taken for a part of the host's name, these would be shown in errors.
+  if (text.find_first_of("?#") != absent)
+    throw bad_url("it takes no query; write a password as redis://:PASSWORD@HOST");
   if (const auto slash = text.find('/'); slash != absent) {
     if (slash + 1 < text.size())
       url.database = url_number(text.substr(slash + 1), "only a database's number may follow the port");
@@ -50,17 +54,10 @@ RedisUrl RedisUrl::parse(std::string_view text) {
     url.port = url_number(text.substr(colon + 1), "its port is not a number up to 65535");
     text = text.substr(0, colon);
   }
+  if (std::ranges::count(text, ':') == 1) throw bad_url("write an @ after its password");
   url.host = text.starts_with('[') && text.ends_with(']') ? text.substr(1, text.size() - 2) : text;
   if (url.host.empty()) throw bad_url("it names no host");
   return url;
-}
-
-std::string without_password(std::string text) {
-  const auto scheme = std::min(text.find("redis://"), text.find("valkey://"));
-  const auto at = text.rfind('@');
-  if (scheme == absent || at == absent || at < scheme) return text;
-  const auto start = text.find("//", scheme) + 2;
-  return text.replace(start, at - start, "***");
 }
 
 }  // namespace brood::detail

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/passwords.hpp"
+
 namespace brood::detail {
 
 struct RedisUrl {
@@ -18,8 +20,5 @@ struct RedisUrl {
 
   friend bool operator==(const RedisUrl&, const RedisUrl&) = default;
 };
-
-/// The text, with `***` for the user and password of a Redis URL in it.
-std::string without_password(std::string text);
 
 }  // namespace brood::detail

@@ -180,11 +180,24 @@ ASYNC_TEST(RedisStore, LogsInAndNeverShowsThePassword) {
 
 TEST(RedisUrl, NamesEachFaultWithoutRepeatingTheText) {
   EXPECT_EQ(detail::RedisUrl::parse("redis://u:p@[::1]:7/2"), (detail::RedisUrl{"::1", 7, "u", "p", 2}));
-  EXPECT_EQ(detail::without_password("--store=redis://u:p@ss@host"), "--store=redis://***@host");
   for (const std::string url : {"redis://:secret@", "redis://h:secret", "redis://h/secret", "rediss://:secret@h",
-                                "secret", "redis://:secret%@h"})
+                                "secret", "redis://:secret%@h", "redis://h?password=secret", "redis://:secret.h:6379"})
     EXPECT_THAT(thrown_by([&] { Store({.url = url}); }).what(),
                 testing::AllOf(HasSubstr("the store's URL"), testing::Not(HasSubstr("secret"))));
+}
+
+TEST(Passwords, AreHiddenInEveryUrlOfAText) {
+  for (const auto& [text, shown] : std::map<std::string, std::string>{
+           {"--store=redis://u:p@ss@host", "--store=redis://***@host"},
+           {"REDIS://a/b c@host", "REDIS://***@host"},
+           {"postgres://u:a/b c://d@host/db", "postgres://***@host/db"},
+           {"redis://:a@one, then amqp://u:b@two", "redis://***@one, then amqp://***@two"},
+           {"redis://one:1 or https://token@two", "redis://one:1 or https://***@two"},
+           {"mysql://host/db?user=u&Password=a&ssl=1", "mysql://host/db?user=u&Password=***&ssl=1"}})
+    EXPECT_EQ(detail::without_password(text), shown);
+  for (const std::string text : {"at file:///app/node_modules/@scope/a.js:1:2", "http://[::1]:80/@vite/client",
+                                 "see https://example.com or ask me@example.com", "redis://host\nme@example.com"})
+    EXPECT_EQ(detail::without_password(text), text);
 }
 
 TEST(StoreFormats, AnErrorWithAWildNumberIsMalformed) {

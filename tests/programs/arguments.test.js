@@ -44,3 +44,29 @@ test('files, columns and ids may look like lists, commands or the end of one', (
   assert.match(run(here, 'stop', '++').stderr, /no app named \+\+:/);
   assert.match(run(here, 'stop', 'a', '[b]').stderr, /not expected: \[b\] /);
 });
+
+test('no message shows the password of a URL, wherever it is put and however it is mistyped', (t) => {
+  const here = site(t, { 'app.js': '', 'a.csv': 'id\n1\n' });
+  const urls = ['redis://:secret@host', 'AMQP://u:secret/ @secret@host', 'redis:/:secret@host', 'redis//secret@host', 'u:secret@host', 'a://:secret@b,c://:secret@d'];
+  const commands = (url) => [
+    [url],
+    ['cluster', `--stor=${url}`, 'app.js'],
+    ['cluster', `--stor${url}`, 'app.js'],
+    ['cluster', '--stor', url, 'app.js'],
+    ['cluster', `--watch=${url}`, 'app.js'],
+    ['cluster', url],
+    ...['-w', '--node', '--env-file'].map((option) => ['cluster', option, url, 'app.js']),
+    ['stop', url],
+    ['status', 'a', url, url],
+    ['search', url, '--id', '1'],
+    ['search', 'a.csv', '--id', '1', '-c', url],
+    ['each', url],
+  ];
+  for (const words of urls.flatMap(commands)) {
+    const { stdout, stderr, status } = run(here, ...words);
+    assert.ok(status > 0, words.join(' '));
+    assert.doesNotMatch(stdout + stderr, /secret/, `${words.join(' ')}: ${stderr}`);
+  }
+  assert.match(run(here, 'cluster', `--stor=${urls[0]}`, 'app.js').stderr, /there is no option --stor /);
+  assert.match(spawnSync(brood, ['each', 'false'], { encoding: 'utf8', input: urls[0] }).stderr, /redis:\/\/\*\*\*@host/);
+});
