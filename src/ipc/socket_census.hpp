@@ -12,6 +12,16 @@ namespace brood::detail {
 /// its `close` does not finish until it hears that there are none.
 class SocketCensus {
  public:
+  SocketCensus() = default;
+  SocketCensus(const SocketCensus&) = delete;
+  SocketCensus& operator=(const SocketCensus&) = delete;
+  /// Connections may outlive it, and then notify nobody.
+  ~SocketCensus() {
+    for (const auto& [key, counted] : servers_) {
+      if (const auto server = counted.lock()) server->on_last_close = {};
+    }
+  }
+
   /// The connection counts as open for as long as the token lives.
   std::shared_ptr<void> admit(const std::string& key) {
     std::erase_if(servers_, [](const auto& server) { return server.second.expired(); });
