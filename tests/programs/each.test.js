@@ -80,6 +80,11 @@ test('--resume reruns only what failed or did not finish, even after kill -9, an
   assert.equal(each('a\nb\nc\nd\n', '--resume', ...command).stdout, '');
 });
 
+test('--resume reads a job log of version 0.1', (t) => {
+  const { each } = runner(t, { log: fs.readFileSync(path.join(__dirname, 'version-1/joblog')) });
+  assert.equal(each('a\nbad\n"é"\nnew\n', '-k', '--joblog', 'log', '--resume', '--shell', 'echo {}; [ {} != bad ]').stdout, 'bad\nnew\n');
+});
+
 test('a job whose output cannot be written is not logged as done', (t) => {
   const { here } = runner(t);
   const { stderr, status } = spawnSync('sh', ['-c', 'echo a | "$0" each --joblog log echo > /dev/full', brood], { cwd: here.cwd, encoding: 'utf8' });
