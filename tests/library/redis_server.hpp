@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "support.hpp"
 
 namespace brood::test {
@@ -24,6 +26,12 @@ class RedisServer {
 
 /// Gives this thread's stores a fresh $BROOD_HOME.
 struct StoreHome : TempFolder {
+  /// A store that outlives this puts its files back, so they are deleted again when the tests end.
+  StoreHome() {
+    static std::list<TempFolder> leftovers;
+    std::filesystem::remove(std::exchange(leftovers.emplace_back().path, path));
+  }
+
   WorkingFolder inside{path};
 };
 

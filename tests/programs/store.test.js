@@ -3,7 +3,8 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { Program, build, distinct, root, site, startRedis, until } = require('./support');
+const zlib = require('node:zlib');
+const { Program, brood, build, distinct, root, site, startRedis, until } = require('./support');
 
 /** A site where `brood` and express are installed. */
 function storeSite(t, files) {
@@ -204,6 +205,73 @@ test('apps share no store by accident, and one that never uses it has none', asy
   assert.ok(!fs.existsSync(path.join(here.cwd, '.brood/apps')));
   for (const app of ['a/app.mjs', 'b/app.mjs']) assert.equal((await here.start(['cluster', '-w1', app]).waitFor('count (\\d+)'))[1], '1');
   await here.start(['cluster', '-w1', 'a/app.mjs']).waitFor('another running copy of this app has it');
+});
+
+test('a store whose folder is deleted loses no write', async (t) => {
+  const here = storeSite(t, {
+    'app.mjs': script(`
+      await store.incr('count');
+      const fs = await import('node:fs');
+      fs.renameSync('.brood/apps', 'trash');
+      fs.rmSync('trash', { recursive: true });
+      console.log('count', await store.incr('count'))`),
+  });
+  for (const expected of ['2', '4']) {
+    const program = here.start(['cluster', '-w1', 'app.mjs']);
+    assert.equal((await program.waitFor('count (\\d+)'))[1], expected);
+    await program.stop('SIGKILL');
+  }
+});
+
+test('a full disk fails writes, kills nobody, and is forgotten once there is room', async (t) => {
+  const here = storeSite(t, {
+    'app.mjs': script(`
+      const fs = await import('node:fs');
+      const fill = (spared = 0) => {
+        assert.throws(() => fs.writeFileSync('.brood/apps/filler', Buffer.alloc(8 << 20)), { code: 'ENOSPC' });
+        fs.truncateSync('.brood/apps/filler', fs.statSync('.brood/apps/filler').size - spared);
+      };
+      const makeRoom = () => fs.rmSync('.brood/apps/filler');
+      // The disk fills at each step of making the store: the lock file, the two first pages, the marks, the first commit.
+      for (const spared of [0, 4, 516, 520, 524, 1036]) {
+        fs.rmSync('.brood/apps/app/store/lock.mdb', { force: true });
+        fill(spared << 10);
+        await assert.rejects(store.set('kept', 0), { code: 'ENOSPC' }, spared + ' KiB');
+        makeRoom();
+      }
+      await store.set('kept', 1);
+      for (const spared of [0, 8192]) {
+        fill(spared);
+        await assert.rejects(store.set('large', 'x'.repeat(1e5)), { code: 'ENOSPC' });
+        const writes = await Promise.allSettled(Array.from({ length: 100 }, (_, key) => store.set('key' + key, 'x'.repeat(1e4))));
+        assert.ok(writes.every(({ reason }) => reason.code === 'ENOSPC'));
+        assert.equal(await store.get('kept'), 1);
+        makeRoom();
+      }
+      // Each C++ reader takes a line of the lock file, and these are more than its first page holds.
+      fill();
+      const { spawn } = await import('node:child_process');
+      const reader = spawn(${JSON.stringify(path.join(build, 'tests/store_user'))}, ['read', '70'], { stdio: 'inherit' });
+      assert.equal(await new Promise((resolve) => reader.on('exit', (code, signal) => resolve(code ?? signal))), 0);
+      makeRoom();
+      await store.set('large', 'x'.repeat(1e5));
+      assert.deepEqual(await store.list(), ['kept', 'large'])`),
+  });
+  const shell = 'mkdir -p -m 700 .brood .brood/apps && mount -t tmpfs -o size=4m,huge=never none .brood/apps && exec "$0" cluster -w1 --name app app.mjs';
+  await passes(new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', shell, brood], here.settings()));
+});
+
+test('a store that version 0.1 left with an unreplayed journal opens whole', async (t) => {
+  const here = storeSite(t, {
+    'app.mjs': script(`
+      assert.deepEqual(await store.list(), ['count', 'expiring', 'object', 'text']);
+      assert.deepEqual(await store.get('object'), { list: [1, 2n], date: new Date(5), bytes: Buffer.from([255]) });
+      assert.deepEqual(await Promise.all([store.get('text'), store.get('expiring'), store.incr('count')]), ['from the journal é', true, 21])`),
+  });
+  const folder = path.join(here.cwd, '.brood/apps/app/store');
+  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const name of ['data.mdb', 'journal']) fs.writeFileSync(path.join(folder, name), zlib.gunzipSync(fs.readFileSync(path.join(__dirname, `version-1/${name}.gz`))));
+  await passes(here.start(['cluster', '-w1', '--name', 'app', 'app.mjs']));
 });
 
 test("the manual's JavaScript runs", async (t) => {

@@ -1,19 +1,17 @@
 #include "store/lmdb/embedded_backend.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/runtime_folder.hpp"
 
 namespace brood::detail {
 namespace {
 
-/// A new file survives a power cut only if the folders that lead to it do.
-void sync_folders(std::filesystem::path folder) {
-  for (; folder.has_relative_path(); folder = folder.parent_path()) {
-    const Fd opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (opened) fsync(opened.get());
-  }
+/// LMDB begins a database with two pages, and would refuse for ever what a full disk had left of them.
+constexpr std::uintmax_t least_database_size = 8192;
+
+bool holds_database(const std::filesystem::path& folder) {
+  std::error_code failure;
+  const auto size = std::filesystem::file_size(folder / data_file_name, failure);
+  return failure ? failure != std::errc::no_such_file_or_directory : size >= least_database_size;
 }
 
 Task<> serve_as_writer(Port<std::vector<Packet>, Written> host, std::unique_ptr<RecordWriter> given) {
@@ -25,7 +23,7 @@ Task<> serve_as_writer(Port<std::vector<Packet>, Written> host, std::unique_ptr<
 
 EmbeddedBackend::~EmbeddedBackend() {
   std::error_code ignored;
-  if (config_.is_in_memory() && environment_) std::filesystem::remove_all(scratch_folder_, ignored);
+  if (config_.is_in_memory() && !folder_.empty()) std::filesystem::remove_all(scratch_folder_, ignored);
 }
 
 std::filesystem::path EmbeddedBackend::make_folder() const {
@@ -40,8 +38,8 @@ std::filesystem::path EmbeddedBackend::make_folder() const {
 void EmbeddedBackend::open() {
   const bool is_durable = !config_.is_in_memory();
   const auto folder = make_folder();
-  const bool is_new = !std::filesystem::exists(folder / "data.mdb");
-  for (const char* stale : {"journal", "marks"}) {
+  const bool is_new = !holds_database(folder);
+  for (const char* stale : {data_file_name, lock_file_name, journal_file_name, marks_file_name}) {
     if (is_new) std::filesystem::remove(folder / stale);
   }
   const auto environment = std::make_shared<const lmdb::Environment>(folder, config_.max_size, is_durable);
@@ -51,7 +49,7 @@ void EmbeddedBackend::open() {
   if (is_durable && is_new) sync_folders(folder);
   reader_.emplace(environment);
   writer_ = Worker<std::vector<Packet>, Written>(serve_as_writer, std::move(writer));
-  environment_ = environment;
+  folder_ = folder;
   plan_upkeep(recovered);
 }
 
@@ -62,9 +60,8 @@ Task<Packet> EmbeddedBackend::execute(Packet request) {
   }
   if (request.op >= Op::publish) co_return Packet();
 
-  if (!environment_) open();
-  if (request.op == Op::locate)
-    co_return Packet{.number = static_cast<double>(config_.max_size), .key = environment_->folder()};
+  if (folder_.empty()) open();
+  if (request.op == Op::locate) co_return co_await locate();
   if (request.is_read() && !by_group_.has_write_after(groups_finished_, request)) {
     if (auto answer = reader_->answer(request)) co_return std::move(*answer);
   }
@@ -78,6 +75,15 @@ Task<Packet> EmbeddedBackend::execute(Packet request) {
   if (group->written.error) std::rethrow_exception(group->written.error);
   throw_if_error(group->written.answers[index]);
   co_return std::move(group->written.answers[index]);
+}
+
+// After a group, so that the files which the client opens are this store's.
+Task<Packet> EmbeddedBackend::locate() {
+  begin_group();
+  const auto group = gathering_;
+  co_await group->finished;
+  if (group->written.error) std::rethrow_exception(group->written.error);
+  co_return Packet{.number = static_cast<double>(config_.max_size), .key = folder_};
 }
 
 void EmbeddedBackend::begin_group() {
@@ -96,7 +102,7 @@ Task<> EmbeddedBackend::write_groups() {
       group->written = (co_await writer_.receive()).value();
     } catch (...) {  // The thread could not make its loop.
       group->written.error = std::current_exception();
-      environment_.reset();
+      folder_.clear();
     }
     plan_upkeep(group->written);
     ++groups_finished_;
@@ -104,17 +110,16 @@ Task<> EmbeddedBackend::write_groups() {
   }
 }
 
-// An empty group commits, and reclaims. Expired keys are already unseen, so there is no hurry unless they pile up.
+// An empty group commits, reclaims, and puts back files that have gone. Expired keys are already unseen, so there is
+// no hurry unless they pile up.
 void EmbeddedBackend::plan_upkeep(const Written& last) {
   constexpr std::uint64_t lateness = 1000;
-  constexpr std::uint64_t longest_wait = 3'600'000;
   constexpr std::uint64_t lull = 10;
-  upkeep_.cancel();
-  if (last.next_expiry == 0 && !last.is_uncommitted) return;
   const auto now = milliseconds_since_1970();
-  const auto until_reclaiming = std::clamp(last.next_expiry + lateness, now, now + longest_wait) - now;
-  upkeep_ =
-      set_timeout([this] { begin_group(); }, std::chrono::milliseconds(last.is_uncommitted ? lull : until_reclaiming));
+  const auto due =
+      last.next_expiry == 0 ? now + lateness : std::clamp(last.next_expiry + lateness, now, now + lateness);
+  upkeep_.cancel();
+  upkeep_ = set_timeout([this] { begin_group(); }, std::chrono::milliseconds(last.is_uncommitted ? lull : due - now));
   upkeep_.unref();
 }
 

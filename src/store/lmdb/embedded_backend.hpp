@@ -25,13 +25,15 @@ class EmbeddedBackend final : public Backend {
   Task<Packet> execute(Packet request) override;
   std::filesystem::path make_folder() const;
   void open();
+  Task<Packet> locate();
   void begin_group();
   Task<> write_groups();
   void plan_upkeep(const Written& last);
 
   StoreConfig config_;
   std::filesystem::path scratch_folder_;
-  std::shared_ptr<const lmdb::Environment> environment_;
+  /// Empty until it is open.
+  std::filesystem::path folder_;
   std::optional<RecordReader> reader_;
   Worker<std::vector<Packet>, Written> writer_;
   std::shared_ptr<Group> gathering_;

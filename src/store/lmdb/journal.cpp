@@ -38,9 +38,13 @@ void make_changes(std::string_view changes, lmdb::Transaction& transaction) {
 
 }  // namespace
 
-Journal::Journal(const std::filesystem::path& folder)
-    : path_(folder / "journal"), file_(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)) {
-  if (!file_) throw last_error("open", path_.native());
+Journal::Journal(const std::filesystem::path& folder) : path_(folder / journal_file_name) { reopen(); }
+
+void Journal::reopen() {
+  Fd file(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!file) throw last_error("open", path_.native());
+  file_ = std::move(file);
+  id_ = FileId::of(file_.get());
 }
 
 void Journal::replay(lmdb::Transaction& transaction) {

@@ -17,6 +17,9 @@ class Journal {
  public:
   explicit Journal(const std::filesystem::path& folder);
 
+  /// Moves to the file that is at its path now, made if need be. For between transactions.
+  void reopen();
+
   /// Begins a transaction's journal, making again any changes that an earlier try at it had appended.
   void replay(lmdb::Transaction& transaction);
 
@@ -28,6 +31,7 @@ class Journal {
   bool append();
 
   [[nodiscard]] bool is_empty() const noexcept { return end_ == 0; }
+  [[nodiscard]] bool is_in_place() const noexcept { return FileId::at(path_) == id_; }
 
  private:
   void note(std::string_view key, std::int32_t size, std::string_view head, std::string_view tail);
@@ -35,6 +39,7 @@ class Journal {
 
   std::filesystem::path path_;
   Fd file_;
+  FileId id_;
   lmdb::Transaction* transaction_ = nullptr;
   std::size_t end_ = 0;
   ByteBuffer entry_;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <lmdb.h>
+#include <sys/statvfs.h>
 
 #include <map>
 #include <mutex>
@@ -11,14 +12,20 @@
 namespace brood::detail::lmdb {
 namespace {
 
+constexpr unsigned most_readers = 8192;
+/// A cache line for each reader, and a head. LMDB would leave a smaller file with a hole in it.
+constexpr std::size_t lock_file_size = std::size_t{most_readers} * 64 + 4096;
+
 struct OpenFile {
   MDB_env* handle = nullptr;
+  /// Closing any descriptor of the file would drop the locks that LMDB has on it.
+  Fd lock_file;
   int users = 0;
 };
 
 struct OpenFiles {
   std::mutex mutex;
-  std::map<std::filesystem::path, OpenFile> by_folder;
+  std::map<FileId, OpenFile> by_lock_file;
 };
 
 OpenFiles& open_files() {
@@ -26,15 +33,21 @@ OpenFiles& open_files() {
   return *files;
 }
 
+bool is_disk_full(const std::filesystem::path& folder) {
+  constexpr std::uint64_t next_to_nothing = std::uint64_t{1} << 20;
+  struct statvfs disk{};
+  return statvfs(folder.c_str(), &disk) == 0 && disk.f_bavail * disk.f_frsize < next_to_nothing;
+}
+
 void check_status(int status, const std::filesystem::path& folder) {
   if (status == MDB_SUCCESS) return;
+  if (status == EIO && is_disk_full(folder)) status = ENOSPC;  // LMDB's word for a write that was cut short.
   if (status > 0) throw Error(static_cast<std::errc>(status), "use the store in", folder.native());
   throw Error(status == MDB_MAP_FULL ? std::errc::no_space_on_device : std::errc::io_error, "use the store in",
               folder.native(), mdb_strerror(status));
 }
 
 MDB_env* open_file(const std::filesystem::path& folder, std::uint64_t max_size, bool is_durable) {
-  constexpr unsigned most_readers = 8192;
   // Even a deletion needs fresh pages, so the file may be larger than its entries.
   const auto with_reserve = max_size + max_size / 4 + (std::uint64_t{1} << 30);
   MDB_env* handle = nullptr;
@@ -59,19 +72,35 @@ std::string_view view(const MDB_val& bytes) noexcept {
 }  // namespace
 
 Environment::Environment(const std::filesystem::path& folder, std::uint64_t max_size, bool is_durable)
-    : folder_(std::filesystem::weakly_canonical(folder)), max_size_(max_size) {
-  const std::scoped_lock lock(open_files().mutex);
-  auto& file = open_files().by_folder[folder_];
-  if (file.users == 0) file.handle = open_file(folder_, max_size, is_durable);
-  ++file.users;
-  handle_ = file.handle;
+    : folder_(std::filesystem::absolute(folder)), max_size_(max_size) {
+  const auto lock_path = folder_ / lock_file_name;
+  auto& [mutex, by_lock_file] = open_files();
+  const std::scoped_lock lock(mutex);
+  auto known = by_lock_file.find(FileId::at(lock_path));
+  if (known == by_lock_file.end()) {
+    auto lock_file = open_allocated(lock_path, lock_file_size);
+    const auto id = FileId::of(lock_file.get());
+    auto* const handle = open_file(folder_, max_size, is_durable);
+    known = by_lock_file.emplace(id, OpenFile{handle, std::move(lock_file)}).first;
+  }
+  ++known->second.users;
+  handle_ = known->second.handle;
+  lock_ = {lock_path, known->first};
+  data_ = {folder_ / data_file_name, FileId::of(data_file())};
 }
 
 Environment::~Environment() {
-  const std::scoped_lock lock(open_files().mutex);
-  if (--open_files().by_folder[folder_].users > 0) return;
+  auto& [mutex, by_lock_file] = open_files();
+  const std::scoped_lock lock(mutex);
+  if (--by_lock_file[lock_.id()].users > 0) return;
   mdb_env_close(handle_);
-  open_files().by_folder.erase(folder_);
+  by_lock_file.erase(lock_.id());
+}
+
+int Environment::data_file() const noexcept {
+  int file = -1;
+  mdb_env_get_fd(handle_, &file);
+  return file;
 }
 
 void Environment::forget_dead_readers() const noexcept { mdb_reader_check(handle_, nullptr); }

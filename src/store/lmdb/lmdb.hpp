@@ -7,12 +7,14 @@
 
 #include <brood/base/function.hpp>
 
+#include "store/lmdb/store_files.hpp"
+
 struct MDB_env;
 struct MDB_txn;
 
 namespace brood::detail::lmdb {
 
-/// An open database file. A process may open each only once, so this is shared by all who ask for its folder.
+/// An open database file. A process may open each only once, so this is shared by all who ask for it.
 class Environment {
  public:
   Environment(const std::filesystem::path& folder, std::uint64_t max_size, bool is_durable);
@@ -23,6 +25,10 @@ class Environment {
   /// Lets go of the pages that killed readers were looking at.
   void forget_dead_readers() const noexcept;
 
+  /// Whether its folder still holds the files that are open.
+  [[nodiscard]] bool is_in_place() const noexcept { return data_.is_in_place() && lock_.is_in_place(); }
+  [[nodiscard]] int data_file() const noexcept;
+
   [[nodiscard]] const std::filesystem::path& folder() const noexcept { return folder_; }
   [[nodiscard]] std::uint64_t max_size() const noexcept { return max_size_; }
 
@@ -32,6 +38,8 @@ class Environment {
   std::filesystem::path folder_;
   std::uint64_t max_size_;
   MDB_env* handle_ = nullptr;
+  PlacedFile data_;
+  PlacedFile lock_;
 };
 
 /// Destroying it undoes what was not committed. The views that it gives are good until its next change or pause.

@@ -6,6 +6,7 @@
 
 #include <brood/value/json.hpp>
 
+#include "store/lmdb/restore.hpp"
 #include "store/stored_value.hpp"
 
 namespace brood::detail {
@@ -96,10 +97,36 @@ RecordWriter::RecordWriter(std::shared_ptr<const lmdb::Environment> environment,
     : environment_(std::move(environment)),
       is_durable_(is_durable),
       journal_(environment_->folder()),
-      journaled_(environment_->folder()) {}
+      journaled_(environment_->folder()) {
+  mark_as_written_to(*environment_);
+  // A folder that was moved away from a running store, and has been moved back.
+  if (journaled_.is_retired()) journaled_.clear();
+}
 
 RecordWriter::~RecordWriter() {
-  if (transaction_) write({});
+  if (transaction_ || is_misplaced()) write({});
+}
+
+bool RecordWriter::is_misplaced() const noexcept {
+  return is_durable_ && !(environment_->is_in_place() && journal_.is_in_place() && journaled_.is_in_place());
+}
+
+void RecordWriter::put_back() {
+  if (!transaction_) begin();
+  commit();
+  auto restored = restore(*environment_);
+  mark_as_written_to(*restored);
+  WriteMarks journaled(restored->folder());
+  journal_.reopen();
+  sync_folders(restored->folder());
+  journaled_.retire();
+  environment_ = std::move(restored);
+  journaled_ = std::move(journaled);
+}
+
+void RecordWriter::commit() {
+  transaction_->commit();
+  transaction_.reset();
 }
 
 void RecordWriter::begin() {
@@ -121,6 +148,7 @@ Written RecordWriter::write(const std::vector<Packet>& requests) noexcept {
   // Enough to keep up with any rate of writes, and few enough to delay none for long.
   constexpr std::size_t reclaimed_at_once = 1000;
   try {
+    if (is_misplaced()) put_back();
     if (!transaction_) begin();
     reclaim(*transaction_, journal_, reclaimed_at_once + requests.size());
     Written written;
@@ -146,8 +174,7 @@ void RecordWriter::make_durable(const std::vector<Packet>& requests) {
   const bool is_due =
       journal_.is_empty() ? requests.size() <= largest_small_group : Clock::now() - began_ > longest_transaction;
   if (!is_durable_ || requests.empty() || is_due || !journal_.append()) {
-    transaction_->commit();
-    transaction_.reset();
+    commit();
     return;
   }
   for (const auto& request : requests) {

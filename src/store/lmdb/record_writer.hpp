@@ -28,11 +28,15 @@ class RecordWriter {
   RecordWriter& operator=(const RecordWriter&) = delete;
   ~RecordWriter();
 
-  /// Also reclaims some expired keys. It blocks until all of that is on disk.
+  /// Also reclaims some expired keys. It blocks until all of that is on disk, where a restart will find it: files that
+  /// have been deleted or replaced are put back first.
   Written write(const std::vector<Packet>& requests) noexcept;
 
  private:
+  [[nodiscard]] bool is_misplaced() const noexcept;
+  void put_back();
   void begin();
+  void commit();
   void make_durable(const std::vector<Packet>& requests);
 
   std::shared_ptr<const lmdb::Environment> environment_;

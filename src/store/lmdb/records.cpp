@@ -50,18 +50,36 @@ Packet answer_read(const lmdb::Transaction& transaction, const Packet& read) {
   return answer;
 }
 
+RecordReader::Source::Source(std::shared_ptr<const lmdb::Environment> opened)
+    : environment(std::move(opened)),
+      journaled(environment->folder()),
+      transaction(*environment, lmdb::Transaction::Mode::read) {
+  // Files that went just as they were being opened leave it with an empty database, or with another one's marks.
+  if (!transaction.get("v") || !environment->is_in_place())
+    throw Error(std::errc::no_such_file_or_directory, "read the store in", environment->folder().native());
+  transaction.pause();
+}
+
 RecordReader::RecordReader(std::shared_ptr<const lmdb::Environment> environment)
-    : environment_(std::move(environment)),
-      journaled_(environment_->folder()),
-      transaction_(*environment_, lmdb::Transaction::Mode::read) {
-  transaction_.pause();
+    : source_(std::make_unique<Source>(std::move(environment))) {}
+
+void RecordReader::reopen() {
+  if (Clock::now() < next_reopening_) return;
+  next_reopening_ = Clock::now() + std::chrono::milliseconds(100);
+  const auto& old = *source_->environment;
+  try {
+    source_ = std::make_unique<Source>(std::make_shared<const lmdb::Environment>(old.folder(), old.max_size(), true));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the writer answers meanwhile.
+  }
 }
 
 std::optional<Packet> RecordReader::answer(const Packet& read) {
-  transaction_.resume();
-  const ScopeExit let_go([this] { transaction_.pause(); });
-  if (journaled_.has_write_after(transaction_.id(), read)) return std::nullopt;
-  auto answer = answer_read(transaction_, read);
+  if (source_->journaled.is_retired()) reopen();
+  auto& transaction = source_->transaction;
+  transaction.resume();
+  const ScopeExit let_go([&] { transaction.pause(); });
+  if (source_->journaled.has_write_after(transaction.id(), read)) return std::nullopt;
+  auto answer = answer_read(transaction, read);
   throw_if_error(answer);
   return answer;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <brood/core/timer.hpp>
+
 #include "store/lmdb/lmdb.hpp"
 #include "store/lmdb/write_marks.hpp"
 
@@ -36,7 +38,8 @@ std::optional<Record> find_record(const lmdb::Transaction& transaction, const st
 /// For `get` and `list`.
 Packet answer_read(const lmdb::Transaction& transaction, const Packet& read);
 
-/// Reads the latest commit. It belongs to one thread at a time.
+/// Reads the latest commit, and follows the database if its writer has to restore it. It belongs to one thread at a
+/// time.
 class RecordReader {
  public:
   explicit RecordReader(std::shared_ptr<const lmdb::Environment> environment);
@@ -45,9 +48,18 @@ class RecordReader {
   std::optional<Packet> answer(const Packet& read);
 
  private:
-  std::shared_ptr<const lmdb::Environment> environment_;
-  WriteMarks journaled_;
-  lmdb::Transaction transaction_;
+  struct Source {
+    explicit Source(std::shared_ptr<const lmdb::Environment> opened);
+
+    std::shared_ptr<const lmdb::Environment> environment;
+    WriteMarks journaled;
+    lmdb::Transaction transaction;
+  };
+
+  void reopen();
+
+  std::unique_ptr<Source> source_;
+  Clock::time_point next_reopening_;
 };
 
 }  // namespace brood::detail

@@ -1,9 +1,8 @@
 #include "store/lmdb/write_marks.hpp"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 
-#include <brood/base/fd.hpp>
+#include <limits>
 
 #include "base/stable_hash.hpp"
 
@@ -13,6 +12,7 @@ namespace {
 using Mark = std::atomic<std::uint64_t>;
 constexpr std::size_t mark_count = 65536;
 constexpr std::size_t marks_size = mark_count * sizeof(Mark);
+constexpr auto retired_mark = std::numeric_limits<std::uint64_t>::max();
 
 std::shared_ptr<void> map_marks(int flags, int file) {
   void* memory = mmap(nullptr, marks_size, PROT_READ | PROT_WRITE, flags, file, 0);
@@ -20,22 +20,18 @@ std::shared_ptr<void> map_marks(int flags, int file) {
   return {memory, [](void* mapped) { munmap(mapped, marks_size); }};
 }
 
-Fd open_marks(const std::filesystem::path& path) {
-  Fd file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  // With its blocks set aside, a full disk cannot turn a mark into SIGBUS.
-  const int error = file ? posix_fallocate(file.get(), 0, marks_size) : errno;
-  if (error != 0) throw Error(static_cast<std::errc>(error), "open", path.native());
-  return file;
-}
-
 }  // namespace
 
 WriteMarks::WriteMarks()
     : memory_(map_marks(MAP_PRIVATE | MAP_ANONYMOUS, -1)), marks_(static_cast<Mark*>(memory_.get()), mark_count) {}
 
-WriteMarks::WriteMarks(const std::filesystem::path& folder)
-    : memory_(map_marks(MAP_SHARED, open_marks(folder / "marks").get())),
-      marks_(static_cast<Mark*>(memory_.get()), mark_count) {}
+WriteMarks::WriteMarks(const std::filesystem::path& folder) {
+  const auto path = folder / marks_file_name;
+  const auto file = open_allocated(path, marks_size);
+  file_ = {path, FileId::of(file.get())};
+  memory_ = map_marks(MAP_SHARED, file.get());
+  marks_ = {static_cast<Mark*>(memory_.get()), mark_count};
+}
 
 Mark& WriteMarks::mark_of(std::string_view key) const noexcept {
   return marks_[1 + stable_hash(key) % (mark_count - 1)];
@@ -48,6 +44,16 @@ void WriteMarks::note(const Packet& write, std::uint64_t number) noexcept {
 
 bool WriteMarks::has_write_after(std::uint64_t number, const Packet& read) const noexcept {
   return marks_[0].load() > number && (read.op == Op::list || mark_of(read.key).load() > number);
+}
+
+void WriteMarks::retire() noexcept {
+  for (auto& mark : marks_) mark.store(retired_mark, std::memory_order_release);
+}
+
+bool WriteMarks::is_retired() const noexcept { return marks_[0].load() == retired_mark; }
+
+void WriteMarks::clear() noexcept {
+  for (auto& mark : marks_) mark.store(0, std::memory_order_release);
 }
 
 }  // namespace brood::detail

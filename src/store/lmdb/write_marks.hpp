@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 
+#include "store/lmdb/store_files.hpp"
 #include "store/packet.hpp"
 
 namespace brood::detail {
@@ -24,9 +25,18 @@ class WriteMarks {
   /// Whether a write above that number may affect the read.
   [[nodiscard]] bool has_write_after(std::uint64_t number, const Packet& read) const noexcept;
 
+  /// Tells all who have these marks that their database is written to no more, so that no read goes to it.
+  void retire() noexcept;
+  [[nodiscard]] bool is_retired() const noexcept;
+  /// Forgets every write. For when nothing is left in the journal.
+  void clear() noexcept;
+
+  [[nodiscard]] bool is_in_place() const noexcept { return file_.is_in_place(); }
+
  private:
   [[nodiscard]] std::atomic<std::uint64_t>& mark_of(std::string_view key) const noexcept;
 
+  PlacedFile file_;
   std::shared_ptr<void> memory_;
   /// The first is for all keys.
   std::span<std::atomic<std::uint64_t>> marks_;
