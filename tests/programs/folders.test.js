@@ -5,7 +5,7 @@ const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { get, root, site } = require('./support');
+const { build, get, root, site } = require('./support');
 
 const counter = `const { store } = require(${JSON.stringify(path.join(root, 'node'))});
   const preload = Object.keys(require.cache).find((file) => file.includes('preload'));
@@ -71,4 +71,13 @@ test('a second copy that starts just after a sweep gets the name but not the sto
   await here.succeed('stop', 'shop');
   await here.succeed('reload', 'shop-2');
   assert.equal(await get(first.port), '3');
+});
+
+test('a new C++ worker reads a store in memory whose files a sweep has taken from their folder', async (t) => {
+  const here = site(t, {});
+  const program = here.start(['cluster', '-w1', '--min-uptime', '20ms', '--store', 'memory', path.join(build, 'tests/store_user'), 'count']);
+  await program.waitFor(/^counted 2$/);
+  execFileSync('find', [path.join(here.cwd, '.brood/run'), '-name', '*.mdb', '-delete']);
+  here.start(['scale', '2']);
+  await program.waitFor(/^counted 4$/);
 });

@@ -50,7 +50,7 @@ test('a C++ worker of another user has the store too', async (t) => {
   const here = openSite(t);
   fs.copyFileSync(path.join(build, 'tests/store_user'), path.join(here.cwd, 'store_user'));
   here.configure({ script: 'store_user', args: 'count', user: isRoot ? 'nobody' : process.getuid() });
-  const program = here.start(['cluster', 'a.json']);
+  const program = here.start(['cluster', '--drain-timeout', '10ms', '--kill-timeout', '10ms', 'a.json']);
   await program.waitFor(/^counted 2$/);
   await program.stop();
 });

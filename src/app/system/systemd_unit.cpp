@@ -4,8 +4,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "base/passwords.hpp"
 #include "base/text.hpp"
-#include "store/redis_url.hpp"
 
 namespace brood::app {
 namespace {
