@@ -46,7 +46,7 @@ void add_cluster_command(CLI::App& brood, ExitCodes& exit) {
   command.add_option("APP", arguments->path, "A script, a package's folder, an ecosystem file or a program")
       ->required()
       ->type_name("");
-  command.add_option("ARGS", arguments->args, "The app's own arguments")->type_name("");
+  add_words(command, "ARGS", arguments->args, "The app's own arguments");
   command.add_flag("-d,--detach", arguments->detach, "Return once the app is ready, and leave it running");
   command.add_option("--env", arguments->env_name, "Use an ecosystem file's env_NAME")->type_name("NAME");
   command.add_option("--only", arguments->only, "Run one app of an ecosystem file")->type_name("NAME");

@@ -99,14 +99,20 @@ void add_life_options(const OptionGroup& add) {
              [](auto& app, auto& text) { app.rules.ready_timeout = parse_duration(text); });
   add.option("--min-uptime", "TIME", "How long it must then last to count as up (default: 1s)",
              [](auto& app, auto& text) { app.rules.min_uptime = parse_duration(text); });
+  add.option("--probation", "TIME",
+             "How long a reload's workers are judged against the old (default: 5s; 0: not at all)",
+             [](auto& app, auto& text) { app.rules.probation = parse_duration(text); });
   add.option("--max-memory", "SIZE", "Replace a worker that holds more",
              [](auto& app, auto& text) { app.rules.max_memory = parse_at_least(text, "1M"); });
   add.option("--stuck-timeout", "TIME", "Replace a worker whose loop stands still this long (default: 60s; 0: never)",
              [](auto& app, auto& text) { app.rules.stuck_timeout = parse_duration(text); });
-  add.option("--drain-timeout", "TIME", "How long a retiring worker's requests may take (default: 7s)",
-             [](auto& app, auto& text) { app.rules.drain_timeout = parse_duration(text); });
+  add.option("--drain-timeout", "TIME",
+             "How long a retiring worker's clients may take (default: 7s; requests at a reload: 10m)",
+             [](auto& app, auto& text) { app.rules.limit_drain(parse_duration(text)); });
   add.option("--kill-timeout", "TIME", "How much longer its shutdown handler may take (default: 2s)",
              [](auto& app, auto& text) { app.rules.kill_timeout = parse_duration(text); });
+  add.option("--stop-delay", "TIME", "Go on serving this long after SIGTERM, while /health fails",
+             [](auto& app, auto& text) { app.rules.stop_delay = parse_duration(text); });
   add.flag("--no-preload", "Leave out the script that drains Node workers", [](auto& app) { app.preload = false; });
 }
 

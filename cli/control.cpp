@@ -1,9 +1,11 @@
 // The commands that send one request to a running app, and print its answer.
 
 #include <brood/core/loop.hpp>
+#include <brood/core/signal.hpp>
 
 #include "app/config/app_options.hpp"
 #include "app/control/control_socket.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "commands.hpp"
 #include "console.hpp"
@@ -16,15 +18,25 @@ struct AddressedRequest {
   app::ControlRequest fields;
 };
 
+Task<> stop_app(app::AppConnection& app, const app::ControlRequest& request) {
+  auto ended = app.ended();
+  co_await app.ask(request);
+  const auto last = co_await app.channel.receive();
+  const auto cuts = last ? last->value["result"].as<std::string>() : "";
+  co_await ended;
+  print(detail::join_clauses({app.name + " has stopped", cuts}) + "\n");
+}
+
+void leave_reload_running(int signal) {
+  (void)std::fputs("brood: the reload goes on; `brood rollback` calls it off\n", stderr);
+  die_of(signal);
+}
+
 Task<> send_request(const AddressedRequest& request) {
   auto app = co_await app::connect_to_app(request.app);
   const auto& message = request.fields;
-  if (message.command == "stop") {
-    auto ended = app.ended();
-    co_await app.ask(message);
-    co_await ended;
-    co_return print(app.name + " has stopped\n");
-  }
+  if (message.command == "stop") co_return co_await stop_app(app, message);
+  const auto on_interrupt = message.command == "reload" ? on_signal(SIGINT, leave_reload_running) : SignalHandler();
   const auto text = (co_await app.ask(message)).as<std::string>();
   print(text.empty() || text.ends_with('\n') ? text : text + "\n");
   if (message.follow != true) co_return;
@@ -72,7 +84,13 @@ void add_control_commands(CLI::App& brood) {
   const ControlCommand reload(brood, "reload", "Move an app to its new code without losing a request",
                               "brood reload api");
   reload.command->add_flag("--rolling", reload.request->fields.rolling, "One worker at a time, to save memory");
+  reload.command->add_flag("--force", reload.request->fields.force, "No probation, and the new code may drop a port");
+  const ControlCommand rollback(brood, "rollback", "Return an app to its previous release, or call off a reload",
+                                "brood rollback api");
+  rollback.command->add_flag("--rolling", rollback.request->fields.rolling, "One worker at a time, to save memory");
   const ControlCommand restart(brood, "restart", "Stop an app's workers, then start new ones", "brood restart api");
+  restart.command->add_flag("--force", restart.request->fields.force,
+                            "Take the new code even if a reload has refused it");
   add_scale_command(brood);
   const ControlCommand stop(brood, "stop", "Stop an app once its requests have finished", "brood stop api");
   add_logs_command(brood);

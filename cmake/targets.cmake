@@ -45,10 +45,37 @@ function(brood_programs group folder)
   endforeach()
 endfunction()
 
-# Adds a source file to `target` that defines the std::string_view `name` as the text of `file`.
+# Joins the CommonJS modules in a folder into one script, which runs main.cjs. They require each other as ./NAME.cjs.
+function(brood_bundle variable folder)
+  file(GLOB modules CONFIGURE_DEPENDS ${folder}/*.cjs)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${modules})
+  set(text "const modules = {\n")
+  foreach(module IN LISTS modules)
+    cmake_path(GET module FILENAME name)
+    file(READ ${module} source)
+    string(APPEND text "'./${name}': function (module, require) {\n${source}},\n")
+  endforeach()
+  string(APPEND text [=[};
+const loaded = {};
+function load(name) {
+  if (!(name in modules)) return require(name);
+  if (!(name in loaded)) modules[name]((loaded[name] = { exports: {} }), load);
+  return loaded[name].exports;
+}
+load('./main.cjs');
+]=])
+  set(${variable} "${text}" PARENT_SCOPE)
+endfunction()
+
+# Adds a source file to `target` that defines the std::string_view `name` as the text of `file`, or as the bundle of a
+# folder.
 function(brood_embed target header name file)
-  file(READ ${file} text)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  if(IS_DIRECTORY ${file})
+    brood_bundle(text ${file})
+  else()
+    file(READ ${file} text)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endif()
   string(MAKE_C_IDENTIFIER ${name} stem)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${stem}.cpp)
   file(CONFIGURE OUTPUT ${source} @ONLY

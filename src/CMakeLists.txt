@@ -23,7 +23,7 @@ target_include_directories(brood_library PRIVATE .
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(brood_library PRIVATE $<BUILD_INTERFACE:Boost::headers> PkgConfig::libuv fmt::fmt simdjson::simdjson Threads::Threads)
 
-brood_embed(brood_library cluster/preload.hpp brood::detail::preload_source ${PROJECT_SOURCE_DIR}/node/preload.cjs)
+brood_embed(brood_library cluster/preload.hpp brood::detail::preload_source ${PROJECT_SOURCE_DIR}/node/preload)
 brood_embed(brood_library pool/job_process.hpp brood::detail::node_pool_worker_source ${PROJECT_SOURCE_DIR}/node/pool_worker.cjs)
 
 # These are apart from the rest, so that a program needs only the dependencies of what it uses.

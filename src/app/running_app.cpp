@@ -6,67 +6,85 @@
 #include <algorithm>
 
 #include <brood/core/signal.hpp>
+#include <brood/io/file.hpp>
 
+#include "app/config/env_file.hpp"
 #include "app/control/control_server.hpp"
 #include "app/control/metrics_server.hpp"
 #include "app/source_watcher.hpp"
+#include "base/cgroup.hpp"
 #include "base/seconds.hpp"
+#include "base/text.hpp"
 #include "cluster/preload.hpp"
-#include "core/blocking_call.hpp"
 #include "supervise/vitals.hpp"
 
 namespace brood::app {
 namespace {
 
-std::string state_of(const detail::SupervisedWorker& worker) {
-  if (worker.retiring || worker.has_closed()) return "draining";
-  return worker.is_ready() && worker.link->admitted ? "serving" : "starting";
+/// Most apps read this file themselves, and it may be what names their port.
+std::vector<std::string> dot_env_of(const AppConfig& config) {
+  const auto file = config.command.cwd + "/.env";
+  try {
+    if (std::filesystem::is_regular_file(file)) return parse_env_file(read_file_sync(file), file).entries();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): that file is the app's to judge.
+  }
+  return {};
 }
 
-WorkerStatus status_of(const detail::SupervisedWorker& worker) {
-  const auto& link = *worker.link;
+WorkerStatus status_of(const detail::WorkerDriver& driver) {
+  using detail::WorkerState;
+  const auto& worker = *driver.worker();
+  const auto& link = *driver.link();
   const auto vitals = detail::Vitals::of(link.process.pid());
   WorkerStatus status;
   status.slot = link.slot;
   status.pid = link.process.pid();
-  status.state = state_of(worker);
-  status.uptime = detail::in_seconds(worker.uptime());
-  status.cpu = worker.cpu_share();
+  // One that has closed its servers is about to be retired.
+  const bool has_closed = worker.life.ready_at && !worker.life.is_leaving() && worker.listens_nowhere();
+  status.state = name_of(has_closed ? WorkerState::draining : worker.life.state);
+  status.uptime = detail::in_seconds(Clock::now() - worker.life.started);
+  status.cpu = worker.seen.cpu_share;
+  if (worker.life.state == WorkerState::draining && worker.seen.traffic.draining)
+    status.requests = worker.seen.traffic.requests;
   status.cpu_time = detail::in_seconds(vitals.cpu_time);
   status.memory = vitals.resident_bytes;
   if (link.speaks_cluster) status.loop_delay = detail::in_seconds(link.loop_delay());
-  std::ranges::transform(worker.addresses, std::back_inserter(status.addresses), url_of);
+  for (const auto& port : worker.seen.ports) status.addresses.push_back(url_of(port.listening));
   return status;
 }
 
 }  // namespace
 
-RunningApp::RunningApp(AppConfig config, Invocation invocation)
-    : config_(std::move(config)),
-      invocation_(std::move(invocation)),
-      name_(config_.name, config_.name_was_given),
-      log_(config_.logs, invocation_.shares_terminal ? name_.get() : ""),
-      announcer_(log_, name_.get(), config_.workers),
-      store_(detail::StoreHost::find(config_.store, true)),
-      primary_(config_.policy),
-      supervisor_(primary_, config_.workers, release_of(config_)) {
-  primary_.sticky = config_.sticky;
+RunningApp::RunningApp(const AppConfig& config, Invocation invocation)
+    : invocation_(std::move(invocation)),
+      name_(config.name, config.name_was_given),
+      log_(config.logs, invocation_.shares_terminal ? name_.get() : ""),
+      announcer_(log_, name_.get(), config.workers),
+      store_(detail::StoreHost::find(config.store, true)),
+      primary_(config.policy),
+      supervisor_(primary_, config.workers, release_of(config)),
+      deployer_(config, name_.get(), supervisor_, log_, [this](const AppConfig& next) { return release_of(next); }) {
+  primary_.sticky = config.sticky;
   primary_.inherited_sockets = invocation_.manager.sockets;
   supervisor_.events.notice.on([this](const std::string& line) { log_.warn(line); });
   supervisor_.events.stopping.on([this] { invocation_.manager.notify("STOPPING=1"); });
 }
 
-std::shared_ptr<const detail::Release> RunningApp::release_of(const AppConfig& config) {
+detail::ReleasePtr RunningApp::release_of(const AppConfig& config) {
   auto launch = [this, preload = config.preload, original = config.command](int slot) {
     auto command = original;
     if (preload) detail::add_preload(command);
     store_->introduce_to(command);
-    auto worker = primary_.fork(command, slot);
+    auto worker = inspector_ports_.start(std::move(command), slot, primary_);
     log_.follow(worker);
     announcer_.watch(*worker);
     return worker;
   };
-  return std::make_shared<const detail::Release>(detail::Release{config.rules, std::move(launch)});
+  auto settings = dot_env_of(config);
+  for (const auto* more : {&config.command.env.entries(), &config.command.args})
+    settings.insert(settings.end(), more->begin(), more->end());
+  return std::make_shared<const detail::Release>(
+      detail::Release{config.rules, std::move(launch), config.release, std::move(settings)});
 }
 
 Task<bool> RunningApp::run(const Function<void()>& on_ready) {
@@ -79,99 +97,76 @@ Task<bool> RunningApp::run(const Function<void()>& on_ready) {
   }
   co_await log_.close();
   if (!failure) co_return orderly;
-  if (log_.shows_errors() || supervisor_.last_words().empty()) throw Error(*failure);
+  const auto errors = co_await supervisor_.last_stderr();
+  if (log_.shows_errors() || errors.empty()) throw Error(*failure);
   throw Error(failure->code(), failure->operation(), failure->subject(),
-              fmt::format("{}\n{}", failure->cause(), supervisor_.last_words()));
+              fmt::format("{}\n{}", failure->cause(), errors));
 }
 
 Task<bool> RunningApp::supervise(const Function<void()>& on_ready) {
-  for (const auto& warning : config_.warnings) log_.warn(warning);
-  if (store_->config().redis && !config_.name_was_given)
+  for (const auto& warning : config().warnings) log_.warn(warning);
+  if (store_->config().redis && !config().name_was_given)
     log_.inform(fmt::format("its keys on Redis begin with \"{}:\"; give --name if another app there is called that",
-                            config_.store.app));
+                            config().store.app));
   http::Server metrics;
-  if (config_.metrics) {
-    metrics = co_await serve_metrics(*config_.metrics, *this);
+  if (config().metrics) {
+    metrics = co_await serve_metrics(*config().metrics, *this);
     metrics_url_ = "http://" + metrics.address().to_string();
     log_.inform(fmt::format("metrics are at {}/metrics", *metrics_url_));
   }
   ControlListener control(name_);
   control.notice.on([this](const std::string& line) { log_.warn(line); });
   TaskGroup duties;
-  const auto on_hang_up = on_signal(SIGHUP, [&] { duties.add(reload_unasked()); });
+  const auto on_hang_up = on_signal(SIGHUP, [&] { duties.add(reload_unasked(Deploy::Kind::reload)); });
   const auto decline = [this](int signal) {
     log_.warn(signal_name(signal) + " is ignored; send it to a worker's own pid");
   };
   const std::array on_user_signals{on_signal(SIGUSR1, decline), on_signal(SIGUSR2, decline)};
   duties.add(store_->stay_available());
-  if (config_.watch) duties.add(reload_on_changes());
+  if (config().watch) duties.add(reload_on_changes());
   auto supervising = supervisor_.run();
   duties.add(serve_control(control, *this));
   duties.add(announce_when_up(on_ready));
-  co_return co_await supervising;
+  const bool orderly = co_await supervising;
+  stopped.emit(supervisor_.describe_stop());
+  co_return orderly;
 }
 
 Task<> RunningApp::announce_when_up(const Function<void()>& on_ready) {
   co_await supervisor_.came_up();
   is_up_ = true;
   announcer_.on_came_up();
+  warn_of_heap_limits();
   co_await log_.console_flushed();
   on_ready();
 }
 
-Task<std::string> RunningApp::reload(detail::Supervisor::Manner manner) {
-  const auto began = Clock::now();
-  const char* const verb = manner == detail::Supervisor::Manner::stop_first ? "restart" : "reload";
-  try {
-    auto reading = detail::call_blocking([running = config_] { return resolve_again(running); });
-    auto fresh = co_await reading;
-    co_await supervisor_.reload(release_of(fresh), manner);
-    // A size that was set with `scale` stands until the configuration names another.
-    const auto size_before = std::exchange(config_, std::move(fresh)).workers;
-    if (config_.workers != size_before) co_await supervisor_.scale(config_.workers);
-  } catch (const std::exception& error) {
-    ++failed_reloads_;
-    const auto cause = fmt::format("the {} failed, and the app {}", verb,
-                                   status().serving() > 0 ? "goes on as it was" : "is down until a worker comes up");
-    const std::string_view what = error.what();
-    log_.warn(fmt::format("{}: {}", cause, what.substr(0, what.find('\n'))));
-    throw Error(std::errc::operation_canceled, cause, "", what);
-  }
-  ++reloads_;
-  auto report = fmt::format("{} has {}ed {} in {:.1f} s", name_.get(), verb, count_of_workers(supervisor_.size()),
-                            detail::in_seconds(Clock::now() - began));
-  log_.inform(report);
-  for (const auto& warning : config_.warnings) {
-    log_.warn(warning);
-    report += "\n" + warning;
-  }
-  co_return report;
+// V8 collects in earnest only near its limit, so the kernel would kill a worker first.
+void RunningApp::warn_of_heap_limits() {
+  const auto room = detail::Cgroup::own().memory_limit();
+  double total = 0;
+  for (const auto& driver : supervisor_.drivers()) total += driver.link()->heap_limit();
+  if (!room || total <= static_cast<double>(*room)) return;
+  const auto workers = supervisor_.drivers().size();
+  log_.warn(fmt::format(
+      "the heaps of {} may grow to {:.0f} MB, but the cgroup has {} MB; add --node-args=--max-old-space-size={}",
+      detail::count_of(workers, "worker"), total / 0x1p20, *room >> 20U, (*room >> 20U) / workers / 2));
 }
 
-Task<std::string> RunningApp::scale(unsigned workers) {
-  if (workers == 0 || workers > most_workers)
-    throw Error(std::errc::invalid_argument, "cannot scale", "",
-                fmt::format("an app has 1 to {} workers", most_workers));
-  co_await supervisor_.scale(workers);
-  const auto report = fmt::format("{} now has {}", name_.get(), count_of_workers(workers));
-  log_.inform(report);
-  co_return report;
-}
-
-Task<> RunningApp::reload_unasked() {
+Task<> RunningApp::reload_unasked(Deploy::Kind kind) {
   try {
-    co_await reload(detail::Supervisor::Manner::together);
+    co_await deploy({.kind = kind});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is in the log.
   }
 }
 
 Task<> RunningApp::reload_on_changes() {
   try {
-    SourceWatcher sources(config_);
+    SourceWatcher sources(config());
     while (true) {
       const auto file = co_await sources.changed();
       log_.inform(fmt::format("{} has changed", file.native()));
-      co_await reload_unasked();
+      co_await reload_unasked(Deploy::Kind::watch);
     }
   } catch (const Error& error) {
     log_.warn(fmt::format("--watch is off: could not {}", error.what()));
@@ -187,27 +182,33 @@ AppStatus RunningApp::status() const {
   if (supervisor_.is_stopping()) status.state = "stopping";
   status.uptime = detail::in_seconds(Clock::now() - started_);
   status.memory = detail::Vitals::of(getpid()).resident_bytes;
-  status.reloads = reloads_;
-  status.failed_reloads = failed_reloads_;
+  status.reloads = deployer_.successes();
+  status.failed_reloads = deployer_.failures();
   status.dropped_lines = log_.dropped();
-  if (!config_.logs.out.empty()) status.log = config_.logs.out;
+  if (!config().logs.out.empty()) status.log = config().logs.out;
   status.metrics = metrics_url_;
   status.store = detail::without_password(store_->config().url);
+  status.release = config().release;
+  status.linked_release = config().other_linked_release();
   auto& workers = status.workers;
-  for (const auto& worker : supervisor_.workers()) workers.push_back(status_of(*worker));
-  for (int slot = 0; std::cmp_less(slot, supervisor_.size()); ++slot) {
+  const auto& slots = supervisor_.fleet().slots();
+  for (const auto& driver : supervisor_.drivers()) workers.push_back(status_of(driver));
+  for (int slot = 0; std::cmp_less(slot, slots.size()); ++slot) {
     if (std::ranges::count(workers, slot, &WorkerStatus::slot) > 0) continue;
     workers.emplace_back().slot = slot;
     workers.back().state = "waiting";
   }
-  for (auto& worker : workers) worker.restarts = supervisor_.restarts(worker.slot);
+  for (auto& worker : workers) {
+    if (std::cmp_less(worker.slot, slots.size()))
+      worker.restarts = slots[static_cast<std::size_t>(worker.slot)].restarts;
+  }
   std::ranges::sort(workers, {}, [](const WorkerStatus& worker) { return std::pair(worker.slot, -worker.uptime); });
   return status;
 }
 
-std::shared_ptr<detail::WorkerLink> RunningApp::worker_in(int slot) const {
-  for (const auto& worker : supervisor_.workers()) {
-    if (worker->link->slot == slot && state_of(*worker) == "serving") return worker->link;
+const detail::WorkerDriver* RunningApp::worker_in(int slot) const {
+  for (const auto& driver : supervisor_.drivers()) {
+    if (driver.link()->slot == slot && driver.link()->is_admitted()) return &driver;
   }
   return nullptr;
 }

@@ -29,6 +29,31 @@ inline std::string replace_all(std::string_view text, std::string_view from, std
   return result.append(text);
 }
 
+/// "1 worker", "2 workers".
+template <class Number>
+std::string count_of(Number count, std::string_view noun) {
+  return std::to_string(static_cast<long long>(count)).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
+/// Those that are not empty, with semicolons between them.
+inline std::string join_clauses(std::initializer_list<std::string_view> clauses) {
+  std::string text;
+  for (const auto clause : clauses) text.append(text.empty() || clause.empty() ? "" : "; ").append(clause);
+  return text;
+}
+
+/// Keeps whole lines from the end: between `size` and twice as many bytes, so that trimming is rare.
+inline void keep_tail(std::string& tail, std::string_view lines, std::size_t size) {
+  if (tail.size() + lines.size() <= 2 * size) {
+    tail += lines;
+    return;
+  }
+  const auto from_lines = std::min(lines.size(), size);
+  tail.erase(0, tail.size() - (size - from_lines));
+  tail += lines.substr(lines.size() - from_lines);
+  if (const auto end = tail.find('\n'); end + 1 < tail.size()) tail.erase(0, end + 1);
+}
+
 inline std::size_t count_lines(std::string_view text) noexcept {
   return static_cast<std::size_t>(std::ranges::count(text, '\n'));
 }

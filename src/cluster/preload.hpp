@@ -8,7 +8,7 @@
 
 namespace brood::detail {
 
-/// The text of node/preload.cjs, which the build puts in the binary.
+/// The scripts of node/preload as one, which the build puts in the binary.
 extern const std::string_view preload_source;
 
 /// Makes Node load the preload before the app. Call it for each launch: temporary folders get cleaned.

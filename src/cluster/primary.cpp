@@ -4,6 +4,7 @@
 
 #include <brood/core/join.hpp>
 #include <brood/core/loop.hpp>
+#include <brood/value/json.hpp>
 
 #include "process/launch_plan.hpp"
 
@@ -12,9 +13,6 @@ namespace {
 
 /// An address whose workers have all gone queues connections for this long, for their replacements to serve.
 constexpr Duration orphaned_address_lifetime = std::chrono::seconds(15);
-
-/// A listener that is closed sooner was only looking for a free port, which must then be free.
-constexpr Duration longest_probe = std::chrono::seconds(1);
 
 Object sockname_of(const Address& address) {
   return {{"address", address.host}, {"family", address.is_ipv6() ? "IPv6" : "IPv4"}, {"port", address.port}};
@@ -33,6 +31,9 @@ std::shared_ptr<WorkerLink> Primary::fork(const WorkerCommand& command, int slot
   Env env = command.env;
   env.set("NODE_APP_INSTANCE", std::to_string(slot));
   if (command.speaks_cluster) env.set(worker_id_variable, std::to_string(id));
+  // The preload keeps the app from deleting these, which would turn clients away until it listens.
+  if (const auto paths = socket_paths(); !paths.empty() && env.get("BROOD_NODE_OPTIONS"))
+    env.set("BROOD_SOCKET_PATHS", to_json(paths));
   ProcessOptions options{.cwd = command.cwd,
                          .env = env,
                          .uid = command.uid,
@@ -44,6 +45,8 @@ std::shared_ptr<WorkerLink> Primary::fork(const WorkerCommand& command, int slot
   auto worker =
       std::make_shared<WorkerLink>(id, slot, spawn(command.program, command.args, options), command.speaks_cluster);
 
+  worker->uid = command.uid;
+  worker->gid = command.gid;
   workers_[id] = worker;
   worker->requested.on([this, id](const Value& request) { on_request(workers_.at(id), request); });
   worker->process.events().disconnect.on([this, id] { on_disconnect(*workers_.at(id)); });
@@ -82,7 +85,8 @@ std::shared_ptr<Endpoint> Primary::open_endpoint(const ListenQuery& query, const
     const auto holder = std::ranges::find_if(addresses_, has_port);
     if (holder == addresses_.end() || holder->second.endpoint->contains(worker)) throw;
     throw Error(error.code(), error.operation(), error.subject(),
-                "the app's other workers have that port on another host; a restart can move it, but a reload cannot");
+                "the app's other workers have that port on another host; `brood restart --force` can move it, but a "
+                "reload cannot");
   }
 }
 
@@ -91,6 +95,8 @@ void Primary::answer_query(const std::shared_ptr<WorkerLink>& worker, const Valu
   try {
     auto query = ListenQuery::from_message(request);
     if (!query.fd) query.fd = inherited_socket_for(query.binding);
+    query.uid = worker->uid;
+    query.gid = worker->gid;
     const auto key = query.key();
     if (!addresses_.contains(key))
       addresses_.emplace(key, SharedAddress{open_endpoint(query, *worker), request["data"]});
@@ -101,7 +107,7 @@ void Primary::answer_query(const std::shared_ptr<WorkerLink>& worker, const Valu
     if (data.is_nullish()) data = request["data"];
     const auto handle = endpoint->join(worker);
     expiry.cancel();
-    worker->shares.push_back({key, query.binding.datagram, request["data"]["ticketKeys"].is<std::string>()});
+    worker->shares.push_back({key, query.is_for_any_port()});
     Object answer{{"errno", 0}, {"key", key}, {"data", data}};
     if (!handle && endpoint->address().path.empty()) answer["sockname"] = sockname_of(endpoint->address());
     worker->reply(request, std::move(answer), handle);
@@ -121,10 +127,12 @@ void Primary::report_listening(WorkerLink& worker, const Value& request) {
   } catch (const Error&) {
     return;  // Its query was refused for the same fault.
   }
-  const auto share = std::ranges::find_if(worker.shares, [](const auto& each) { return !each.since; });
-  if (share != worker.shares.end()) share->since = Clock::now();
-  worker.events.listening.emit(
-      {query->binding.address, query->binding.datagram, request["data"]["ticketKeys"].is<std::string>()});
+  const Listening listening{query->binding.address, query->binding.datagram,
+                            request["data"]["ticketKeys"].is<std::string>()};
+  const auto share = std::ranges::find_if(worker.shares, [](const auto& each) { return !each.port; });
+  if (share != worker.shares.end()) share->port = {listening, share->is_any_port, Clock::now()};
+  worker.ports_changed.emit();
+  worker.events.listening.emit(listening);
 }
 
 std::optional<int> Primary::inherited_socket_for(const Binding& binding) const {
@@ -138,9 +146,27 @@ std::optional<int> Primary::inherited_socket_for(const Binding& binding) const {
   return found;
 }
 
-void Primary::set_admitted(WorkerLink& worker, bool admitted) {
-  if (std::exchange(worker.admitted, admitted) == admitted) return;
-  for (const auto& [key, address] : addresses_) address.endpoint->reconsider();
+Array Primary::socket_paths() const {
+  Array paths;
+  for (const auto& [key, address] : addresses_) {
+    if (has_file(address.endpoint->address())) paths.emplace_back(address.endpoint->address().path);
+  }
+  return paths;
+}
+
+void Primary::admit(WorkerLink& worker, const Admission& admission) noexcept {
+  admissions_changed_ |= std::exchange(worker.admission, admission) != admission;
+}
+
+void Primary::review_addresses() {
+  for (const auto& [key, address] : addresses_) {
+    if (admissions_changed_) address.endpoint->reconsider();
+    try {
+      address.endpoint->restore_path();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its folder has gone, or another server has the path.
+    }
+  }
+  admissions_changed_ = false;
 }
 
 void Primary::on_close(WorkerLink& worker, const Value& key) {
@@ -149,10 +175,10 @@ void Primary::on_close(WorkerLink& worker, const Value& key) {
   const auto share = std::move(*found);
   worker.shares.erase(found);
   const auto endpoint = addresses_.at(share.key).endpoint;
-  worker.stopped_listening.emit({endpoint->address(), share.datagram, share.tls});
+  worker.ports_changed.emit();
   if (!endpoint->leave(worker) || !endpoint->empty()) return;
   // A worker that closes its last server is usually on its way out, as after an uncaught exception.
-  const bool is_leaving = worker.shares.empty() && share.since && Clock::now() - *share.since > longest_probe;
+  const bool is_leaving = worker.shares.empty() && share.port && Clock::now() - share.port->since > longest_probe;
   if (expects_replacements && (worker.exited_after_disconnect || is_leaving)) {
     expire_later(share.key);
   } else {

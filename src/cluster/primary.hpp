@@ -33,8 +33,10 @@ class Primary {
   /// Lets no new client in, and finishes when those already queued have reached a worker.
   Task<> seal();
 
-  /// Lets new clients reach the worker, or keeps them from it.
-  void set_admitted(WorkerLink& worker, bool admitted);
+  /// Sets the worker's claim on new clients, from the next `review_addresses` on.
+  void admit(WorkerLink& worker, const Admission& admission) noexcept;
+  /// Also puts back the files of Unix sockets that have been deleted.
+  void review_addresses();
 
   /// For addresses that no worker has asked for yet.
   cluster::Policy policy;
@@ -57,6 +59,7 @@ class Primary {
   void answer_query(const std::shared_ptr<WorkerLink>& worker, const Value& request);
   static void report_listening(WorkerLink& worker, const Value& request);
   void on_close(WorkerLink& worker, const Value& key);
+  [[nodiscard]] Array socket_paths() const;
   void expire_later(const std::string& key);
   [[nodiscard]] std::optional<int> inherited_socket_for(const Binding& binding) const;
   void on_disconnect(const WorkerLink& worker);
@@ -64,6 +67,7 @@ class Primary {
   std::map<std::string, SharedAddress> addresses_;
   std::map<int, std::shared_ptr<WorkerLink>> workers_;
   int last_id_ = 0;
+  bool admissions_changed_ = false;
 };
 
 /// The policy that NODE_CLUSTER_SCHED_POLICY names, or else the default.

@@ -55,10 +55,13 @@ PrimaryLink::PrimaryLink(int worker_id)
 
 void PrimaryLink::on_internal_message(const Message& message) {
   const Value& value = message.value;
+  if (value["cmd"] == TrafficTerms::command) {
+    traffic_.follow(value["body"].as<TrafficTerms>());
+    send_if_connected(as_command(traffic_.report()));
+  }
+  if (value["cmd"] == DrainRequest::command) traffic_.drain(value["body"].as<DrainRequest>());
   if (value["cmd"] != "NODE_CLUSTER" || take_answer(message)) return;
   if (value["act"] == "disconnect") {
-    if (value["idleGrace"].is<double>())
-      Loop::current().local<DrainTerms>().idle_grace = std::chrono::milliseconds(value["idleGrace"].as<std::int64_t>());
     leave(true);
   } else if (value["act"] == "newconn") {
     const auto lease = leases_.find(value["key"].get<std::string>());
@@ -95,7 +98,7 @@ Task<Message> PrimaryLink::request(Object fields) {
 
 Task<std::unique_ptr<Lease>> PrimaryLink::lease(Binding binding) {
   ListenQuery query{.binding = std::move(binding)};
-  const bool any_port = query.binding.address.port == 0 && query.binding.address.path.empty();
+  const bool any_port = query.is_for_any_port();
   while (any_port && keys_.contains(query.key())) ++query.index;
   const auto subject = query.binding.address.to_string();
   const auto refusal = [&](std::errc code) {
@@ -136,6 +139,7 @@ Task<> PrimaryLink::close_channel_when_idle(bool asked_by_primary) {
   // Told first, so that it knows even if the process ends with its last connection.
   if (!asked_by_primary) send_if_connected(cluster_message(std::move(notice)));
   while (!connections.expired()) co_await *last_connection_closed_;
+  if (traffic_.is_draining()) send_if_connected(as_command(traffic_.report()));
   channel_->disconnect();
 }
 

@@ -5,6 +5,7 @@
 
 #include "cluster/link/member.hpp"
 #include "cluster/ports/listen_query.hpp"
+#include "cluster/traffic_agent.hpp"
 #include "io/lease.hpp"
 
 namespace brood::detail {
@@ -37,6 +38,7 @@ class PrimaryLink final : public ClusterMember, public std::enable_shared_from_t
   Task<> close_channel_when_idle(bool asked_by_primary);
 
   Channel* channel_;
+  TrafficAgent traffic_;
 
   std::map<std::string, WorkerLease*> leases_;
   /// The addresses in use, each with its `index`.

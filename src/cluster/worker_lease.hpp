@@ -22,7 +22,9 @@ class WorkerLease final : public Lease {
   Fd take_handed_over() override;
   Task<> handed_over() override;
   void set_referenced(bool referenced) override { referenced_ = referenced; }
-  std::shared_ptr<void> connection_token() override { return link_->connection_token_; }
+  std::shared_ptr<void> connection_token(int connection) override {
+    return link_->traffic_.token_for(connection, link_->connection_token_);
+  }
 
  private:
   std::shared_ptr<PrimaryLink> link_;

@@ -62,6 +62,7 @@ Task<bool> HttpConnection::answer_request() {
   auto& exchange = *exchange_;
   awaiting_ = Awaiting::nothing;
   exchange.writer.start(exchange.parser.head());
+  note_request();
   std::exception_ptr error;
   try {
     if (auto handling = server_->handler(exchange.request, exchange.response))
@@ -70,13 +71,32 @@ Task<bool> HttpConnection::answer_request() {
   } catch (...) {
     error = std::current_exception();
   }
-  if (error && !recover_from(error)) co_return false;
+  const bool goes_on = !error || recover_from(error);
+  ++server_->ledger.answered;
+  if (exchange.writer.status() >= 500 || (!goes_on && !client_has_left())) ++server_->ledger.failed;
+  if (!goes_on) co_return false;
   if (exchange.writer.keeps_alive() && !exchange.parser.is_done()) co_await skip_body();
   if (!exchange.writer.keeps_alive() || exchange.rejection) co_return false;
   exchange.next_request();
   // A client that pipelines without reading must not fill our memory.
   if (stream_.queued() > Stream::high_water_mark) co_await drain();
   co_return true;
+}
+
+void HttpConnection::note_request() noexcept {
+  auto& ledger = server_->ledger;
+  ++ledger.started;
+  // The first request cannot show whether the client pipelines, and one that does would lose what is behind a close.
+  pipelines_ |= exchange_->parser.is_done() && !exchange_->unread().empty();
+  if (!std::exchange(was_used_, true)) return;
+  if (std::exchange(counted_in_round_, ledger.round) != ledger.round) ++ledger.clients;
+  if (!pipelines_ && ledger.wants_to_close()) exchange_->writer.close_afterwards();
+}
+
+ClientLedger::Use HttpConnection::use() const noexcept {
+  const bool is_idle = awaiting_ != Awaiting::nothing && awaiting_ != Awaiting::body && stream_.queued() == 0;
+  if (is_idle) return ClientLedger::Use::idle;
+  return exchange_ && exchange_->writer.is_event_stream() ? ClientLedger::Use::stream : ClientLedger::Use::request;
 }
 
 bool HttpConnection::parse_head() {
@@ -161,6 +181,7 @@ Duration HttpConnection::limit_for(Awaiting what) const noexcept {
 }
 
 void HttpConnection::check_deadlines(Duration now) {
+  if (server_->closing_since && stream_) server_->ledger.note_use(stream_.fd(), use());
   // The kernel asks for more only when a megabyte or so has gone, which a slow client takes minutes over.
   const auto queued = stream_.queued() > 0 ? stream_.queued() + bytes_in_kernel(stream_.fd()) : 0;
   if (queued == 0 || sent_ - queued != taken_at_last_check_) output_moved_at_ = now;
@@ -171,7 +192,7 @@ void HttpConnection::check_deadlines(Duration now) {
   }
   const bool is_idle = awaiting_ == Awaiting::first_request || awaiting_ == Awaiting::next_request;
   const bool grace_is_over = is_idle && server_->closing_since &&
-                             now - std::max(*server_->closing_since, awaiting_since_) > server_->idle_grace;
+                             now - std::max(*server_->closing_since, awaiting_since_) > server_->idle_grace();
   if (!grace_is_over && now - awaiting_since_ <= limit_for(awaiting_)) return;
   // The loop may have been busy while the client did its part.
   if (awaiting_ != Awaiting::hang_up && is_readable(stream_.fd())) return;

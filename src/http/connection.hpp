@@ -1,6 +1,7 @@
 #pragma once
 
 #include "http/exchange.hpp"
+#include "io/client_ledger.hpp"
 
 namespace brood::detail {
 
@@ -34,6 +35,8 @@ class HttpConnection : public Link {
 
   void await(Awaiting what) noexcept;
   [[nodiscard]] Duration limit_for(Awaiting what) const noexcept;
+  void note_request() noexcept;
+  [[nodiscard]] ClientLedger::Use use() const noexcept;
   bool parse_head();
   Task<> serve_requests();
   Task<bool> wait_for_head();
@@ -64,6 +67,9 @@ class HttpConnection : public Link {
   Duration output_moved_at_{};
   std::size_t sent_ = 0;
   std::size_t taken_at_last_check_ = 0;
+  std::uint32_t counted_in_round_ = 0;
+  bool was_used_ = false;
+  bool pipelines_ = false;
   Awaiting awaiting_ = Awaiting::nothing;
   bool input_ended_ = false;
   bool timed_out_ = false;

@@ -158,6 +158,7 @@ http::Upgraded HttpConnection::upgrade(std::string_view protocol) {
   exchange.writer.write_upgrade(protocol);
   flush();
   reading_ahead_.cancel();
+  server_->ledger.note_use(stream_.fd(), ClientLedger::Use::stream);
   return {std::move(stream_), std::string(exchange.unread())};
 }
 

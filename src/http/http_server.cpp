@@ -9,7 +9,6 @@
 #include "base/exception_text.hpp"
 #include "core/loop.hpp"
 #include "http/connection.hpp"
-#include "io/lease.hpp"
 
 namespace brood::detail {
 namespace {
@@ -19,7 +18,10 @@ constexpr std::size_t most_spare_exchanges = 64;
 }  // namespace
 
 HttpServer::HttpServer(Listener listener, http::Handler handle, const http::ServerOptions& settings)
-    : options(settings), handler(std::move(handle)), listener_(std::move(listener)) {}
+    : options(settings),
+      handler(std::move(handle)),
+      ledger(Loop::current().local<ClientLedger>()),
+      listener_(std::move(listener)) {}
 
 Duration HttpServer::now() noexcept { return std::chrono::milliseconds(uv_now(Loop::find()->uv())); }
 
@@ -27,9 +29,9 @@ Task<> HttpServer::run() {
   co_await Yield();  // The owner has yet to get its handle, and to add its listeners.
   while (auto stream = co_await listener_.accept()) serving_.add(serve_connection(std::move(*stream)));
   closing_since = now();
-  idle_grace = std::max(options.close_grace, Loop::current().local<DrainTerms>().idle_grace);
   start_checking_deadlines();
-  co_await within(serving_.wait(), options.close_timeout);
+  check_deadlines();
+  co_await within(serving_.wait(), std::max(options.close_timeout, ledger.request_grace));
   destroy();
 }
 

@@ -3,6 +3,7 @@
 #include <brood/http/server.hpp>
 
 #include "http/exchange.hpp"
+#include "io/client_ledger.hpp"
 
 namespace brood::detail {
 
@@ -25,6 +26,8 @@ class HttpServer : public std::enable_shared_from_this<HttpServer> {
   void recycle(std::unique_ptr<Exchange> exchange);
   void report(const std::exception_ptr& error, const http::Request& request) const;
 
+  /// How long an idle connection is kept once the server is closing.
+  [[nodiscard]] Duration idle_grace() const noexcept { return std::max(options.close_grace, ledger.idle_grace); }
   [[nodiscard]] std::size_t connections() const noexcept { return serving_.size(); }
   [[nodiscard]] const Address& address() const { return listener_.address(); }
 
@@ -32,8 +35,7 @@ class HttpServer : public std::enable_shared_from_this<HttpServer> {
   const http::Handler handler;
   http::Server::Events events;
   std::optional<Duration> closing_since;
-  /// How long an idle connection is kept once the server is closing.
-  Duration idle_grace{};
+  ClientLedger& ledger;
 
  private:
   Task<> run();

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include <brood/base/function.hpp>
-#include <brood/core/timer.hpp>
+#include <brood/core/task.hpp>
 
 #include "io/socket.hpp"
 
@@ -24,20 +24,15 @@ class Lease {
   virtual Task<> handed_over() = 0;
   /// Whether that wait keeps the loop alive.
   virtual void set_referenced(bool referenced) = 0;
-  /// For each connection to hold while it is open. A worker that disconnects waits for them all.
-  virtual std::shared_ptr<void> connection_token() = 0;
+  /// For each connection to hold while it is open, and a UDP socket with -1. A worker that disconnects waits for them
+  /// all.
+  virtual std::shared_ptr<void> connection_token(int connection) = 0;
 
   /// Empty if the primary hands over every connection.
   Fd socket;
   Address address;
   /// The worker is disconnecting: the holder must close, and destroy the lease.
   Function<void()> on_revoked;
-};
-
-/// What the primary asked of this loop's servers when it revoked their leases. A `Loop::local`.
-struct DrainTerms {
-  /// The least time for which an idle connection is kept.
-  Duration idle_grace{};
 };
 
 /// Asks this process's primary for the address; null if there is no primary to ask. The cluster layer defines it.

@@ -5,6 +5,8 @@
 #include <brood/io/udp.hpp>
 
 #include "core/fd_watcher.hpp"
+#include "core/loop.hpp"
+#include "io/client_ledger.hpp"
 #include "io/lease.hpp"
 #include "io/scratch.hpp"
 
@@ -14,21 +16,37 @@ class UdpSocket::State {
  public:
   explicit State(Fd bound, std::unique_ptr<detail::Lease> share = nullptr)
       : fd(std::move(bound)), watcher(fd.get()), lease(std::move(share)) {
-    if (lease) lease->on_revoked = [this] { close(); };
+    if (!lease) return;
+    token = lease->connection_token(-1);
+    lease->on_revoked = [this] {
+      // A supervisor has stopped it reading by now, and gives it time to answer what it has read.
+      if (may_read()) return close();
+      closing = set_timeout([this] { close(); }, time_to_answer);
+    };
+  }
+
+  /// Every worker has the same socket, so one that is not in service must leave it to the others.
+  [[nodiscard]] bool may_read() const {
+    return !lease || detail::Loop::current().local<detail::ClientLedger>().reads_datagrams;
   }
 
   void close() noexcept {
     watcher.close();
     fd.close();
     lease.reset();
+    token.reset();
+    closing.cancel();
   }
 
   /// A flood must not starve the loop.
   static constexpr int reads_per_turn = 32;
+  static constexpr Duration time_to_answer = std::chrono::seconds(1);
 
   Fd fd;
   detail::FdWatcher watcher;
   std::unique_ptr<detail::Lease> lease;
+  std::shared_ptr<void> token;
+  Timer closing;
   int reads_left = reads_per_turn;
 };
 
@@ -42,6 +60,10 @@ UdpSocket& UdpSocket::operator=(UdpSocket&& other) noexcept {
 Task<std::optional<Datagram>> UdpSocket::receive() const {
   const auto self = state_;
   while (self && self->fd) {
+    if (!self->may_read()) {
+      co_await sleep(std::chrono::milliseconds(10));
+      continue;
+    }
     if (self->reads_left-- > 0) {
       const auto buffer = detail::scratch();
       detail::SocketAddress from;

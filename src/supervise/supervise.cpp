@@ -7,6 +7,7 @@
 #include <brood/core/signal.hpp>
 
 #include "base/signal_block.hpp"
+#include "base/text.hpp"
 #include "cluster/loop_cluster.hpp"
 #include "supervise/supervisor.hpp"
 
@@ -19,22 +20,27 @@ void say(std::string_view line) {
   if (std::fputs(fmt::format("brood: {}\n", line).c_str(), stderr) < 0) no_sigpipe.discard_pending();
 }
 
-Task<> reload_and_report(detail::Supervisor& supervisor, std::shared_ptr<const detail::Release> release) {
+Task<> reload_and_report(detail::Supervisor& supervisor, detail::ReleasePtr release) {
   try {
-    co_await supervisor.reload(release, detail::Supervisor::Manner::together);
-    say("reloaded");
+    auto turn = co_await supervisor.take_turn();
+    const auto rollout = detail::Rollout::reload(release);
+    const auto outcome = co_await supervisor.roll_out(rollout);
+    turn.reset();
+    const auto departures = co_await supervisor.see_off(outcome.retired);
+    say(detail::join_clauses({"reloaded", outcome.judgement, departures}));
   } catch (const Error& error) {
-    say(fmt::format("the reload failed: {}", error.what()));
+    say(fmt::format("the reload failed, and {}", error.what()));
   }
 }
 
 }  // namespace
 
 Task<bool> supervise(SuperviseOptions options) {
-  const detail::Supervision rules{.drain_timeout = options.drain_timeout,
-                                  .kill_timeout = options.kill_timeout,
-                                  .min_uptime = options.min_uptime,
-                                  .stuck_timeout = options.stuck_timeout};
+  detail::Supervision rules{.kill_timeout = options.kill_timeout,
+                            .min_uptime = options.min_uptime,
+                            .probation = options.probation,
+                            .stuck_timeout = options.stuck_timeout};
+  if (options.drain_timeout) rules.limit_drain(*options.drain_timeout);
   const auto release = [&](bool from_disk) {
     return std::make_shared<const detail::Release>(
         detail::Release{rules, [from_disk](int slot) { return detail::fork_supervised(slot, from_disk); }});

@@ -7,169 +7,209 @@
 #include <brood/core/join.hpp>
 #include <brood/core/signal.hpp>
 
+#include "base/cgroup.hpp"
 #include "base/descriptor_limit.hpp"
+#include "base/seconds.hpp"
+#include "base/text.hpp"
+#include "supervise/aftermath.hpp"
 
 namespace brood::detail {
 namespace {
 
-std::string describe_restart(std::optional<Duration> delay) {
-  if (!delay) return "";
-  if (*delay == Duration::zero()) return "; replacing it";
-  return fmt::format("; replacing it in {} ms", *delay / std::chrono::milliseconds(1));
+using namespace std::chrono_literals;
+
+/// How often the core takes a step while something is under way.
+constexpr Duration busy_step_period = 20ms;
+/// How often workers are asked for their counts then.
+constexpr Duration busy_poll_period = 50ms;
+
+Task<std::string> stderr_of(std::vector<WorkerPtr> workers) {
+  for (const auto& worker : workers) {
+    if (!worker || !worker->seen.stderr_tail) continue;
+    auto text = co_await worker->seen.stderr_tail->read(worker->seen.exit.has_value());
+    if (!text.empty()) co_return text;
+  }
+  co_return "";
 }
 
 }  // namespace
 
-Supervisor::Supervisor(Primary& primary, unsigned workers, const std::shared_ptr<const Release>& release)
-    : primary_(&primary), policy_(workers), slots_(workers) {
-  for (auto& slot : slots_) slot.release = release;
-}
-
 Task<bool> Supervisor::run() {
-  const auto on_interrupt = on_signal(SIGINT, [this](int signal) { on_stop_signal(signal); });
-  const auto on_terminate = on_signal(SIGTERM, [this](int signal) { on_stop_signal(signal); });
+  const auto on_interrupt = on_signal(SIGINT, [this](int signal) { on_stop_signal(signal, 0s); });
+  const auto on_terminate = on_signal(SIGTERM, [this](int signal) { on_stop_signal(signal, rules().stop_delay); });
   allow_all_descriptors();
   primary_->expects_replacements = true;
-  for (std::size_t slot = 0; slot < slots_.size(); ++slot) slots_[slot].keeper = keep_filled(slot);
-  while (!stop_signal_ && !policy_.hopeless()) co_await changed_;
-  co_await stop_gracefully();
-  if (!stop_signal_) throw Error(std::errc::no_child_process, "the app did not start", "", "it " + last_loss_.cause);
-  co_return !killed_any_;
+  co_await race(drive(), stop_gracefully());
+  if (!stop_signal_)
+    throw Error(std::errc::no_child_process, "the app did not start", "", "it " + fleet().last_lost()->life.why);
+  co_return !killed_any_ && std::ranges::none_of(stopped_, &SupervisedWorker::must_be_killed);
+}
+
+Task<> Supervisor::drive() {
+  while (true) {
+    const auto now = Clock::now();
+    step(now);
+    const auto until_examination = examined_at_ + examination_period() - now;
+    const auto alarm =
+        set_timeout([this] { news_.notify_all(); },
+                    core_.is_steady(now) && !is_changing() && !is_stopping() ? until_examination : busy_step_period);
+    co_await news_;
+    co_await immediate();  // For the news of every worker that has some.
+  }
+}
+
+Duration Supervisor::examination_period() const noexcept {
+  return rules().stuck_timeout > 0s ? std::min<Duration>(1s, rules().stuck_timeout / 4) : 1s;
+}
+
+void Supervisor::step(TimePoint now) {
+  const bool examines = now - examined_at_ >= examination_period();
+  if (examines) examined_at_ = now;
+  for (auto& driver : drivers_) {
+    driver.observe(now);
+    if (examines) driver.examine(examination_period(), now);
+  }
+  const bool needs_room =
+      !core_.is_rolling_out() && std::ranges::any_of(fleet().workers(), &SupervisedWorker::is_over_memory);
+  core_.step(
+      {.is_free_to_replace = !is_changing(), .spare_memory = needs_room ? Cgroup::own().spare_memory() : std::nullopt},
+      now);
+  launch_new_workers();
+  for (auto& driver : drivers_) direct(driver, now);
+  balance_round_ = core_.balance_round();
+  primary_->review_addresses();
+  // Only now that it gets no more clients.
+  for (auto& driver : drivers_) driver.obey(now);
+  drivers_.remove_if([](const WorkerDriver& driver) { return driver.worker()->life.state == WorkerState::gone; });
+  for (const auto& line : core_.take_notices()) events.notice.emit(line);
+  stepped_.notify_all();
+}
+
+void Supervisor::launch_new_workers() {
+  for (const auto& worker : fleet().workers()) {
+    if (worker->id <= last_launched_) continue;
+    last_launched_ = worker->id;
+    try {
+      drivers_.emplace_back(worker, worker->release->launch(static_cast<int>(worker->slot)), news_);
+    } catch (const Error& error) {
+      worker->seen.note_refusal(error.what(), Clock::now());
+      worker->seen.exit = "did not start";
+    }
+  }
+}
+
+void Supervisor::direct(WorkerDriver& driver, TimePoint now) {
+  const auto& worker = *driver.worker();
+  primary_->admit(*driver.link(), core_.admission_of(worker));
+  auto terms = core_.traffic_terms_of(worker);
+  if (balance_round_ != core_.balance_round()) terms.close_count = worker.surplus_clients;
+  // A sticky client would only come back to the same worker.
+  if (primary_->sticky) terms = {.reads_datagrams = terms.reads_datagrams};
+  const bool is_watched = core_.is_rolling_out() || (worker.life.is_leaving() && !worker.lingers(now));
+  driver.poll(terms, is_watched ? now - busy_poll_period : examined_at_, now);
 }
 
 Task<> Supervisor::came_up() {
-  const auto has_tried = [](const Slot& slot) { return slot.came_up || slot.restarts > 0; };
-  while (!policy_.came_up() || !std::ranges::all_of(slots_, has_tried)) co_await changed_;
+  while (!fleet().has_come_up()) co_await stepped_;
 }
 
-unsigned Supervisor::restarts(int slot) const noexcept {
-  return std::cmp_less(slot, slots_.size()) ? slots_[static_cast<std::size_t>(slot)].restarts : 0;
+void Supervisor::refuse_if_stopping() const {
+  if (is_stopping()) throw RolloutError("is stopping", "its workers can no longer be changed");
 }
+
+Task<Supervisor::Turn> Supervisor::take_turn() {
+  while (is_changing()) co_await stepped_;
+  *is_turn_taken_ = true;
+  news_.notify_all();
+  Turn turn(is_turn_taken_.get(), [is_taken = is_turn_taken_](void*) { *is_taken = false; });
+  while (core_.is_rolling_out()) co_await stepped_;  // A sick worker is being replaced.
+  refuse_if_stopping();
+  co_return turn;
+}
+
+Task<RolloutOutcome> Supervisor::roll_out(Rollout rollout) {
+  refuse_if_stopping();
+  const auto began = Clock::now();
+  const auto run = core_.begin(rollout, began);
+  while (core_.is_rolling_out()) co_await stepped_;
+  const auto& outcome = run->outcome();
+  if (!outcome.failure) co_return outcome;
+  refuse_if_stopping();
+  const auto departures = co_await see_off(outcome.retired);
+  co_await within(until_slots_settle(began), rules().ready_timeout);
+  const auto errors = co_await stderr_of(outcome.suspects);
+  throw RolloutError(describe_survivors(fleet(), *rollout.release, began),
+                     join_clauses({*outcome.failure, departures}) + (errors.empty() ? "" : "\n") + errors);
+}
+
+// So that what is said of a slot whose worker is being started again is still true when it is read.
+Task<> Supervisor::until_slots_settle(TimePoint since) {
+  const auto before = fleet().slots();
+  for (std::size_t number = 0; number < before.size(); ++number) {
+    const auto is_settled = [&] {
+      const auto& slot = fleet().slots()[number];
+      return is_stopping() || slot.restarts > before[number].restarts ||
+             (slot.worker && (slot.worker->life.started < since || slot.worker->has_come_up(Clock::now())));
+    };
+    while (!is_settled()) co_await stepped_;
+  }
+}
+
+Task<std::vector<WorkerPtr>> Supervisor::scale(unsigned workers) {
+  const auto size = fleet().slots().size();
+  if (workers <= size) co_return core_.shrink(workers, Clock::now());
+  const Rollout growth{.release = fleet().slots().back().release, .first = size, .end = workers};
+  co_return (co_await roll_out(growth)).retired;
+}
+
+bool Supervisor::abort_rollout(std::string why) { return core_.abort_rollout(std::move(why), Clock::now()); }
+
+Task<std::string> Supervisor::see_off(std::vector<WorkerPtr> retired) {
+  for (const auto& worker : retired) {
+    while (worker->life.state != WorkerState::gone && !worker->lingers(Clock::now()) && !is_stopping())
+      co_await stepped_;
+  }
+  co_return describe_departures(retired);
+}
+
+std::string Supervisor::describe_stop() const { return describe_departures(stopped_); }
+
+Task<std::string> Supervisor::last_stderr() const { return stderr_of({fleet().last_lost()}); }
 
 void Supervisor::stop() {
-  if (!stop_signal_) on_stop_signal(slots_.front().release->rules.stop_signal);
+  if (!stop_signal_) on_stop_signal(rules().stop_signal, 0s);
+  stop_delay_ = 0s;
 }
 
-void Supervisor::on_stop_signal(int signal) {
-  changed_.notify_all();
+void Supervisor::on_stop_signal(int signal, Duration delay) {
+  news_.notify_all();
   if (!std::exchange(stop_signal_, stop_signal_.value_or(signal))) {
-    stop_began_ = Clock::now();
-    events.notice.emit("stopping once requests have finished; a second signal stops at once");
+    stop_asked_at_ = Clock::now();
+    stop_delay_ = delay;
+    const auto when = delay > 0s ? fmt::format("in {} s, ", in_seconds(delay)) : "";
+    events.notice.emit(fmt::format("stopping {}once requests have finished; a second signal stops at once", when));
     return;
   }
   // `timeout` and npm each turn one stop into two signals, a moment apart.
-  if (Clock::now() - stop_began_ < std::chrono::milliseconds(50)) return;
-  for (const auto& worker : workers_) killed_any_ |= worker->link->process.kill(SIGKILL);
-}
-
-Supervisor::WorkerPtr Supervisor::start_worker(const Release& release, std::size_t slot, std::optional<int> trial) {
-  auto link = release.launch(static_cast<int>(slot));
-  // One that is checked by itself is admitted by itself, so it can share a socket with no other.
-  const bool is_checked = release.rules.checks_readiness();
-  link->cohort = is_checked ? ++cohort_ : trial.value_or(serving_cohort_);
-  link->admitted = !is_checked && !trial;
-  const auto habit = slot < slots_.size() ? slots_[slot].habit : SupervisedWorker::Habit();
-  return workers_.emplace_back(
-      std::make_shared<SupervisedWorker>(std::move(link), release.rules, habit, trial.has_value()));
-}
-
-Task<> Supervisor::keep_filled(std::size_t slot) {
-  while (true) {
-    const auto loss = co_await run_worker(slot);
-    const auto delay = policy_.after_death(slot, loss.life);
-    last_loss_ = loss;
-    ++slots_[slot].restarts;
-    // What blocks an app at its start blocks every slot, and is said once, by `run`.
-    const bool said_later = !delay && loss.life.blocked;
-    if (!said_later) events.notice.emit(fmt::format("worker {} {}{}", slot, loss.cause, describe_restart(delay)));
-    changed_.notify_all();
-    if (!delay) {
-      while (!policy_.came_up()) co_await changed_;
-      if (said_later) events.notice.emit(fmt::format("worker {} {}; replacing it", slot, loss.cause));
-    } else if (*delay > Duration::zero()) {
-      co_await sleep(*delay);
-    }
-    // Two copies of a job must not run at once.
-    const auto is_here = [&](const WorkerPtr& worker) {
-      return worker->retiring && std::cmp_equal(worker->link->slot, slot) && !worker->has_listened();
-    };
-    while (std::ranges::any_of(workers_, is_here)) co_await changed_;
-  }
-}
-
-Task<SupervisedWorker::Loss> Supervisor::run_worker(std::size_t slot) {
-  auto& seat = slots_[slot];
-  SupervisedWorker::Loss loss;
-  try {
-    if (!seat.worker) seat.worker = start_worker(*seat.release, slot, std::nullopt);
-  } catch (const Error& error) {
-    loss.life.blocked = true;
-    loss.cause = std::string("could not ") + error.what();
-    co_return loss;
-  }
-  const auto worker = seat.worker;
-  const auto progress = note_progress(slot, *worker);
-  loss = co_await worker->lost();
-  seat.habit = worker->habit();
-  dismiss(std::exchange(seat.worker, nullptr));
-  co_return loss;
-}
-
-Task<> Supervisor::note_progress(std::size_t slot, SupervisedWorker& worker) {
-  co_await worker.ready();
-  primary_->set_admitted(*worker.link, true);
-  co_await worker.came_up();
-  slots_[slot].came_up = true;
-  policy_.app_came_up();
-  changed_.notify_all();
-}
-
-Supervisor::WorkerPtr Supervisor::vacate(std::size_t slot) {
-  auto& seat = slots_[slot];
-  seat.keeper.cancel();
-  if (seat.worker) seat.habit = seat.worker->habit();
-  return std::exchange(seat.worker, nullptr);
-}
-
-void Supervisor::dismiss(const WorkerPtr& worker) {
-  if (!worker || worker->retiring || stopping_) return;
-  primary_->set_admitted(*worker->link, false);
-  retirements_.add(retire(worker, worker->rules().stop_signal, Clock::now() + worker->rules().drain_timeout));
-}
-
-Task<> Supervisor::retire(WorkerPtr worker, int signal, Clock::time_point drain_end) {
-  // While the app goes on there is no hurry to close an idle connection, which could cross its next request.
-  std::optional<Duration> idle_grace;
-  if (!stopping_) idle_grace = worker->rules().drain_timeout * 9 / 10;
-  const bool in_time = co_await worker->retire(signal, drain_end, idle_grace);
-  std::erase(workers_, worker);
-  changed_.notify_all();
-  if (in_time) co_return;
-  killed_any_ |= stop_signal_.has_value();
-  events.notice.emit(fmt::format("worker {} did not stop in time and was killed", worker->link->slot));
-}
-
-Task<> Supervisor::until_gone(std::vector<WorkerPtr> workers) {
-  for (const auto& worker : workers) {
-    while (std::ranges::find(workers_, worker) != workers_.end()) co_await changed_;
-  }
+  if (Clock::now() - stop_asked_at_ < 50ms) return;
+  stop_delay_ = 0s;
+  core_.stop_starting(Clock::now());
+  for (const auto& driver : drivers_) killed_any_ |= driver.link()->process.kill(SIGKILL);
 }
 
 Task<> Supervisor::stop_gracefully() {
-  stopping_ = true;
+  while (!is_stopping()) co_await stepped_;
   events.stopping.emit();
+  while (Clock::now() < stop_asked_at_ + stop_delay_) co_await stepped_;
+  const auto began = Clock::now();
+  core_.stop_starting(began);
   primary_->expects_replacements = false;
-  for (std::size_t slot = 0; slot < slots_.size(); ++slot) vacate(slot);
-  const auto drain_timeout = slots_.front().release->rules.drain_timeout;
-  const auto drain_end = Clock::now() + drain_timeout;
-  co_await within(primary_->seal(), drain_timeout / 2);
-  for (const auto& worker : std::vector(workers_)) {
-    // An app that was promised another signal gets that one, whichever came.
-    const int promised = worker->rules().stop_signal;
-    const int signal = promised == SIGTERM ? stop_signal_.value_or(SIGTERM) : promised;
-    if (!worker->retiring) retirements_.add(retire(worker, signal, drain_end));
-  }
-  co_await retirements_.wait();
+  news_.notify_all();
+  co_await within(primary_->seal(), rules().drain_timeout / 2);
+  core_.retire_all(stop_signal_.value_or(SIGTERM), began, Clock::now());
+  for (const auto& driver : drivers_) stopped_.push_back(driver.worker());
+  news_.notify_all();
+  while (!drivers_.empty()) co_await stepped_;
 }
 
 }  // namespace brood::detail

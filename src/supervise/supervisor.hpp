@@ -1,13 +1,21 @@
 #pragma once
 
-#include <deque>
+#include <list>
 
 #include "cluster/primary.hpp"
-#include "supervise/supervised_worker.hpp"
+#include "supervise/supervisor_core.hpp"
+#include "supervise/worker_driver.hpp"
 
 namespace brood::detail {
 
+/// "the app goes on as it was: the new worker 0 did not come up: ...", and then the end of the new workers' stderr.
+struct RolloutError : Error {
+  RolloutError(std::string_view what_serves, std::string_view cause)
+      : Error(std::errc::operation_canceled, "the app", what_serves, cause) {}
+};
+
 /// Keeps a worker in every slot until SIGINT or SIGTERM, then stops them gracefully. A second signal kills them.
+/// `SupervisorCore` makes the decisions; this gives it the time and the news, and does what it says.
 class Supervisor {
  public:
   struct Events {
@@ -16,92 +24,72 @@ class Supervisor {
     Event<> stopping;
   };
 
-  enum class Manner : std::uint8_t {
-    /// All the new workers come up beside the old ones.
-    together,
-    /// The same, one slot at a time.
-    rolling,
-    /// The old workers stop first, and clients wait.
-    stop_first,
-  };
+  /// The right to change the workers, which the next in line gets when this is destroyed.
+  using Turn = std::shared_ptr<void>;
 
   /// The release's workers must be those of `primary`.
-  Supervisor(Primary& primary, unsigned workers, const std::shared_ptr<const Release>& release);
+  Supervisor(Primary& primary, unsigned workers, const ReleasePtr& release)
+      : primary_(&primary), core_(workers, release) {}
 
   /// Finishes when every worker has gone, and says whether all went in good order. Throws if the app never
   /// came up.
   Task<bool> run();
   /// Finishes when the app has come up, and no slot is still on its first try.
   Task<> came_up();
-  /// As the first signal does.
+  /// As the first signal does, with no delay.
   void stop();
 
-  // Changes take turns, and finish when the workers that they displace have gone. If a new worker does not come
-  // up they throw its fate and its last words, and leave things as they were. Do not cancel one while `run` runs.
+  /// Throws if the app is stopping. Hold it over `roll_out` and `scale`.
+  Task<Turn> take_turn();
+  /// Finishes when the new workers have their slots, or throws a `RolloutError`.
+  Task<RolloutOutcome> roll_out(Rollout rollout);
+  /// Gives the workers that it retired.
+  Task<std::vector<WorkerPtr>> scale(unsigned workers);
+  /// Fails the rollout that is running, if one is.
+  bool abort_rollout(std::string why);
+  /// Waits until each has gone, or has only long requests left. Says what was cut and who still drains, if anything.
+  Task<std::string> see_off(std::vector<WorkerPtr> retired);
 
-  Task<> reload(std::shared_ptr<const Release> release, Manner manner);
-  Task<> scale(unsigned workers);
-
-  [[nodiscard]] unsigned size() const noexcept { return static_cast<unsigned>(slots_.size()); }
-  /// Oldest first, with those that are on trial or retiring.
-  [[nodiscard]] const auto& workers() const noexcept { return workers_; }
-  /// How often a worker in the slot has been lost.
-  [[nodiscard]] unsigned restarts(int slot) const noexcept;
-  [[nodiscard]] bool is_changing() const noexcept { return changing_; }
-  [[nodiscard]] bool is_stopping() const noexcept { return stopping_; }
-  /// Those of the worker that was lost last.
-  [[nodiscard]] const std::string& last_words() const noexcept { return last_loss_.last_words; }
+  [[nodiscard]] const Fleet& fleet() const noexcept { return core_.fleet(); }
+  [[nodiscard]] const std::list<WorkerDriver>& drivers() const noexcept { return drivers_; }
+  [[nodiscard]] bool is_changing() const noexcept { return *is_turn_taken_; }
+  [[nodiscard]] bool is_stopping() const noexcept { return stop_signal_.has_value() || fleet().is_hopeless(); }
+  /// Once `run` has finished: what the stop cut, if anything.
+  [[nodiscard]] std::string describe_stop() const;
+  /// The end of the stderr of the worker that was lost last.
+  [[nodiscard]] Task<std::string> last_stderr() const;
 
   Events events;
 
  private:
-  using WorkerPtr = std::shared_ptr<SupervisedWorker>;
-
-  struct Slot {
-    /// Null between workers.
-    WorkerPtr worker;
-    std::shared_ptr<const Release> release;
-    SupervisedWorker::Habit habit;
-    unsigned restarts = 0;
-    bool came_up = false;
-    Task<> keeper;
-  };
-
-  WorkerPtr start_worker(const Release& release, std::size_t slot, std::optional<int> trial);
-  Task<> keep_filled(std::size_t slot);
-  Task<SupervisedWorker::Loss> run_worker(std::size_t slot);
-  Task<> note_progress(std::size_t slot, SupervisedWorker& worker);
-  /// Stops keeping the slot filled, and gives its worker, if it has one.
-  WorkerPtr vacate(std::size_t slot);
-  /// Sends it no more clients, and sets about ending it.
-  void dismiss(const WorkerPtr& worker);
-  Task<> retire(WorkerPtr worker, int signal, Clock::time_point drain_end);
-  Task<> until_gone(std::vector<WorkerPtr> workers);
+  Task<> drive();
+  void step(TimePoint now);
+  void launch_new_workers();
+  void direct(WorkerDriver& driver, TimePoint now);
+  [[nodiscard]] const Supervision& rules() const noexcept { return fleet().slots().front().release->rules; }
+  [[nodiscard]] Duration examination_period() const noexcept;
+  void refuse_if_stopping() const;
+  Task<> until_slots_settle(TimePoint since);
   Task<> stop_gracefully();
-  void on_stop_signal(int signal);
-
-  Task<> take_turn();
-  void end_turn() noexcept;
-  Task<> replace(std::size_t first, std::size_t end, std::shared_ptr<const Release> release, bool stop_first);
-  Task<> roll(std::shared_ptr<const Release> release);
-  Task<std::vector<WorkerPtr>> try_out(std::size_t first, std::size_t end, const Release& release);
-  void install(const std::vector<WorkerPtr>& workers, const std::shared_ptr<const Release>& release);
+  void on_stop_signal(int signal, Duration delay);
 
   Primary* primary_;
-  RestartPolicy policy_;
-  std::vector<WorkerPtr> workers_;
-  SupervisedWorker::Loss last_loss_;
+  SupervisorCore core_;
+  /// There is something for the core to look at.
+  Condition news_;
+  /// The core has taken a step.
+  Condition stepped_;
+  std::list<WorkerDriver> drivers_;
+  int last_launched_ = 0;
+  TimePoint examined_at_{};
+  unsigned balance_round_ = 0;
+  /// Shared with the turn, which may outlive this.
+  std::shared_ptr<bool> is_turn_taken_ = std::make_shared<bool>(false);
   std::optional<int> stop_signal_;
-  Clock::time_point stop_began_;
-  /// Counts the trials. The workers of one may share a socket.
-  int cohort_ = 0;
-  int serving_cohort_ = 0;
-  bool stopping_ = false;
-  bool changing_ = false;
+  TimePoint stop_asked_at_{};
+  Duration stop_delay_{};
+  std::vector<WorkerPtr> stopped_;
   bool killed_any_ = false;
-  Condition changed_;
-  TaskGroup retirements_;
-  std::deque<Slot> slots_;
 };
 
 }  // namespace brood::detail

@@ -2,8 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cstdlib>
 #include <ctime>
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <sstream>
 
 #include <brood/base/error.hpp>
 #include <brood/io/file.hpp>
@@ -27,6 +32,28 @@ Vitals Vitals::of(pid_t pid) {
   return {.cpu_time = std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec),
           .resident_bytes = field("\nVmRSS:") << 10U,
           .traced = field("\nTracerPid:") != 0};
+}
+
+bool has_client_on(pid_t pid, std::uint16_t port) {
+  std::set<std::string> held;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator fd(fmt::format("/proc/{}/fd", pid), gone); !gone && fd != end(fd);
+       fd.increment(gone)) {
+    std::error_code closed;
+    held.insert(read_symlink(fd->path(), closed));
+  }
+  constexpr std::string_view established = "01";
+  for (const char* family : {"tcp", "tcp6"}) {
+    std::ifstream table(fmt::format("/proc/{}/net/{}", pid, family));
+    for (std::string line; std::getline(table, line);) {
+      std::array<std::string, 10> fields;
+      std::istringstream words(line);
+      for (auto& field : fields) words >> field;
+      const bool is_on_port = fields[1].ends_with(fmt::format(":{:04X}", port)) && fields[3] == established;
+      if (is_on_port && held.contains(fmt::format("socket:[{}]", fields[9]))) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace brood::detail

@@ -10,9 +10,9 @@ struct WorkerReply {
   std::string body;
 };
 
-/// The keys of the streams without TLS that may be its main one: just that, if it is known.
-std::vector<std::string> http_streams_of(const WorkerLink& worker);
+/// The keys of its ports that may speak plain HTTP: just `known`, if it has that one.
+std::vector<std::string> http_ports_of(const WorkerLink& worker, std::string_view known);
 /// An HTTP GET that this very worker answers, admitted or not.
-Task<WorkerReply> get_from_worker(std::shared_ptr<WorkerLink> worker, std::string stream, std::string path);
+Task<WorkerReply> get_from_worker(std::shared_ptr<WorkerLink> worker, std::string port, std::string path);
 
 }  // namespace brood::detail

@@ -1,6 +1,6 @@
 #include <thread>
 
-#include "base/cpu_quota.hpp"
+#include "base/cgroup.hpp"
 #include "support.hpp"
 
 namespace brood::test {
@@ -169,14 +169,32 @@ TEST(CpuQuota, IsTheTightestOfAGroupAndItsAncestors) {
   mount.write("a/cpu.max", "150000 100000\n");
   mount.write("a/b/cpu.max", "max 100000\n");
   mount.write("a/b/c/cpu.max", "400000 100000\n");
-  EXPECT_EQ(detail::cpu_quota("0::/a/b/c\n", mount.path), 1.5);
-  EXPECT_EQ(detail::cpu_quota("0::/elsewhere\n", mount.path), std::nullopt);
+  EXPECT_EQ(detail::Cgroup({"0::/a/b/c\n", mount.path}).cpu_quota(), 1.5);
+  EXPECT_EQ(detail::Cgroup({"0::/elsewhere\n", mount.path}).cpu_quota(), std::nullopt);
 
   mount.write("cpu/cpu.cfs_quota_us", "300000\n");
   mount.write("cpu/cpu.cfs_period_us", "100000\n");
-  EXPECT_EQ(detail::cpu_quota("3:cpuset:/\n2:cpu,cpuacct:/docker/unmounted\n", mount.path), 3);
+  EXPECT_EQ(detail::Cgroup({"3:cpuset:/\n2:cpu,cpuacct:/docker/unmounted\n", mount.path}).cpu_quota(), 3);
   mount.write("cpu/cpu.cfs_quota_us", "-1\n");
-  EXPECT_EQ(detail::cpu_quota("2:cpu,cpuacct:/\n", mount.path), std::nullopt);
+  EXPECT_EQ(detail::Cgroup({"2:cpu,cpuacct:/\n", mount.path}).cpu_quota(), std::nullopt);
+}
+
+TEST(Cgroup, HasSpareWhatItsTightestLimitLeavesApartFromCachedFiles) {
+  const TempFolder mount;
+  mount.write("a/memory.max", "1000\n");
+  mount.write("a/memory.current", "900\n");
+  mount.write("a/memory.stat", "anon 600\ninactive_file 300\n");
+  mount.write("a/b/memory.max", "max\n");
+  const detail::Cgroup unified{"0::/a/b\n", mount.path};
+  EXPECT_EQ(unified.memory_limit(), 1000);
+  EXPECT_EQ(unified.spare_memory(), 400);
+
+  const detail::Cgroup first_version{"4:memory:/\n", mount.path};
+  mount.write("memory/memory.limit_in_bytes", "9223372036854771712\n");
+  EXPECT_EQ(first_version.spare_memory(), std::nullopt);
+  mount.write("memory/memory.limit_in_bytes", "500\n");
+  mount.write("memory/memory.usage_in_bytes", "600\n");
+  EXPECT_EQ(first_version.spare_memory(), 0);
 }
 
 TEST(AvailableParallelism, FollowsAffinity) {

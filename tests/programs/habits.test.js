@@ -78,7 +78,7 @@ test('a restart moves a port to another host, and a reload says that it cannot',
   const on = (...address) => `require('http').createServer((q, r) => r.end('here')).listen(...${JSON.stringify(address)})`;
   const { here, server } = await serveApp(t, on(0, '127.0.0.1'));
   here.write('app.js', on(server.port));
-  assert.match((await here.run('reload')).output, /a restart can move it/);
+  assert.match((await here.run('reload')).output, /restart --force` can move it/);
   await here.succeed('restart');
   assert.equal(await get(server.port), 'here');
 });

@@ -82,10 +82,7 @@ for (const policy of policies) {
 
 test('a reload follows a symlink and reads the env file afresh; after a failed one, crashes restart the last good code', async (t) => {
   const here = site(t, { '1/app.js': serverSaying('"one " + process.env.WORD'), '2/app.js': serverSaying('"two " + process.env.WORD'), '3/app.js': '!', '.env': 'WORD=a' });
-  const point = (release) => {
-    fs.symlinkSync(release, path.join(here.cwd, 'next'));
-    fs.renameSync(path.join(here.cwd, 'next'), path.join(here.cwd, 'current'));
-  };
+  const { point } = here;
   point('1');
   const cwd = path.join(here.cwd, 'current');
   const server = await here.serve(['-w', '1', '--env-file', path.join(here.cwd, '.env'), 'app.js'], { cwd, env: { PWD: cwd } });

@@ -154,16 +154,21 @@ function site(t, files) {
     status,
     succeed,
     write: (name, contents) => fs.writeFileSync(path.join(cwd, name), contents),
+    /** Points the link `current` at a release's folder. */
+    point(release) {
+      fs.symlinkSync(release, path.join(cwd, 'next'));
+      fs.renameSync(path.join(cwd, 'next'), path.join(cwd, 'current'));
+    },
     read: (name) => fs.readFileSync(path.join(cwd, name), 'utf8'),
     workers: async (...name) => (await status(...name))[0].workers,
     /** Waits until it listens, and has come up. */
     async serve(args, options) {
-      const server = await serve(t, ['--min-uptime', '20ms', ...args], settings(options));
+      const server = await serve(t, ['--min-uptime', '20ms', '--probation', '0', ...args], settings(options));
       await until(async () => (await status(String(server.process.pid)))[0].state === 'running');
       return server;
     },
     async detach(...args) {
-      const result = await run('cluster', '--detach', '--min-uptime', '20ms', ...args);
+      const result = await run('cluster', '--detach', '--min-uptime', '20ms', '--probation', '0', ...args);
       for (const { pid } of await status()) detached.add(pid);
       return result;
     },
@@ -175,28 +180,29 @@ const serverSaying = (answer, more = '') =>
   `const server = require('http').createServer((q, r) => q.resume().on('end', () => r.end(String(${answer})))).listen(0); ${more}`;
 
 /** Clients that never retry: some keep their connections, and some POST on a new one each time. */
-function load(port) {
-  const result = { served: 0, failures: [] };
+function load(port, { onlyKeepAlive = false } = {}) {
+  const result = { served: 0, failures: [], answers: [] };
   let running = true;
   const post = (agent) =>
     new Promise((resolve, reject) => {
-      const answered = (response) => resolve(response.statusCode === 200 ? bodyOf(response) : Promise.reject(new Error(response.statusCode)));
-      http.request({ host: '127.0.0.1', port, agent, method: 'POST' }, answered).on('error', reject).end('order');
+      const answered = (response) => resolve(bodyOf(response).then((body) => (response.statusCode === 200 ? body : Promise.reject(new Error(response.statusCode)))));
+      http.request({ ...(typeof port === 'number' ? { host: '127.0.0.1', port } : port), agent, method: 'POST' }, answered).on('error', reject).end('order');
     });
   const client = async (_, index) => {
-    const agent = index % 2 === 0 && new http.Agent({ keepAlive: true });
+    const agent = (onlyKeepAlive || index % 2 === 0) && new http.Agent({ keepAlive: true });
     for (let count = 0; running && count < 1_000_000; count++) {
-      await post(agent).then(() => result.served++, (error) => result.failures.push(error.message));
-      await timers.setTimeout(index);
+      await post(agent).then((body) => (result.served = result.answers.push(body)), (error) => result.failures.push(error.message));
+      await timers.setTimeout(onlyKeepAlive ? 2 : index);
     }
     if (agent) agent.destroy();
   };
   const clients = Array.from({ length: 6 }, client);
-  return async () => {
+  const finish = async () => {
     running = false;
     await Promise.all(clients);
     return result;
   };
+  return Object.assign(finish, { answers: result.answers });
 }
 
 /** A connection that outlives its server keeps the port from being given to anyone else. */

@@ -64,13 +64,17 @@ Task<> disconnect();
 struct SuperviseOptions {
   /// 0 is one for each usable core.
   unsigned workers = 0;
-  /// At a stop, how long requests may take to finish, and how much longer a worker may take to exit.
-  Duration drain_timeout = std::chrono::seconds(7);
+  /// How long a retiring worker's connections may take. Without it they get 7 s, and at a reload requests get ten
+  /// minutes.
+  std::optional<Duration> drain_timeout{};
+  /// How much longer a worker may take to exit.
   Duration kill_timeout = std::chrono::seconds(2);
   /// At a reload, how long the new workers must last, once they listen, before they get clients.
   Duration min_uptime = std::chrono::seconds(1);
   /// A worker whose loop has not turned for this long is replaced. Zero is no limit.
   Duration stuck_timeout = std::chrono::seconds(60);
+  /// At a reload, how long the new workers share the traffic with the old, and are judged against them.
+  Duration probation = std::chrono::seconds(5);
 };
 
 /// Does what `brood cluster` does: forks the workers, replaces those that die or are stuck, on SIGHUP replaces

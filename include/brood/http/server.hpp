@@ -80,7 +80,8 @@ class Server {
   [[nodiscard]] Events& events() const;
 
   /// Stops accepting, lets handlers finish, answers what still comes with `Connection: close`, and finishes when
-  /// all is flushed or `close_timeout` has passed. A cluster worker that is disconnected does the same.
+  /// all is flushed or `close_timeout` has passed. A cluster worker that is disconnected does the same, for
+  /// as long as its supervisor allows if that is longer.
   Task<> close() const;
   /// Finishes when it has closed.
   Task<> closed() const;

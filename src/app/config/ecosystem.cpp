@@ -80,7 +80,11 @@ class AppReader {
     take({"max_memory_restart"}, [&](const Value& value) { rules.max_memory = detail::parse_size(as_text(value)); });
     take({"wait_ready"}, [&](const Value& value) { rules.wait_ready = value.as<bool>(); });
     take({"listen_timeout"}, [&](const Value& value) { rules.ready_timeout = as_duration(value); });
-    take({"kill_timeout"}, [&](const Value& value) { rules.kill_timeout = as_duration(value); });
+    take({"kill_timeout"}, [&](const Value& value) {
+      rules.kill_timeout = as_duration(value);
+      // Under pm2 it is also the time that requests get.
+      rules.drain_timeout = std::max(rules.drain_timeout, rules.kill_timeout);
+    });
     take({"min_uptime"}, [&](const Value& value) { rules.min_uptime = as_duration(value); });
     take({"watch"}, [&](const Value& value) { options_.watch = value != false; });
     take({"user", "uid"}, [&](const Value& value) { options_.user = as_account(value); });
@@ -169,7 +173,7 @@ class AppReader {
     options_.workers = std::max(options_.workers, 1U);
     if (!options_.plain) return;
     options_.wants_channel = may_be_node;
-    options_.rules.drain_timeout = 0s;
+    options_.rules.limit_drain(0s);
     if (!may_be_node) return;
     options_.caveats.push_back(
         fmt::format("{} is in fork mode, so a reload stops it first; if it is a Node server, set exec_mode: 'cluster'",

@@ -4,17 +4,19 @@
 
 namespace brood::app {
 
-/// What a command asks of a supervisor, as a line of JSON. The answer is `{result}` or `{error}`.
+/// What a command asks of a supervisor, as a line of JSON. The answer is `{result}` or `{error}`. A `stop` gets a
+/// second result at its end.
 struct ControlRequest {
   std::string command{};
-  /// For `reload`.
+  /// For `reload`, `restart` and `rollback`.
   std::optional<bool> rolling{};
+  std::optional<bool> force{};
   /// For `scale`.
   std::optional<unsigned> workers{};
   /// For `logs`.
   std::optional<std::size_t> lines{};
   std::optional<bool> follow{};
-  BROOD_FIELDS(command, rolling, workers, lines, follow)
+  BROOD_FIELDS(command, rolling, force, workers, lines, follow)
 };
 
 }  // namespace brood::app

@@ -10,10 +10,15 @@
 namespace brood::app {
 namespace {
 
-using Manner = detail::Supervisor::Manner;
-
 bool send_result(Channel& client, Value result) {
   return !client.connected() || client.send(Object{{"result", std::move(result)}});
+}
+
+void send_if_there(Channel& client, Value result) {
+  try {
+    send_result(client, std::move(result));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has left.
+  }
 }
 
 /// A client that falls behind misses lines, and is told how many.
@@ -45,12 +50,11 @@ Task<Value> perform(const ControlRequest& request, ManagedApp& app) {
   if (command == "status") co_return app.status();
   if (command == "logs") co_return app.log().recent(request.lines.value_or(0));
   if (command == "systemd") co_return app.unit();
-  if (command == "restart") co_return co_await app.reload(Manner::stop_first);
   if (command == "scale") co_return co_await app.scale(request.workers.value_or(0));
-  if (command == "reload") {
-    const auto manner = request.rolling == true ? Manner::rolling : Manner::together;
-    co_return co_await app.reload(manner);
-  }
+  using enum Deploy::Kind;
+  const std::map<std::string, Deploy::Kind> deploys{{"reload", reload}, {"restart", restart}, {"rollback", rollback}};
+  if (const auto kind = deploys.find(command); kind != deploys.end())
+    co_return co_await app.deploy({kind->second, request.rolling == true, request.force == true});
   if (command != "stop")
     throw Error(std::errc::not_supported, "there is no command", command, "its supervisor may be older");
   app.stop();
@@ -59,6 +63,7 @@ Task<Value> perform(const ControlRequest& request, ManagedApp& app) {
 
 Task<> serve_client(Stream stream, ManagedApp& app) {
   Channel client(std::move(stream));
+  Event<std::string>::Subscription on_stopped;
   try {
     while (const auto message = co_await client.receive()) {
       ControlRequest request;
@@ -69,6 +74,8 @@ Task<> serve_client(Stream stream, ManagedApp& app) {
       } catch (const std::exception& error) {
         client.send(Object{{"error", error.what()}});
       }
+      if (request.command == "stop")
+        on_stopped = app.stopped.subscribe([&](const std::string& cuts) { send_if_there(client, cuts); });
       if (request.follow == true) co_await follow_log(client, app.log());
     }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has left, or does not speak the protocol.

@@ -6,6 +6,17 @@
 
 namespace brood::app {
 
+/// A request to put an app's workers on other code.
+struct Deploy {
+  /// `watch` is a reload for a developer who has saved a file.
+  enum class Kind : std::uint8_t { reload, watch, restart, rollback };
+
+  Kind kind = Kind::reload;
+  bool rolling = false;
+  /// The new workers need only come up.
+  bool force = false;
+};
+
 /// What the control socket and the metrics port can ask of a running app.
 class ManagedApp {
  public:
@@ -15,15 +26,18 @@ class ManagedApp {
   virtual ~ManagedApp() = default;
 
   /// Each says in one line what it did, or throws why not. The log gets both.
-  virtual Task<std::string> reload(detail::Supervisor::Manner manner) = 0;
+  virtual Task<std::string> deploy(Deploy request) = 0;
   virtual Task<std::string> scale(unsigned workers) = 0;
   virtual void stop() = 0;
 
   [[nodiscard]] virtual AppStatus status() const = 0;
   [[nodiscard]] virtual std::string unit() const = 0;
   /// The one that serves, if any does.
-  [[nodiscard]] virtual std::shared_ptr<detail::WorkerLink> worker_in(int slot) const = 0;
+  [[nodiscard]] virtual const detail::WorkerDriver* worker_in(int slot) const = 0;
   [[nodiscard]] virtual AppLog& log() noexcept = 0;
+
+  /// Its workers have all gone, with what that cut, if anything.
+  Event<std::string> stopped;
 };
 
 }  // namespace brood::app

@@ -18,11 +18,12 @@ constexpr Duration longest_wait_for_worker = std::chrono::seconds(30);
 Task<> ask_worker(std::string_view target, http::Response& response, ManagedApp& app) {
   int slot = -1;
   const auto* const path = std::from_chars(target.begin(), target.end(), slot).ptr;
-  const auto worker = app.worker_in(slot);
-  if (!worker || path == target.end() || *path != '/') co_return response.status(404).end("there is no such worker\n");
+  const auto* worker = app.worker_in(slot);
+  if (worker == nullptr || path == target.end() || *path != '/')
+    co_return response.status(404).end("there is no such worker\n");
   try {
-    auto asking =
-        detail::get_from_worker(worker, detail::http_streams_of(*worker).front(), std::string(path, target.end()));
+    const auto ports = detail::http_ports_of(*worker->link(), worker->worker()->seen.health_port);
+    auto asking = detail::get_from_worker(worker->link(), ports.front(), std::string(path, target.end()));
     const auto reply = co_await timeout(std::move(asking), longest_wait_for_worker);
     if (!reply.content_type.empty()) response.set_header("Content-Type", reply.content_type);
     response.status(reply.status).end(reply.body);

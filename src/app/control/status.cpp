@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace brood::app {
 namespace {
 
@@ -21,18 +23,24 @@ std::string painted_state(const std::string& state, int width, bool coloured) {
                   : padded;
 }
 
+std::string last_column(const WorkerStatus& worker) {
+  if (worker.requests) return detail::count_of(*worker.requests, "request") + " in progress";
+  return worker.addresses.empty() ? "-" : fmt::format("{}", fmt::join(worker.addresses, " "));
+}
+
 std::string table_row(const WorkerStatus& worker, bool coloured) {
   return fmt::format("  {:>4} {:>8}  {} {:>7} {:>8} {:>4.0f}% {:>5} MB {:>10}  {}\n", worker.slot,
-                     worker.pid ? std::to_string(*worker.pid) : "-", painted_state(worker.state, 8, coloured),
+                     worker.pid ? std::to_string(*worker.pid) : "-", painted_state(worker.state, 9, coloured),
                      brief_time(worker.uptime), worker.restarts, worker.cpu * 100, worker.memory >> 20U,
                      worker.loop_delay ? fmt::format("{:.1f} ms", *worker.loop_delay * 1000) : "-",
-                     worker.addresses.empty() ? "-" : fmt::format("{}", fmt::join(worker.addresses, " ")));
+                     last_column(worker));
 }
 
 }  // namespace
 
 std::size_t AppStatus::serving() const {
-  return static_cast<std::size_t>(std::ranges::count(workers, "serving", &WorkerStatus::state));
+  return static_cast<std::size_t>(std::ranges::count_if(
+      workers, [](const WorkerStatus& worker) { return worker.state == "serving" || worker.state == "probation"; }));
 }
 
 std::string to_table(const AppStatus& app, bool coloured) {
@@ -42,7 +50,9 @@ std::string to_table(const AppStatus& app, bool coloured) {
   if (app.metrics) text += ", metrics " + *app.metrics;
   if (app.store && app.store != "disk") text += ", store " + *app.store;
   if (app.dropped_lines > 0) text += fmt::format(", {} lines dropped", app.dropped_lines);
-  text += "\n  SLOT      PID  STATE     UPTIME RESTARTS   CPU   MEMORY LOOP DELAY  ADDRESSES\n";
+  if (app.linked_release)
+    text += fmt::format("\n  It runs {}, but its link points to {}", *app.release, *app.linked_release);
+  text += "\n  SLOT      PID  STATE      UPTIME RESTARTS   CPU   MEMORY LOOP DELAY  ADDRESSES\n";
   for (const auto& worker : app.workers) text += table_row(worker, coloured);
   return text;
 }

@@ -10,7 +10,7 @@ struct WorkerStatus {
   int slot = 0;
   /// None while the slot waits for its next worker.
   std::optional<int> pid;
-  /// "starting", "serving", "draining" or "waiting".
+  /// The name of its `WorkerState`, or "waiting".
   std::string state;
   double uptime = 0;
   unsigned restarts = 0;
@@ -20,7 +20,9 @@ struct WorkerStatus {
   /// None for a plain app.
   std::optional<double> loop_delay;
   std::vector<std::string> addresses;
-  BROOD_FIELDS(slot, pid, state, uptime, restarts, cpu, cpu_time, memory, loop_delay, addresses)
+  /// For one that drains: how many it has in progress.
+  std::optional<double> requests;
+  BROOD_FIELDS(slot, pid, state, uptime, restarts, cpu, cpu_time, memory, loop_delay, addresses, requests)
 };
 
 struct AppStatus {
@@ -37,8 +39,12 @@ struct AppStatus {
   std::optional<std::string> metrics;
   /// "disk", "memory", or a URL without its password.
   std::optional<std::string> store;
+  /// The folder of the last good release, and where the link to that leads now, if somewhere else.
+  std::optional<std::string> release;
+  std::optional<std::string> linked_release;
   std::vector<WorkerStatus> workers;
-  BROOD_FIELDS(name, pid, state, uptime, memory, reloads, failed_reloads, dropped_lines, log, metrics, store, workers)
+  BROOD_FIELDS(name, pid, state, uptime, memory, reloads, failed_reloads, dropped_lines, log, metrics, store, release,
+               linked_release, workers)
 
   [[nodiscard]] std::size_t serving() const;
 };

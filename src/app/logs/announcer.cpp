@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.hpp"
+
 namespace brood::app {
 
 std::string url_of(const detail::Listening& listening) {
@@ -12,8 +14,6 @@ std::string url_of(const detail::Listening& listening) {
   if (listening.datagram) return "udp://" + address.to_string();
   return (listening.tls ? "https://" : "http://") + address.to_string();
 }
-
-std::string count_of_workers(std::size_t count) { return fmt::format("{} worker{}", count, count == 1 ? "" : "s"); }
 
 void Announcer::watch(detail::WorkerLink& worker) {
   worker.process.events().error.on([this, slot = worker.slot](const Error& error) {
@@ -26,7 +26,8 @@ void Announcer::watch(detail::WorkerLink& worker) {
 }
 
 void Announcer::on_came_up() {
-  if (addresses_.empty()) log_->inform(fmt::format("{} is running with {}", name_, count_of_workers(workers_)));
+  if (addresses_.empty())
+    log_->inform(fmt::format("{} is running with {}", name_, detail::count_of(workers_, "worker")));
   for (const auto& [url, audience] : addresses_) announce(url);
 }
 
@@ -44,7 +45,8 @@ void Announcer::on_listening(int slot, const std::string& url) {
 void Announcer::announce(const std::string& url) {
   auto& audience = addresses_.at(url);
   if (std::exchange(audience.announced, true)) return;
-  log_->inform(fmt::format("{} is listening on {} with {}", name_, url, count_of_workers(audience.slots.size())));
+  log_->inform(
+      fmt::format("{} is listening on {} with {}", name_, url, detail::count_of(audience.slots.size(), "worker")));
   audience.announcement.cancel();
 }
 

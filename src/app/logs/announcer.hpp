@@ -35,7 +35,4 @@ class Announcer {
   bool warned_of_messages_ = false;
 };
 
-/// "1 worker", "2 workers".
-std::string count_of_workers(std::size_t count);
-
 }  // namespace brood::app

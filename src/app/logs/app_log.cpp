@@ -9,26 +9,15 @@
 #include <brood/core/join.hpp>
 
 #include "app/logs/line_marker.hpp"
+#include "base/passwords.hpp"
+#include "base/text.hpp"
 
 namespace brood::app {
 namespace {
 
 constexpr std::size_t recent_size = std::size_t{64} << 10;
-constexpr std::size_t last_words_size = std::size_t{4} << 10;
 /// A dead worker's pipes end at once, unless a process that has left its group holds them.
 constexpr Duration longest_wait_for_pipes = std::chrono::milliseconds(500);
-
-/// Keeps whole lines from the end: between `size` and twice as many bytes, so that trimming is rare.
-void keep_tail(std::string& tail, std::string_view lines, std::size_t size) {
-  if (tail.size() + lines.size() <= 2 * size) {
-    tail += lines;
-    return;
-  }
-  const auto from_lines = std::min(lines.size(), size);
-  tail.erase(0, tail.size() - (size - from_lines));
-  tail += lines.substr(lines.size() - from_lines);
-  if (const auto end = tail.find('\n'); end + 1 < tail.size()) tail.erase(0, end + 1);
-}
 
 bool outputs_are_one() {
   struct stat out{};
@@ -38,24 +27,6 @@ bool outputs_are_one() {
 }
 
 }  // namespace
-
-struct AppLog::ErrorTail {
-  void add(std::string_view lines, detail::WorkerLink& worker) {
-    keep_tail(text, lines, last_words_size);
-    // Node says these, and offers no other way to learn that a loop stands still on purpose.
-    if (lines.find("] Debugger ending on ") != std::string_view::npos) worker.is_debugged = false;
-    if (lines.find("] Debugger attached.\n") != std::string_view::npos) worker.is_debugged = true;
-  }
-
-  static Task<std::string> last_words(std::shared_ptr<ErrorTail> self, bool has_exited) {
-    if (has_exited && !self->has_ended) co_await within(self->ended.next(), longest_wait_for_pipes);
-    co_return self->text.substr(0, self->text.size() - 1);
-  }
-
-  std::string text;
-  bool has_ended = false;
-  Event<> ended;
-};
 
 AppLog::AppLog(const LogConfig& config, std::string label)
     : label_(label.empty() ? "" : std::move(label) + ":"),
@@ -69,13 +40,12 @@ AppLog::AppLog(const LogConfig& config, std::string label)
 }
 
 void AppLog::follow(const std::shared_ptr<detail::WorkerLink>& worker) {
-  const auto errors = std::make_shared<ErrorTail>();
-  worker->last_words = [errors](bool has_exited) { return ErrorTail::last_words(errors, has_exited); };
+  worker->stderr_tail = std::make_shared<detail::StderrTail>();
   readers_.add(pass_on(worker, nullptr));
-  readers_.add(pass_on(worker, errors));
+  readers_.add(pass_on(worker, worker->stderr_tail));
 }
 
-Task<> AppLog::pass_on(std::shared_ptr<detail::WorkerLink> worker, std::shared_ptr<ErrorTail> errors) {
+Task<> AppLog::pass_on(std::shared_ptr<detail::WorkerLink> worker, std::shared_ptr<detail::StderrTail> errors) {
   auto& stream = errors ? worker->process.err() : worker->process.out();
   auto& sink = errors ? *err_ : *out_;
   LineMarker marker(fmt::format("[{}{}] ", label_, worker->slot));
@@ -90,23 +60,21 @@ Task<> AppLog::pass_on(std::shared_ptr<detail::WorkerLink> worker, std::shared_p
     const auto lines = open ? marker.feed(*bytes) : marker.finish();
     if (lines.empty()) continue;
     record(sink, lines);
-    if (errors) errors->add(lines, *worker);
+    if (errors) errors->add(lines);
     if (!closing_) co_await sink.room();
   }
-  if (!errors) co_return;
-  errors->has_ended = true;
-  errors->ended.emit();
+  if (errors) errors->end();
 }
 
 void AppLog::say(LogSink& sink, const Sink& console, std::string_view line) {
-  const auto text = fmt::format("brood: {}\n", line);
+  const auto text = fmt::format("brood: {}\n", detail::without_password(std::string(line)));
   record(sink, text);
   if (&sink != console.get()) console->write(text);
 }
 
 void AppLog::record(LogSink& sink, const std::string& lines) {
   sink.write(lines);
-  keep_tail(recent_, lines, recent_size);
+  detail::keep_tail(recent_, lines, recent_size);
   appended.emit(lines);
 }
 

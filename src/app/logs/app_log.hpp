@@ -32,12 +32,11 @@ class AppLog {
   Event<std::string> appended;
 
  private:
-  struct ErrorTail;
   using Sink = std::shared_ptr<LogSink>;
 
   void say(LogSink& sink, const Sink& console, std::string_view line);
   void record(LogSink& sink, const std::string& lines);
-  Task<> pass_on(std::shared_ptr<detail::WorkerLink> worker, std::shared_ptr<ErrorTail> errors);
+  Task<> pass_on(std::shared_ptr<detail::WorkerLink> worker, std::shared_ptr<detail::StderrTail> errors);
 
   std::string label_;
   Sink console_out_;

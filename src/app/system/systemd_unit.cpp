@@ -110,8 +110,9 @@ WantedBy=multi-user.target
 )",
                      unit_text(app.name), geteuid(), without_specifiers(source.cwd.native()), environment,
                      unit_word(program_for_unit(source.cwd)), words,
-                     with_margin(rules.ready_timeout + rules.min_uptime + rules.drain_timeout + rules.kill_timeout),
-                     with_margin(rules.drain_timeout + rules.kill_timeout));
+                     with_margin(rules.ready_timeout + rules.warm_up_timeout() + rules.min_uptime + rules.probation +
+                                 rules.drain_timeout + rules.kill_timeout),
+                     with_margin(rules.stop_delay + rules.drain_timeout + rules.kill_timeout));
 }
 
 }  // namespace brood::app

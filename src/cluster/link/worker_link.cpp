@@ -1,11 +1,13 @@
 #include "cluster/link/worker_link.hpp"
 
-#include <brood/core/signal.hpp>
-
 namespace brood::detail {
 
 WorkerLink::WorkerLink(int worker_id, int worker_slot, ChildProcess child, bool is_cluster_worker)
-    : ClusterMember(worker_id), slot(worker_slot), process(std::move(child)), speaks_cluster(is_cluster_worker) {
+    : ClusterMember(worker_id),
+      slot(worker_slot),
+      process(std::move(child)),
+      speaks_cluster(is_cluster_worker),
+      tether_(process.pid()) {
   if (!speaks_cluster) return;
   process.channel().events().internal_message.on([this](const Message& message) { on_internal_message(message); });
   process.events().disconnect.on([this] { on_channel_closed(); });
@@ -13,8 +15,14 @@ WorkerLink::WorkerLink(int worker_id, int worker_slot, ChildProcess child, bool 
 
 void WorkerLink::on_internal_message(const Message& message) {
   const Value& command = message.value["cmd"];
-  if (command == "NODE_BROOD_PRELOADED") has_preload_ = true;
   if (command == "NODE_CLUSTER" && !take_answer(message)) requested.emit(message.value);
+  try {
+    if (command == TrafficReport::command) reported.emit(message.value["body"].as<TrafficReport>());
+    if (command != "NODE_BROOD_PRELOADED") return;
+    has_preload_ = true;
+    heap_limit_ = message.value["heap_limit"].as<double>();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a worker's nonsense must not end its primary.
+  }
 }
 
 void WorkerLink::reply(const Value& request, Object fields, const Handle& handle) {
@@ -27,15 +35,22 @@ void WorkerLink::disconnect() {
   send_if_connected(cluster_message({{"act", "disconnect"}}));
 }
 
-bool WorkerLink::drain(int signal, Duration limit, std::optional<Duration> idle_grace) {
-  constexpr std::chrono::milliseconds unit(1);
-  exited_after_disconnect = true;
-  Object request = has_preload_
-                       ? Object{{"cmd", "NODE_BROOD_DRAIN"}, {"signal", signal_name(signal)}, {"limit", limit / unit}}
-                       : cluster_message({{"act", "disconnect"}});
-  if (idle_grace) request["idleGrace"] = *idle_grace / unit;
-  send_if_connected(std::move(request));
-  return has_preload_ && process.connected();
+void WorkerLink::drain(const DrainRequest& request) {
+  send_if_connected(as_command(request));
+  if (!std::exchange(exited_after_disconnect, true) && !has_preload_) disconnect();
+}
+
+void WorkerLink::poll(const TrafficTerms& terms) {
+  send_if_connected(as_command(terms));
+  start_ping();
+}
+
+std::vector<OpenPort> WorkerLink::open_ports() const {
+  std::vector<OpenPort> ports;
+  for (const auto& share : shares) {
+    if (share.port) ports.push_back(*share.port);
+  }
+  return ports;
 }
 
 Task<bool> WorkerLink::hand_over(std::string key, int connection) {
@@ -47,17 +62,22 @@ Task<bool> WorkerLink::hand_over(std::string key, int connection) {
   co_return answer && answer->value["accepted"] == true;
 }
 
+void WorkerLink::start_ping() {
+  if (!ping_.pending()) ping_ = send_ping();
+}
+
 Task<> WorkerLink::send_ping() {
   ping_sent_ = Clock::now();
   co_await process.channel().ping();
   last_round_trip_ = Clock::now() - ping_sent_;
+  responsive_at_ = ping_sent_;
   ++pongs_;
   ponged_.notify_all();
 }
 
 Task<bool> WorkerLink::ping() {
   const auto pongs_before = pongs_;
-  if (!ping_.pending()) ping_ = send_ping();
+  start_ping();
   while (pongs_ == pongs_before) co_await ponged_;
   co_return process.connected();
 }

@@ -1,10 +1,12 @@
 #pragma once
 
-#include <map>
-
 #include <brood/process/child_process.hpp>
 
 #include "cluster/link/member.hpp"
+#include "cluster/link/open_port.hpp"
+#include "cluster/link/stderr_tail.hpp"
+#include "cluster/link/traffic.hpp"
+#include "process/group_tether.hpp"
 
 namespace brood::detail {
 
@@ -13,6 +15,14 @@ using cluster::Listening;
 /// The primary's end of one worker: its process, and the requests and answers of the cluster protocol.
 class WorkerLink final : public ClusterMember {
  public:
+  /// One of the primary's addresses that it has been given.
+  struct Share {
+    std::string key;
+    bool is_any_port = false;
+    /// Once it has said that it listens.
+    std::optional<OpenPort> port{};
+  };
+
   WorkerLink(int worker_id, int worker_slot, ChildProcess child, bool is_cluster_worker);
 
   [[nodiscard]] Channel& channel() override { return process.channel(); }
@@ -21,9 +31,12 @@ class WorkerLink final : public ClusterMember {
   /// Each does nothing if the worker has gone.
   void reply(const Value& request, Object fields, const Handle& handle = {});
   void disconnect() override;
-  /// Asks it to let its requests finish within `limit`. It keeps an idle connection for `idle_grace`, or else for a
-  /// moment. True if Brood's preload will then run the app's handler for `signal`; if not, it just disconnects.
-  bool drain(int signal, Duration limit, std::optional<Duration> idle_grace);
+  /// One without Brood's preload is also told to disconnect.
+  void drain(const DrainRequest& request);
+  /// Also pings it.
+  void poll(const TrafficTerms& terms);
+  /// Whether Brood's preload is there to call the app's shutdown handler, so that no signal is needed.
+  [[nodiscard]] bool runs_own_shutdown() const { return has_preload_ && process.connected(); }
 
   /// Offers a connection, which stays the caller's. False if the worker refused it or has gone.
   Task<bool> hand_over(std::string key, int connection);
@@ -33,47 +46,52 @@ class WorkerLink final : public ClusterMember {
   /// How long the ping in flight has gone unanswered.
   [[nodiscard]] Duration silence() const;
   [[nodiscard]] bool has_answered() const noexcept { return pongs_ > 0; }
+  /// When the last ping that it answered was sent.
+  [[nodiscard]] Clock::time_point responsive_at() const noexcept { return responsive_at_; }
   /// How long a ping has lately had to wait.
   [[nodiscard]] Duration loop_delay() const { return std::max(last_round_trip_, silence()); }
+
+  [[nodiscard]] std::vector<OpenPort> open_ports() const;
+  [[nodiscard]] bool is_admitted() const noexcept { return admission.weight > 0; }
+  /// In bytes, from a Node worker. Zero if it has not said.
+  [[nodiscard]] double heap_limit() const noexcept { return heap_limit_; }
 
   /// The place that it fills, which its replacement takes over.
   const int slot;
   ChildProcess process;
+  /// False for a program that is supervised as it is. That has a channel only to say that it is ready.
+  const bool speaks_cluster;
+  /// Whom it runs as, if that was changed.
+  std::optional<uid_t> uid;
+  std::optional<gid_t> gid;
+
   /// A cluster message that is not an answer.
   Event<Value> requested;
   Event<Error> listen_failed;
-  /// It has closed its listener on this address.
-  Event<Listening> stopped_listening;
-  /// False for a program that is supervised as it is. That has a channel only to say that it is ready.
-  const bool speaks_cluster;
-  /// Whether it gets clients. Once it may be listening, change this through the primary.
-  bool admitted = true;
+  Event<> ports_changed;
+  Event<TrafficReport> reported;
+
+  /// Once it may be listening, change this through the primary.
+  Admission admission;
   /// Under the `shared` policy, the workers of one cohort accept from one socket.
   int cohort = 0;
-  struct Share {
-    std::string key;
-    bool datagram;
-    bool tls;
-    /// Since it said that it listens.
-    std::optional<Clock::time_point> since{};
-  };
-  /// Its shares of the primary's addresses, oldest first.
+  /// Oldest first.
   std::vector<Share> shares;
-  /// The key of the one that has passed its health check.
-  std::string main_stream;
-  /// From whoever reads its output: whether an inspector is attached, and the end of its stderr.
-  bool is_debugged = false;
-  Function<Task<std::string>(bool has_exited)> last_words;
+  /// Null if nobody reads its output.
+  std::shared_ptr<StderrTail> stderr_tail;
 
  private:
   void on_internal_message(const Message& message);
-
+  void start_ping();
   Task<> send_ping();
 
+  GroupTether tether_;
   Condition ponged_;
   Clock::time_point ping_sent_;
+  Clock::time_point responsive_at_;
   Duration last_round_trip_{};
   std::uint64_t pongs_ = 0;
+  double heap_limit_ = 0;
   bool has_preload_ = false;
   Task<> ping_;
 };

@@ -29,17 +29,39 @@ bool Dispatcher::contains(const WorkerLink& worker) const {
 
 bool Dispatcher::has_admitted() const { return std::ranges::any_of(members_, &Member::takes_clients); }
 
-std::shared_ptr<Dispatcher::Member> Dispatcher::favourite_of(std::uint64_t client) const {
-  const auto liking = [&](const auto& member) {
-    return std::tuple(member->takes_clients(), affinity(client, member->worker->slot), member->worker->id);
-  };
-  const auto best = std::ranges::max_element(members_, {}, liking);
-  return best != members_.end() && (*best)->takes_clients() && !(*best)->busy ? *best : nullptr;
+Dispatcher::Eligible Dispatcher::eligible_for(double draw) const {
+  std::array<double, 2> total{};
+  std::array<double, 2> heaviest{};
+  for (const auto& member : members_) {
+    if (!member->takes_clients()) continue;
+    const auto [weight, on_probation] = member->worker->admission;
+    const std::size_t side = on_probation ? 1 : 0;
+    total[side] += weight;
+    heaviest[side] = std::max(heaviest[side], weight);
+  }
+  const bool on_probation = draw * (total[0] + total[1]) < total[1];
+  // Within a side they simply take turns, apart from any that are a last resort.
+  return {on_probation, heaviest[on_probation ? 1 : 0] / 1000};
 }
 
-std::shared_ptr<Dispatcher::Member> Dispatcher::find_free() {
+std::shared_ptr<Dispatcher::Member> Dispatcher::worker_of(std::uint64_t client) {
+  constexpr std::uint64_t grain = 1000;
+  const auto known = clients_.worker_of(client);
+  const auto is_eligible = eligible_for(static_cast<double>(client % grain) / grain);
+  const auto preference = [&](const auto& member) {
+    const auto& worker = *member->worker;
+    return std::tuple(member->takes_clients() && worker.id == known, is_eligible(*member),
+                      affinity(client, worker.slot), worker.id);
+  };
+  const auto best = std::ranges::max_element(members_, {}, preference);
+  if (best == members_.end() || !(*best)->takes_clients()) return nullptr;
+  clients_.assign(client, (*best)->worker->id, Clock::now());
+  return (*best)->busy ? nullptr : *best;
+}
+
+std::shared_ptr<Dispatcher::Member> Dispatcher::find_free(const Eligible& is_eligible) {
   const auto now = Clock::now();
-  const auto available = [](const Member& member) { return !member.busy && member.takes_clients(); };
+  const auto available = [&](const Member& member) { return !member.busy && is_eligible(member); };
   for (const auto& member : members_) {
     if (available(*member) && (!check_first_ || now < member->free_until)) return member;
   }
@@ -56,7 +78,12 @@ Task<> Dispatcher::check(Member& member) {
 }
 
 Task<> Dispatcher::someone_free() {
-  while (!find_free()) co_await changed_;
+  while (!find_free({})) co_await changed_;
+}
+
+Task<> Dispatcher::one_delivered() {
+  const auto before = delivered_;
+  while (delivered_ == before && !idle()) co_await changed_;
 }
 
 void Dispatcher::dispatch(Fd connection) { deliveries_.add(deliver(std::move(connection))); }
@@ -64,8 +91,9 @@ void Dispatcher::dispatch(Fd connection) { deliveries_.add(deliver(std::move(con
 Task<> Dispatcher::deliver(Fd connection) {
   std::optional<std::uint64_t> client;
   if (sticky_) client = co_await identify_client(*sticky_, connection.get());
+  const double draw = std::uniform_real_distribution<>()(random_);
   while (true) {
-    const auto member = client ? favourite_of(*client) : find_free();
+    const auto member = client ? worker_of(*client) : find_free(eligible_for(draw));
     if (!member) {
       co_await changed_;
       continue;
@@ -81,6 +109,7 @@ Task<> Dispatcher::deliver(Fd connection) {
     }
     if (accepted) {
       member->busy = false;
+      ++delivered_;
       changed_.notify_all();
       co_return;
     }

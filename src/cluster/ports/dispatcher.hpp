@@ -1,9 +1,11 @@
 #pragma once
 
+#include <random>
 #include <vector>
 
 #include "cluster/link/worker_link.hpp"
 #include "cluster/ports/sticky.hpp"
+#include "cluster/ports/sticky_clients.hpp"
 
 namespace brood::detail {
 
@@ -19,7 +21,7 @@ class Dispatcher {
   /// False if it was not there.
   bool remove(const WorkerLink& worker);
   [[nodiscard]] bool contains(const WorkerLink& worker) const;
-  /// To be called when a worker's `admitted` has changed.
+  /// To be called when a worker's `admission` has changed.
   void reconsider() noexcept { changed_.notify_all(); }
   [[nodiscard]] bool has_admitted() const;
   [[nodiscard]] bool empty() const noexcept { return members_.empty(); }
@@ -27,6 +29,8 @@ class Dispatcher {
   /// Finishes when a worker could take a connection, so that until then it can stay in the kernel's queue.
   Task<> someone_free();
   void dispatch(Fd connection);
+  /// Finishes when some connection has been accepted, or none is waiting.
+  Task<> one_delivered();
   /// Whether every connection has been accepted.
   [[nodiscard]] bool idle() const noexcept { return deliveries_.empty(); }
 
@@ -37,12 +41,26 @@ class Dispatcher {
     Clock::time_point free_until{};
     Task<> check{};
 
-    [[nodiscard]] bool takes_clients() const { return worker->admitted && worker->process.connected(); }
+    [[nodiscard]] bool takes_clients() const { return worker->is_admitted() && worker->process.connected(); }
   };
 
-  std::shared_ptr<Member> find_free();
+  /// Those of the members whom a connection may go to.
+  struct Eligible {
+    [[nodiscard]] bool operator()(const Member& member) const {
+      const auto& admission = member.worker->admission;
+      return member.takes_clients() && admission.weight >= least_weight &&
+             on_probation.value_or(admission.on_probation) == admission.on_probation;
+    }
+
+    std::optional<bool> on_probation;
+    double least_weight = 0;
+  };
+
+  /// `draw` is the connection's own number, from 0 to 1, which picks a side by the weights.
+  [[nodiscard]] Eligible eligible_for(double draw) const;
+  std::shared_ptr<Member> find_free(const Eligible& is_eligible);
   /// Null while that one is busy.
-  [[nodiscard]] std::shared_ptr<Member> favourite_of(std::uint64_t client) const;
+  std::shared_ptr<Member> worker_of(std::uint64_t client);
   Task<> check(Member& member);
   Task<> deliver(Fd connection);
   Task<> rest(std::shared_ptr<Member> member);
@@ -52,6 +70,9 @@ class Dispatcher {
   std::optional<Sticky> sticky_;
   /// The one whose turn is next comes first.
   std::vector<std::shared_ptr<Member>> members_;
+  StickyClients clients_;
+  std::minstd_rand random_{std::random_device()()};
+  std::uint64_t delivered_ = 0;
   Condition changed_;
   TaskGroup rests_;
   TaskGroup deliveries_;

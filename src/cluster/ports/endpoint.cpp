@@ -6,6 +6,7 @@
 
 #include <brood/core/join.hpp>
 
+#include "base/descriptor_limit.hpp"
 #include "cluster/ports/socket_filters.hpp"
 #include "io/acceptor.hpp"
 
@@ -26,7 +27,7 @@ Policy policy_for(const ListenQuery& query, Policy wanted, bool is_sticky) {
 }
 
 bool has_admitted(const std::vector<std::shared_ptr<WorkerLink>>& workers) {
-  return std::ranges::any_of(workers, &WorkerLink::admitted);
+  return std::ranges::any_of(workers, &WorkerLink::is_admitted);
 }
 
 /// Only what this process was started with: its own descriptors are close-on-exec, and no worker's business.
@@ -49,8 +50,11 @@ Endpoint::Endpoint(const ListenQuery& query, Policy policy, std::optional<Sticky
       dispatcher_(query.key(), is_steered(), std::move(sticky)) {
   if (query.fd) {
     add_socket(inherited_socket(*query.fd, binding_));
+  } else if (has_file(binding_.address)) {
+    add_socket(path_.emplace(query).bind());
   } else {
-    bind_alone();
+    // Without SO_REUSEPORT, so that a port held by another app is an error. Other sockets can join it afterwards.
+    add_socket(open_socket(binding_));
   }
   binding_.address = SocketAddress::local_of(sockets_.front().fd.get()).to_address();
   if (!is_steered()) return;
@@ -60,10 +64,11 @@ Endpoint::Endpoint(const ListenQuery& query, Policy policy, std::optional<Sticky
   reconsider();
 }
 
-// Without SO_REUSEPORT, so that a port held by another app is an error. Other sockets can join it afterwards.
-void Endpoint::bind_alone() {
-  add_socket(open_socket(binding_));
-  if (has_file(binding_.address)) file_.emplace(binding_.address.path);
+void Endpoint::restore_path() {
+  if (!path_ || is_sealed_ || path_->is_intact()) return;
+  add_socket(path_->bind());
+  sockets_.remove_if(
+      [&](const Socket& socket) { return &socket != &sockets_.back() && !is_readable(socket.fd.get()); });
 }
 
 Endpoint::Socket& Endpoint::add_socket(Fd fd) {
@@ -84,13 +89,9 @@ Endpoint::Socket& Endpoint::socket_for(const WorkerLink& worker) {
 }
 
 Handle Endpoint::join(std::shared_ptr<WorkerLink> worker) {
-  // Many apps delete the socket's file before they listen, so each worker deletes the one that the last got.
-  if (has_file(address()) && !inherited_ && !(file_ && file_->exists())) {
-    bind_alone();
-    sockets_.remove_if(
-        [&](const Socket& socket) { return &socket != &sockets_.back() && !is_readable(socket.fd.get()); });
-  }
   // A worker that joins after `seal` opens the address again.
+  is_sealed_ = false;
+  restore_path();
   for (const auto& socket : sockets_) allow_connection_requests(socket.fd.get());
   Handle handle;
   if (binding_.datagram) {
@@ -115,13 +116,12 @@ bool Endpoint::leave(const WorkerLink& worker) {
 void Endpoint::reconsider() {
   dispatcher_.reconsider();
   if (!is_steered()) return;
-  std::vector<std::uint32_t> open;
-  for (std::uint32_t number = 0; const auto& socket : sockets_) {
-    if (has_admitted(socket.users)) open.push_back(number);
-    ++number;
+  std::vector<double> weights;
+  for (const auto& socket : sockets_) {
+    auto& weight = weights.emplace_back();
+    for (const auto& user : socket.users) weight += user->admission.weight;
   }
-  if (open.empty()) open.push_back(0);
-  steer_connections(sockets_.front().fd.get(), open);
+  steer_connections(sockets_.front().fd.get(), weights);
 }
 
 Task<> Endpoint::tend(Socket& socket) {
@@ -134,9 +134,18 @@ Task<> Endpoint::tend(Socket& socket) {
     if (!connection) {
       co_await sleep(descriptor_shortage_pause);
     } else if (*connection) {
-      dispatcher_.dispatch(std::move(*connection));
+      co_await hand_on(std::move(*connection));
     }
   }
+}
+
+// Handing a connection over takes descriptors too, so those that wait must not have them all.
+Task<> Endpoint::hand_on(Fd connection) {
+  constexpr rlim_t reserve = 32;
+  const auto number = static_cast<rlim_t>(connection.get());
+  const bool is_short = !dispatcher_.idle() && number + reserve > descriptor_limit();
+  dispatcher_.dispatch(std::move(connection));
+  if (is_short) co_await dispatcher_.one_delivered();
 }
 
 // Under load a served socket is readable nearly all the time, so this looks only once in a while.
@@ -152,7 +161,8 @@ Task<bool> Endpoint::is_unserved(const Socket& socket) {
 
 Task<> Endpoint::seal() {
   if (binding_.datagram || inherited_) co_return;
-  file_.reset();
+  is_sealed_ = true;
+  if (path_) path_->remove();
   if (address().path.empty()) {
     for (const auto& socket : sockets_) drop_connection_requests(socket.fd.get());
   }

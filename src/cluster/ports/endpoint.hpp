@@ -5,7 +5,7 @@
 #include <brood/cluster/policy.hpp>
 
 #include "cluster/ports/dispatcher.hpp"
-#include "cluster/ports/listen_query.hpp"
+#include "cluster/ports/socket_path.hpp"
 #include "core/fd_watcher.hpp"
 
 namespace brood::detail {
@@ -21,8 +21,10 @@ class Endpoint {
   Handle join(std::shared_ptr<WorkerLink> worker);
   /// False if it had not joined.
   bool leave(const WorkerLink& worker);
-  /// To be called when a worker's `admitted` has changed.
+  /// To be called when a worker's `admission` has changed.
   void reconsider();
+  /// Listens anew at a Unix socket's path if its file has been deleted. Throws if it cannot.
+  void restore_path();
   [[nodiscard]] bool contains(const WorkerLink& worker) const { return dispatcher_.contains(worker); }
   [[nodiscard]] bool empty() const noexcept { return dispatcher_.empty(); }
 
@@ -49,15 +51,17 @@ class Endpoint {
   }
   Socket& add_socket(Fd fd);
   Socket& socket_for(const WorkerLink& worker);
-  void bind_alone();
   Task<> tend(Socket& socket);
+  Task<> hand_on(Fd connection);
   static Task<bool> is_unserved(const Socket& socket);
 
   Binding binding_;
   cluster::Policy policy_;
   bool inherited_;
+  bool is_sealed_ = false;
   Dispatcher dispatcher_;
-  std::optional<SocketFile> file_;
+  /// For a Unix socket that it bound itself.
+  std::optional<SocketPath> path_;
   /// None that clients can reach is ever closed, since that resets those in its queue; a vacant one is used again.
   /// When steering, the first is the primary's own, where clients wait while no worker is admitted.
   std::list<Socket> sockets_;

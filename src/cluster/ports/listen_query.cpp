@@ -71,9 +71,8 @@ Object ListenQuery::to_message(std::string_view act) const {
 
 std::string ListenQuery::key() const {
   if (fd) return fmt::format("fd {}", *fd);
-  const bool any_port = binding.address.path.empty() && binding.address.port == 0;
   return fmt::format("{} {}{}#{}", binding.datagram ? "udp" : "stream", binding.address.to_string(), missing_port,
-                     any_port ? index : 0);
+                     is_for_any_port() ? index : 0);
 }
 
 }  // namespace brood::detail

@@ -15,10 +15,16 @@ struct ListenQuery {
   int index = 0;
   /// "null" or "undefined", which Node counts apart from port 0.
   std::string_view missing_port{};
+  /// Whom the worker runs as, if not as its primary does.
+  std::optional<uid_t> uid{};
+  std::optional<gid_t> gid{};
 
   static ListenQuery from_message(const Value& message);
   /// The fields that Node's own workers send.
   [[nodiscard]] Object to_message(std::string_view act) const;
+  [[nodiscard]] bool is_for_any_port() const noexcept {
+    return !fd && binding.address.path.empty() && binding.address.port == 0;
+  }
   /// Equal for the queries that share a socket.
   [[nodiscard]] std::string key() const;
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
 
 namespace brood::detail {
@@ -10,8 +9,8 @@ namespace brood::detail {
 void drop_connection_requests(int listener);
 void allow_connection_requests(int listener);
 
-/// Spreads new clients evenly over some of the sockets that share `listener`'s port, and sends none to the rest.
-/// Sockets are numbered in the order they began to listen, which holds for as long as none is closed.
-void steer_connections(int listener, std::span<const std::uint32_t> sockets);
+/// Spreads new clients over the sockets that share `listener`'s port, by their weights; if all are zero, the first
+/// gets them. The sockets are in the order they began to listen, which holds for as long as none is closed.
+void steer_connections(int listener, std::span<const double> weights);
 
 }  // namespace brood::detail

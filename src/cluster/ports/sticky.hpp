@@ -21,7 +21,7 @@ std::optional<std::string_view> find_header_value(std::string_view start, std::s
 /// A hash of who is calling, found without taking any byte from the connection. Nothing if there is no telling.
 Task<std::optional<std::uint64_t>> identify_client(const Sticky& sticky, int connection);
 
-/// A client goes to the slot that it likes best, so that a slot which comes or goes moves only its own clients.
+/// A new client goes to the slot for which this is highest, so one that was forgotten mostly finds its worker again.
 std::uint64_t affinity(std::uint64_t client, int slot) noexcept;
 
 }  // namespace brood::detail

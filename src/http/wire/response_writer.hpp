@@ -26,6 +26,10 @@ class ResponseWriter {
   void after_piece(std::size_t size, bool is_last);
   void write_upgrade(std::string_view protocol);
 
+  [[nodiscard]] int status() const noexcept { return status_; }
+  [[nodiscard]] bool is_event_stream() const noexcept {
+    return headers_.find(": text/event-stream") != std::string::npos;
+  }
   [[nodiscard]] bool has_head() const noexcept { return has_head_; }
   [[nodiscard]] bool sends_body() const noexcept { return status_allows_body() && !is_head_request_; }
   [[nodiscard]] bool has_ended() const noexcept { return has_ended_; }

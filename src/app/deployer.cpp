@@ -1,0 +1,158 @@
+#include "app/deployer.hpp"
+
+#include <fmt/core.h>
+
+#include "base/scope_exit.hpp"
+#include "base/seconds.hpp"
+#include "base/text.hpp"
+#include "core/blocking_call.hpp"
+#include "supervise/aftermath.hpp"
+
+namespace brood::app {
+namespace {
+
+using Kind = Deploy::Kind;
+
+constexpr std::size_t longest_history = 10;
+
+bool is_same_release(const AppConfig& one, const AppConfig& other) {
+  return one.release == other.release && one.command.args == other.command.args &&
+         one.command.env.entries() == other.command.env.entries();
+}
+
+detail::Rollout rollout_for(const Deploy& request, const detail::ReleasePtr& release) {
+  if (request.kind == Kind::restart) return {.release = release, .stops_first = true, .keeps_serving = !request.force};
+  auto rollout = detail::Rollout::reload(release);
+  if (request.rolling) rollout.at_once = 1;
+  // A rollback is wanted at once, and returns to code that has served.
+  const bool is_judged = !request.force && request.kind != Kind::rollback;
+  if (!is_judged || request.kind == Kind::watch) rollout.probation = {};
+  rollout.keeps_ports = is_judged && request.kind != Kind::watch;
+  rollout.keeps_serving = is_judged;
+  return rollout;
+}
+
+std::string_view verb_of(Kind kind) noexcept {
+  if (kind == Kind::rollback) return "rollback";
+  return kind == Kind::restart ? "restart" : "reload";
+}
+
+}  // namespace
+
+Task<std::string> Deployer::deploy(Deploy request) {
+  const bool calls_off =
+      request.kind == Kind::rollback && is_reloading_ && supervisor_->abort_rollout("`brood rollback` called it off");
+  std::optional<Error> failure;
+  try {
+    auto turn = co_await supervisor_->take_turn();
+    if (calls_off) co_return fmt::format("the reload of {} was called off", name_);
+    co_return co_await carry_out(request, std::move(turn));
+  } catch (const detail::RolloutError& error) {
+    failure = error;
+  } catch (const std::exception& error) {
+    // Nothing was started, so no worker runs it.
+    failure = detail::RolloutError(detail::describe_survivors(supervisor_->fleet(), {}, Clock::now()), error.what());
+  }
+  ++failures_;
+  const auto summary = fmt::format("the {} failed, and the app {}", verb_of(request.kind), failure->subject());
+  const auto cause = failure->cause();
+  log_->warn(fmt::format("{}: {}", summary, cause.substr(0, cause.find('\n'))));
+  throw Error(std::errc::operation_canceled, summary, "", cause);
+}
+
+Task<AppConfig> Deployer::config_for(Deploy request) {
+  if (request.kind == Kind::rollback) {
+    if (history_.empty())
+      throw Error(std::errc::invalid_argument, "cannot go back", "",
+                  "it has run no earlier release from another folder, or with other variables");
+    if (!exists(history_.back().entry))
+      throw Error(std::errc::no_such_file_or_directory, "cannot go back to", history_.back().entry.native(),
+                  "it has been deleted");
+    co_return history_.back();
+  }
+  const bool avoids_rejected = request.kind == Kind::restart && !request.force && rejected_;
+  try {
+    auto reading = detail::call_blocking([running = config_] { return resolve_again(running); });
+    auto fresh = co_await reading;
+    if (!avoids_rejected || !is_same_release(fresh, *rejected_)) co_return fresh;
+  } catch (const std::exception&) {
+    if (request.kind != Kind::restart) rejected_ = config_;
+    if (!avoids_rejected) throw;
+  }
+  auto last_good = config_;
+  last_good.warnings.clear();
+  if (!is_same_release(config_, *rejected_))
+    last_good.warnings.emplace_back("that is the last good release; `brood restart --force` takes the new one");
+  co_return last_good;
+}
+
+Task<std::string> Deployer::carry_out(Deploy request, detail::Supervisor::Turn turn) {
+  const auto began = Clock::now();
+  auto fresh = co_await config_for(request);
+  if (request.kind == Kind::rollback) fresh.warnings.clear();
+  const auto rollout = rollout_for(request, make_release_(fresh));
+  detail::RolloutOutcome outcome;
+  try {
+    is_reloading_ = request.kind != Kind::rollback;
+    const detail::ScopeExit over([this] { is_reloading_ = false; });
+    outcome = co_await supervisor_->roll_out(rollout);
+  } catch (const Error&) {
+    if (request.kind != Kind::rollback && !is_same_release(fresh, config_)) rejected_ = fresh;
+    throw;
+  }
+  ++successes_;
+  auto notes = fresh.warnings;
+  // A size that was set with `scale` stands until the configuration names another.
+  const bool resizes = fresh.workers != config_.workers;
+  adopt(fresh, request.kind);
+  try {
+    if (resizes) std::ranges::copy(co_await supervisor_->scale(fresh.workers), std::back_inserter(outcome.retired));
+  } catch (const Error& error) {
+    notes.push_back(
+        fmt::format("it could not grow to {}, and {}", detail::count_of(fresh.workers, "worker"), error.what()));
+  }
+  const auto workers = detail::count_of(supervisor_->fleet().slots().size(), "worker");
+  const auto done = request.kind == Kind::rollback
+                        ? fmt::format("rolled {} back to {}", workers, fresh.release.native())
+                        : fmt::format("{}ed {}", verb_of(request.kind), workers);
+  turn.reset();
+  const auto departures = co_await supervisor_->see_off(outcome.retired);
+  auto report =
+      detail::join_clauses({fmt::format("{} has {} in {:.1f} s", name_, done, detail::in_seconds(Clock::now() - began)),
+                            outcome.judgement, departures});
+  log_->inform(report);
+  for (const auto& note : notes) {
+    log_->warn(note);
+    report += "\n" + note;
+  }
+  co_return report;
+}
+
+void Deployer::adopt(AppConfig fresh, Kind kind) {
+  auto last = std::exchange(config_, std::move(fresh));
+  if (kind == Kind::rollback) {
+    history_.pop_back();
+    // After a second one, the link still leads to what the first left.
+    if (!rejected_ || !last.other_linked_release()) rejected_ = std::move(last);
+  } else if (!is_same_release(last, config_)) {
+    rejected_.reset();
+    if (history_.size() == longest_history) history_.pop_front();
+    history_.push_back(std::move(last));
+  }
+}
+
+Task<std::string> Deployer::scale(unsigned workers) {
+  if (workers == 0 || workers > most_workers)
+    throw Error(std::errc::invalid_argument, "cannot scale", "",
+                fmt::format("an app has 1 to {} workers", most_workers));
+  auto turn = co_await supervisor_->take_turn();
+  const auto retired = co_await supervisor_->scale(workers);
+  turn.reset();
+  const auto departures = co_await supervisor_->see_off(retired);
+  const auto report =
+      detail::join_clauses({fmt::format("{} now has {}", name_, detail::count_of(workers, "worker")), departures});
+  log_->inform(report);
+  co_return report;
+}
+
+}  // namespace brood::app

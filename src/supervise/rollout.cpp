@@ -1,0 +1,179 @@
+#include "supervise/rollout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/seconds.hpp"
+
+namespace brood::detail {
+
+RolloutRun::RolloutRun(Rollout plan, Fleet& fleet, TimePoint now)
+    : plan_(std::move(plan)),
+      fleet_(&fleet),
+      size_before_(fleet.slots().size()),
+      previous_(fleet.slots().back().release),
+      next_(plan_.first) {
+  if (plan_.end == Rollout::all) plan_.end = size_before_;
+  fleet.resize(std::max(size_before_, plan_.end));
+  clear_batch(now);
+}
+
+void RolloutRun::step(TimePoint now) {
+  if (phase_ == Phase::clearing) {
+    const auto has_left = [&](const WorkerPtr& worker) {
+      return worker->life.state == WorkerState::gone || worker->lingers(now);
+    };
+    if (std::ranges::all_of(outcome_.retired, has_left)) start_batch(now);
+    return;
+  }
+  if (phase_ == Phase::over || !check_candidates(now)) return;
+  if (phase_ == Phase::probation) return step_probation(now);
+  if (lapse_since_ || !std::ranges::all_of(candidates_, [&](const auto& worker) { return worker->has_come_up(now); }))
+    return;
+  if (plan_.probation > Duration::zero() && next_ == plan_.first) return begin_probation(now);
+  commit_batch(now);
+}
+
+void RolloutRun::note_retired(WorkerPtr worker) {
+  if (worker) outcome_.retired.push_back(std::move(worker));
+}
+
+void RolloutRun::clear_batch(TimePoint now) {
+  phase_ = Phase::clearing;
+  for (auto number = next_; number < batch_end(); ++number) {
+    auto& slot = fleet_->slot(number);
+    const auto listens = (slot.worker ? slot.worker->legacy() : slot.expected).listens;
+    if (!plan_.stops_first && listens == true) continue;
+    slot.is_reserved = true;
+    note_retired(fleet_->vacate(number, Departure::restarting, now));
+  }
+}
+
+void RolloutRun::start_batch(TimePoint now) {
+  phase_ = Phase::starting;
+  const int cohort = fleet_->new_cohort();
+  for (auto number = next_; number < batch_end(); ++number) {
+    auto& fresh = *candidates_.emplace_back(fleet_->start_on_trial(number, plan_.release, cohort, now));
+    if (!plan_.keeps_serving && fresh.expected.listens == true) fresh.expected.listens.reset();
+    const auto& old = fleet_->slot(number).worker;
+    if (!old) continue;
+    fresh.expected.require(old->seen.ports, old->life.started, number, *old->release, *plan_.release);
+    if (!plan_.keeps_ports) fresh.expected.required.clear();
+    if (!plan_.keeps_serving) fresh.expected.count = 0;
+  }
+}
+
+bool RolloutRun::check_candidates(TimePoint now) {
+  const auto limit = plan_.release->rules.warm_up_timeout();
+  const auto blame = [&](const WorkerPtr& worker, std::string_view cause) {
+    outcome_.suspects = {worker};
+    fail(fmt::format("the new worker {} {}: it {}", worker->slot,
+                     probation_ ? "failed on probation" : "did not come up", cause),
+         Departure::unhealthy, now);
+    return false;
+  };
+  bool has_lapse = false;
+  for (const auto& worker : std::vector(candidates_)) {
+    if (worker->life.is_leaving()) return blame(worker, worker->life.why);
+    const auto lapse = worker->life.ready_at ? worker->lapse(now) : std::nullopt;
+    if (!lapse) continue;
+    has_lapse = true;
+    lapse_since_ = lapse_since_.value_or(now);
+    if (now - *lapse_since_ < limit) continue;
+    // It would not notice a request to drain.
+    worker->must_be_killed =
+        !worker->seen.ports.empty() && worker->expected.first_missing(worker->seen.ports) == nullptr;
+    return blame(worker, fmt::format("{}, after {} s", *lapse, in_seconds(limit)));
+  }
+  if (!has_lapse) lapse_since_.reset();
+  return true;
+}
+
+void RolloutRun::begin_probation(TimePoint now) {
+  phase_ = Phase::probation;
+  probation_.emplace(plan_.probation, now);
+  for (const auto& worker : candidates_) advance(worker->life, LifeEvent::probation_began, now);
+  // What came before does not count.
+  probation_->record({.requests_per_second = take_sample().requests_per_second}, now);
+}
+
+Probation::Sample RolloutRun::take_sample() {
+  Probation::Sample sample{.has_lapse = lapse_since_.has_value()};
+  for (const auto& worker : fleet_->workers()) {
+    if (worker->life.is_leaving()) continue;
+    const auto& traffic = worker->seen.traffic;
+    const RequestTally total{traffic.started, traffic.answered, traffic.failed};
+    auto& side = worker->on_trial ? sample.fresh : sample.old;
+    side.add(total);
+    side.add(std::exchange(counted_[worker->id], total), -1);
+    sample.requests_per_second += worker->seen.requests_per_second;
+  }
+  return sample;
+}
+
+void RolloutRun::step_probation(TimePoint now) {
+  probation_->record(take_sample(), now);
+  const auto limit = plan_.release->rules.warm_up_timeout();
+  const bool hangs = probation_->unanswered_for() >= limit;
+  if (auto worse = probation_->failure(); worse || hangs) {
+    outcome_.suspects = candidates_;
+    return fail(worse.value_or(fmt::format("the new workers answered no request in {} s, while the old ones did",
+                                           in_seconds(limit))),
+                hangs ? Departure::unhealthy : Departure::replaced, now);
+  }
+  const auto event = probation_->share() == 1 ? LifeEvent::traffic_handed_over : LifeEvent::put_in_service;
+  for (auto number = next_; number < batch_end(); ++number) {
+    if (const auto& old = fleet_->slot(number).worker) advance(old->life, event, now);
+  }
+  // Their last counts have come by the time that their loops have turned again.
+  const auto ended_at = probation_->ended_at();
+  const auto has_lasted = [&](const WorkerPtr& worker) {
+    return worker->has_come_up(now) && (!worker->is_server() || worker->seen.responsive_at >= *ended_at);
+  };
+  if (!ended_at || lapse_since_ || !std::ranges::all_of(candidates_, has_lasted)) return;
+  if (candidates_.front()->is_server()) outcome_.judgement = probation_->summary();
+  commit_batch(now);
+}
+
+void RolloutRun::commit_batch(TimePoint now) {
+  probation_.reset();
+  for (const auto& worker : std::exchange(candidates_, {})) note_retired(fleet_->install(worker, plan_.departure, now));
+  next_ = batch_end();
+  phase_ = Phase::over;
+  if (next_ < plan_.end) clear_batch(now);
+}
+
+void RolloutRun::abort(std::string why, bool undo, TimePoint now) {
+  if (!undo) previous_ = nullptr;
+  if (!is_over()) fail(std::move(why), Departure::replaced, now);
+}
+
+void RolloutRun::fail(std::string why, Departure departure, TimePoint now) {
+  if (!outcome_.failure) outcome_.failure = std::move(why);
+  probation_.reset();
+  lapse_since_.reset();
+  for (const auto& worker : std::exchange(candidates_, {})) {
+    // One that has had no clients has no request to wait for.
+    const auto manner = worker->life.state == WorkerState::on_probation ? departure : Departure::restarting;
+    if (!worker->life.is_leaving())
+      fleet_->retire(*worker, DrainTerms::of(manner, worker->rules(), now), "was withdrawn", now);
+    note_retired(worker);
+  }
+  for (auto number = next_; number < batch_end(); ++number) {
+    auto& slot = fleet_->slot(number);
+    slot.is_reserved = false;
+    if (slot.worker) advance(slot.worker->life, LifeEvent::put_in_service, now);
+  }
+  for (auto number = size_before_; number < fleet_->slots().size(); ++number)
+    note_retired(fleet_->vacate(number, Departure::replaced, now));
+  fleet_->resize(size_before_);
+  phase_ = Phase::over;
+  const auto done = std::min(next_, size_before_);
+  if (!previous_ || done <= plan_.first) return;
+  plan_ = {.release = std::exchange(previous_, nullptr), .first = plan_.first, .end = done, .at_once = plan_.at_once};
+  next_ = plan_.first;
+  clear_batch(now);
+}
+
+}  // namespace brood::detail
