@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/build_step.hpp"
 #include "base/scope_exit.hpp"
 #include "base/seconds.hpp"
 #include "base/text.hpp"
@@ -89,7 +90,11 @@ Task<AppConfig> Deployer::config_for(Deploy request) {
 Task<std::string> Deployer::carry_out(Deploy request, detail::Supervisor::Turn turn) {
   const auto began = Clock::now();
   auto fresh = co_await config_for(request);
-  if (request.kind == Kind::rollback) fresh.warnings.clear();
+  if (request.kind == Kind::rollback) {
+    fresh.warnings.clear();
+  } else {
+    co_await run_build_step(fresh, *log_);
+  }
   const auto rollout = rollout_for(request, make_release_(fresh));
   detail::RolloutOutcome outcome;
   try {

@@ -8,6 +8,7 @@
 #include <brood/core/signal.hpp>
 #include <brood/io/file.hpp>
 
+#include "app/build_step.hpp"
 #include "app/config/env_file.hpp"
 #include "app/control/control_server.hpp"
 #include "app/control/metrics_server.hpp"
@@ -71,9 +72,9 @@ RunningApp::RunningApp(const AppConfig& config, Invocation invocation)
 }
 
 detail::ReleasePtr RunningApp::release_of(const AppConfig& config) {
-  auto launch = [this, preload = config.preload, original = config.command](int slot) {
-    auto command = original;
-    if (preload) detail::add_preload(command);
+  auto launch = [this, config](int slot) {
+    auto command = config.command_for(slot);
+    if (config.preload) detail::add_preload(command);
     store_->introduce_to(command);
     auto worker = inspector_ports_.start(std::move(command), slot, primary_);
     log_.follow(worker);
@@ -108,6 +109,7 @@ Task<bool> RunningApp::supervise(const Function<void()>& on_ready) {
   if (store_->config().redis && !config().name_was_given)
     log_.inform(fmt::format("its keys on Redis begin with \"{}:\"; give --name if another app there is called that",
                             config().store.app));
+  co_await run_build_step(config(), log_);
   http::Server metrics;
   if (config().metrics) {
     metrics = co_await serve_metrics(*config().metrics, *this);

@@ -72,7 +72,9 @@ class Cluster {
     command.args.insert(command.args.end(), settings.args->begin(), settings.args->end());
     if (*settings.silent) command.stdio = Stdio::pipe;
     detail::host_store_for(command);
-    auto link = primary.fork(command, supervised_slot.value_or(lowest_free_slot()));
+    const int slot = supervised_slot.value_or(lowest_free_slot());
+    command.env.set("NODE_APP_INSTANCE", std::to_string(slot));
+    auto link = primary.fork(command, slot);
     announce(link);
     return link;
   }

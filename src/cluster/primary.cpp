@@ -29,8 +29,7 @@ cluster::Policy policy_from_environment() {
 std::shared_ptr<WorkerLink> Primary::fork(const WorkerCommand& command, int slot) {
   const int id = ++last_id_;
   Env env = command.env;
-  env.set("NODE_APP_INSTANCE", std::to_string(slot));
-  if (command.speaks_cluster) env.set(worker_id_variable, std::to_string(id));
+  if (command.speaks_cluster && !command.fork_mode) env.set(worker_id_variable, std::to_string(id));
   // The preload keeps the app from deleting these, which would turn clients away until it listens.
   if (const auto paths = socket_paths(); !paths.empty() && env.get("BROOD_NODE_OPTIONS"))
     env.set("BROOD_SOCKET_PATHS", to_json(paths));

@@ -20,6 +20,8 @@ struct WorkerCommand {
   /// Without the first it is not told that it is a worker, and binds its own ports.
   bool speaks_cluster = true;
   bool has_channel = true;
+  /// Node is not told that it is a worker, so the app may fork a cluster of its own. The preload asks for its ports.
+  bool fork_mode = false;
 };
 
 /// The primary's side of Node's cluster protocol: starts workers, and binds the addresses that they ask for.

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 #include <brood/core/timer.hpp>
@@ -11,6 +12,26 @@ namespace brood::detail {
 class WorkerLink;
 
 using TimePoint = Clock::time_point;
+
+/// What becomes of a slot whose worker has ended.
+struct RestartRules {
+  /// Without it the worker is a job, and its slot stays empty until the schedule's next run.
+  bool restarts = true;
+  /// An exit with one of these is treated so too.
+  std::vector<int> stop_exit_codes{};
+  /// A worker that ends sooner has died young.
+  Duration young = std::chrono::seconds(1);
+  /// The slot is given up when this many in a row have.
+  std::optional<unsigned> max_restarts{};
+  /// Before each restart, in place of the usual delays.
+  std::optional<Duration> delay{};
+  /// Or the first of delays that grow by half each time, up to 15 s, until a worker lasts 30 s.
+  std::optional<Duration> backoff{};
+  /// When to run a job again, or to reload a server: five or six fields, as for cron.
+  std::string schedule{};
+  /// Without it, the first run is the schedule's.
+  bool starts_at_once = true;
+};
 
 /// The rules by which a worker is judged and ended.
 struct Supervision {
@@ -38,6 +59,10 @@ struct Supervision {
   /// Past either it is replaced. Zero is no limit.
   std::uint64_t max_memory = 0;
   Duration stuck_timeout = std::chrono::seconds(60);
+
+  RestartRules restart{};
+  /// A slot's old worker always leaves before the next starts, even if it is a server.
+  bool never_overlaps = false;
 
   [[nodiscard]] bool checks_readiness() const noexcept { return wait_ready || !health_path.empty(); }
   /// How long a new worker that listens may take to warm up, or to open its other ports.

@@ -113,6 +113,12 @@ std::optional<fs::path> AppConfig::other_linked_release() const {
   return linked;
 }
 
+detail::WorkerCommand AppConfig::command_for(int slot) const {
+  auto own = command;
+  own.env.set("NODE_APP_INSTANCE", std::to_string(slot));
+  return own;
+}
+
 std::vector<AppConfig> resolve_apps(const AppSource& source) {
   std::vector<AppConfig> configs;
   for (const auto& options : source.read()) configs.push_back(resolve_options(options, source));

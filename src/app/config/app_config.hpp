@@ -11,12 +11,17 @@ struct AppConfig {
   /// The folder that `release_link` leads to now, if that is no longer `release`.
   [[nodiscard]] std::optional<std::filesystem::path> other_linked_release() const;
 
+  /// With the variables that differ from slot to slot.
+  [[nodiscard]] detail::WorkerCommand command_for(int slot) const;
+
   /// Gives this one app again.
   std::shared_ptr<const AppSource> source;
 
   // A reload can change these:
 
   detail::WorkerCommand command;
+  /// For `sh`, once before each start or reload.
+  std::string build;
   detail::Supervision rules;
   unsigned workers = 1;
   bool preload = false;
