@@ -19,6 +19,8 @@ struct ExitCodes {
 void add_cluster_command(CLI::App& brood, ExitCodes& exit);
 void add_status_command(CLI::App& brood, ExitCodes& exit);
 void add_control_commands(CLI::App& brood);
+void add_why_command(CLI::App& brood);
+void add_profile_command(CLI::App& brood);
 void add_search_command(CLI::App& brood, ExitCodes& exit);
 void add_each_command(CLI::App& brood, ExitCodes& exit);
 

@@ -25,6 +25,8 @@ int dispatch(const std::vector<std::string>& words, ExitCodes& exit) {
   add_cluster_command(brood, exit);
   add_status_command(brood, exit);
   add_control_commands(brood);
+  add_why_command(brood);
+  add_profile_command(brood);
   add_search_command(brood, exit);
   add_each_command(brood, exit);
   add_completion_command(brood);

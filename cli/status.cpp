@@ -46,7 +46,9 @@ Task<bool> print_status(const StatusArguments& arguments) {
       fmt::print(stderr, "brood: {} (pid {}) does not answer\n", app.name, app.pid);
       continue;
     }
-    tables += (answers.empty() ? "" : "\n") + to_table(status->as<app::AppStatus>(), wants_colour(STDOUT_FILENO));
+    const auto known = status->as<app::AppStatus>();
+    tables += (answers.empty() ? "" : "\n") + to_table(known, wants_colour(STDOUT_FILENO));
+    if (arguments.watch && known.recent) tables += to_graphs(*known.recent);
     answers.push_back(*status);
   }
   const bool redraws = arguments.watch && isatty(STDOUT_FILENO) != 0;
@@ -69,7 +71,7 @@ void add_status_command(CLI::App& brood, ExitCodes& exit) {
   auto& command = add_command(brood, "status", "Show the running apps and their workers", "brood status --watch");
   command.add_option("NAME", arguments->name, "One app (default: all)")->type_name("");
   command.add_flag("--json", arguments->json, "Print a JSON array of apps");
-  command.add_flag("--watch", arguments->watch, "Show it again every second");
+  command.add_flag("--watch", arguments->watch, "Show it again every second, with graphs of the last minute");
   command.callback([arguments, &exit] { exit.code = run([&] { return show_status(*arguments); }) ? 0 : 1; });
 }
 

@@ -14,7 +14,7 @@
 
 namespace brood::cli {
 
-WholeFile::WholeFile(const std::string& path) : path_(path) {
+WholeFile::WholeFile(const std::string& path, Access access) : path_(path) {
   struct stat old{};
   const bool exists = stat(path.c_str(), &old) == 0;
   if (exists && (!S_ISREG(old.st_mode) || detail::names_a_descriptor(path))) {
@@ -23,8 +23,9 @@ WholeFile::WholeFile(const std::string& path) : path_(path) {
     const auto target = std::filesystem::weakly_canonical(path);
     path_ = target;
     draft_ = target.parent_path() / fmt::format(".{}.{}.part", target.filename().native(), getpid());
-    file_ = Fd(open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666));
-    if (exists) fchmod(file_.get(), old.st_mode & 0777U);
+    file_ = Fd(
+        open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists || access == Access::owner ? 0600 : 0666));
+    if (exists && access == Access::usual) fchmod(file_.get(), old.st_mode & 0777U);
   }
   if (!file_) throw last_error("cannot write", path);
 }

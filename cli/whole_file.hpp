@@ -9,7 +9,9 @@ namespace brood::cli {
 /// A file that appears under its name only once all of it is there. A device or a pipe is written directly.
 class WholeFile {
  public:
-  explicit WholeFile(const std::string& path);
+  enum class Access : std::uint8_t { usual, owner };
+
+  explicit WholeFile(const std::string& path, Access access = Access::usual);
   WholeFile(const WholeFile&) = delete;
   WholeFile& operator=(const WholeFile&) = delete;
   ~WholeFile() { discard(); }

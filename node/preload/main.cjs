@@ -17,7 +17,7 @@ function exitQuietlyIfRefused() {
   let refusal = 0;
   /** @type {NodeJS.EventEmitter} */ (process).prependListener('internalMessage', (/** @type {PrimaryMessage} */ { errno }) => (refusal = errno || refusal));
   process.on('uncaughtExceptionMonitor', (/** @type {NodeJS.ErrnoException} */ error) => {
-    const refused = refusal !== 0 && error?.errno === refusal && error.syscall === 'bind';
+    const refused = refusal !== 0 && error?.errno === refusal && (error.syscall === 'bind' || error.syscall === 'listen');
     if (refused && process.listenerCount('uncaughtException') === 0) process.exit(1);
   });
 }
@@ -27,6 +27,25 @@ function takeVariable(name) {
   const value = process.env[name];
   delete process.env[name];
   return value;
+}
+
+/** Node asks the primary for every shared socket through this one function. */
+function watchSharedSockets() {
+  const getServer = Reflect.get(cluster, '_getServer');
+  Reflect.set(cluster, '_getServer', (/** @type {any} */ owner, /** @type {any} */ query, /** @type {Function} */ done) => {
+    process.channel?.ref();
+    getServer.call(cluster, owner, query, (/** @type {number} */ errno, /** @type {any} */ handle) => {
+      if (!errno && query.addressType === -1) require('./socket_files.cjs').keepSocketFile(query.address);
+      if (!errno && typeof query.addressType === 'string') require('./datagrams.cjs').share(owner, handle);
+      done(errno, handle);
+    });
+  });
+}
+
+/** @param {any} request @param {any} output */
+function takeProfile(request, output) {
+  const done = (/** @type {Error | void} */ error) => tellPrimary({ cmd: 'NODE_BROOD_PROFILED', id: request.id, error: error ? error.message : undefined });
+  require('./profile.cjs').profile(request, output).then(done, done);
 }
 
 function start() {
@@ -48,18 +67,17 @@ function start() {
   // Output to a pipe would otherwise queue without limit, and be lost when the app exits or crashes.
   for (const stream of [process.stdout, process.stderr]) Reflect.get(stream, '_handle')?.setBlocking?.(true);
 
-  // Node asks the primary for every shared socket through this.
-  const getServer = Reflect.get(cluster, '_getServer');
-  Reflect.set(cluster, '_getServer', (/** @type {any} */ owner, /** @type {any} */ query, /** @type {Function} */ done) =>
-    getServer.call(cluster, owner, query, (/** @type {number} */ errno, /** @type {any} */ handle) => {
-      if (!errno && query.addressType === -1) keepSocketFile(query.address);
-      if (!errno && typeof query.addressType === 'string') datagrams.share(owner, handle);
-      done(errno, handle);
-    }),
-  );
+  const isJob = takeVariable('BROOD_JOB');
+  if (cluster.isWorker) {
+    watchSharedSockets();
+    require('./log4js.cjs').letLog4jsWrite();
+    // Its channel would keep a worker alive when it has nothing left to do.
+    if (isJob) process.channel?.unref();
+  }
 
   const report = () => tellPrimary({ cmd: 'NODE_BROOD_REPORT', body: { ...traffic.report(), ...drainReport() } });
-  /** @type {NodeJS.EventEmitter} */ (process).prependListener('internalMessage', (/** @type {PrimaryMessage} */ { cmd, body }) => {
+  /** @type {NodeJS.EventEmitter} */ (process).prependListener('internalMessage', (/** @type {PrimaryMessage} */ { cmd, body }, /** @type {unknown} */ handle) => {
+    if (cmd === 'NODE_BROOD_PROFILE') takeProfile(body, handle);
     if (cmd === 'NODE_BROOD_DRAIN') drain(body, report);
     if (cmd !== 'NODE_BROOD_POLL') return;
     traffic.follow(body);
@@ -71,4 +89,4 @@ function start() {
 }
 
 // The app's threads load this file too, and by then the variable is gone.
-if (cluster.isWorker && 'BROOD_NODE_OPTIONS' in process.env) start();
+if (process.channel && 'BROOD_NODE_OPTIONS' in process.env) start();

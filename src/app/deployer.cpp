@@ -14,7 +14,7 @@ namespace {
 
 using Kind = Deploy::Kind;
 
-constexpr std::size_t longest_history = 10;
+constexpr std::size_t most_earlier_releases = 10;
 
 bool is_same_release(const AppConfig& one, const AppConfig& other) {
   return one.release == other.release && one.command.args == other.command.args &&
@@ -57,19 +57,25 @@ Task<std::string> Deployer::deploy(Deploy request) {
   ++failures_;
   const auto summary = fmt::format("the {} failed, and the app {}", verb_of(request.kind), failure->subject());
   const auto cause = failure->cause();
-  log_->warn(fmt::format("{}: {}", summary, cause.substr(0, cause.find('\n'))));
+  const auto end = std::min(cause.find('\n'), cause.size());
+  const auto line = fmt::format("{}: {}", summary, cause.substr(0, end));
+  log_->warn(line);
+  history_->add({.kind = std::string(verb_of(request.kind)),
+                 .summary = line,
+                 .failed = true,
+                 .stderr_tail = std::string(cause.substr(std::min(end + 1, cause.size())))});
   throw Error(std::errc::operation_canceled, summary, "", cause);
 }
 
 Task<AppConfig> Deployer::config_for(Deploy request) {
   if (request.kind == Kind::rollback) {
-    if (history_.empty())
+    if (earlier_.empty())
       throw Error(std::errc::invalid_argument, "cannot go back", "",
                   "it has run no earlier release from another folder, or with other variables");
-    if (!exists(history_.back().entry))
-      throw Error(std::errc::no_such_file_or_directory, "cannot go back to", history_.back().entry.native(),
+    if (!exists(earlier_.back().entry))
+      throw Error(std::errc::no_such_file_or_directory, "cannot go back to", earlier_.back().entry.native(),
                   "it has been deleted");
-    co_return history_.back();
+    co_return earlier_.back();
   }
   const bool avoids_rejected = request.kind == Kind::restart && !request.force && rejected_;
   try {
@@ -126,6 +132,8 @@ Task<std::string> Deployer::carry_out(Deploy request, detail::Supervisor::Turn t
       detail::join_clauses({fmt::format("{} has {} in {:.1f} s", name_, done, detail::in_seconds(Clock::now() - began)),
                             outcome.judgement, departures});
   log_->inform(report);
+  history_->add({.kind = std::string(verb_of(request.kind)),
+                 .summary = detail::join_clauses({report, "it runs " + fresh.release.native()})});
   for (const auto& note : notes) {
     log_->warn(note);
     report += "\n" + note;
@@ -136,13 +144,13 @@ Task<std::string> Deployer::carry_out(Deploy request, detail::Supervisor::Turn t
 void Deployer::adopt(AppConfig fresh, Kind kind) {
   auto last = std::exchange(config_, std::move(fresh));
   if (kind == Kind::rollback) {
-    history_.pop_back();
+    earlier_.pop_back();
     // After a second one, the link still leads to what the first left.
     if (!rejected_ || !last.other_linked_release()) rejected_ = std::move(last);
   } else if (!is_same_release(last, config_)) {
     rejected_.reset();
-    if (history_.size() == longest_history) history_.pop_front();
-    history_.push_back(std::move(last));
+    if (earlier_.size() == most_earlier_releases) earlier_.pop_front();
+    earlier_.push_back(std::move(last));
   }
 }
 

@@ -14,11 +14,13 @@ class Deployer {
   using ReleaseMaker = Function<detail::ReleasePtr(const AppConfig&)>;
 
   /// `config` is what the supervisor starts with.
-  Deployer(AppConfig config, std::string name, detail::Supervisor& supervisor, AppLog& log, ReleaseMaker make_release)
+  Deployer(AppConfig config, std::string name, detail::Supervisor& supervisor, AppLog& log, History& history,
+           ReleaseMaker make_release)
       : config_(std::move(config)),
         name_(std::move(name)),
         supervisor_(&supervisor),
         log_(&log),
+        history_(&history),
         make_release_(std::move(make_release)) {}
 
   Task<std::string> deploy(Deploy request);
@@ -38,9 +40,10 @@ class Deployer {
   std::string name_;
   detail::Supervisor* supervisor_;
   AppLog* log_;
+  History* history_;
   ReleaseMaker make_release_;
   /// The good releases before this one, oldest first.
-  std::deque<AppConfig> history_;
+  std::deque<AppConfig> earlier_;
   /// What the last failed reload tried, or the last rollback left.
   std::optional<AppConfig> rejected_;
   bool is_reloading_ = false;

@@ -7,6 +7,8 @@
 #include <iomanip>
 #include <sstream>
 
+#include "cluster/preload.hpp"
+
 namespace brood::app {
 namespace {
 
@@ -16,6 +18,7 @@ struct InspectorRequest {
     const auto equals = word.find('=');
     const auto name = word.substr(0, equals);
     const bool opens = name == "--inspect" || name == "--inspect-brk" || name == "--inspect-wait";
+    sets_publicity |= name == "--inspect-publish-uid";
     if (!opens && name != "--inspect-port") return false;
     is_wanted |= opens;
     const auto digits = equals == std::string_view::npos ? "" : word.substr(word.find_last_of("=:") + 1);
@@ -25,6 +28,7 @@ struct InspectorRequest {
   }
 
   bool is_wanted = false;
+  bool sets_publicity = false;
   int port = 9229;
 };
 
@@ -47,6 +51,12 @@ std::shared_ptr<detail::WorkerLink> InspectorPorts::start(detail::WorkerCommand 
   for (auto word = args.begin();
        word != args.end() && (word->starts_with('-') || (word != args.begin() && takes_value(word[-1]))); ++word) {
     if (request.read(*word)) after_last = word + 1;
+  }
+  if (!request.is_wanted && !request.sets_publicity && command.env.get("BROOD_NODE_OPTIONS")) {
+    detail::prepend_node_options(command.env, {"--inspect-port=0", "--inspect-publish-uid=stderr"});
+    auto worker = primary.fork(command, slot);
+    worker->has_private_inspector = true;
+    return worker;
   }
   if (!request.is_wanted || request.port == 0) return primary.fork(command, slot);
 

@@ -7,7 +7,8 @@
 namespace brood::app {
 
 /// Gives each Node worker that is started with `--inspect` a port of its own: the one that was asked for plus its
-/// slot's number, or the next that is free while the slot has two workers.
+/// slot's number, or the next that is free while the slot has two workers. For any other, an inspector that is
+/// opened later has a free port and a secret path, so that the supervisor can ask it for a stack.
 class InspectorPorts {
  public:
   /// Changes the command, if it asks for an inspector, and forks it.

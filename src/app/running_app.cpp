@@ -32,28 +32,6 @@ std::vector<std::string> dot_env_of(const AppConfig& config) {
   return {};
 }
 
-WorkerStatus status_of(const detail::WorkerDriver& driver) {
-  using detail::WorkerState;
-  const auto& worker = *driver.worker();
-  const auto& link = *driver.link();
-  const auto vitals = detail::Vitals::of(link.process.pid());
-  WorkerStatus status;
-  status.slot = link.slot;
-  status.pid = link.process.pid();
-  // One that has closed its servers is about to be retired.
-  const bool has_closed = worker.life.ready_at && !worker.life.is_leaving() && worker.listens_nowhere();
-  status.state = name_of(has_closed ? WorkerState::draining : worker.life.state);
-  status.uptime = detail::in_seconds(Clock::now() - worker.life.started);
-  status.cpu = worker.seen.cpu_share;
-  if (worker.life.state == WorkerState::draining && worker.seen.traffic.draining)
-    status.requests = worker.seen.traffic.requests;
-  status.cpu_time = detail::in_seconds(vitals.cpu_time);
-  status.memory = vitals.resident_bytes;
-  if (link.speaks_cluster) status.loop_delay = detail::in_seconds(link.loop_delay());
-  for (const auto& port : worker.seen.ports) status.addresses.push_back(url_of(port.listening));
-  return status;
-}
-
 }  // namespace
 
 RunningApp::RunningApp(const AppConfig& config, Invocation invocation)
@@ -64,17 +42,24 @@ RunningApp::RunningApp(const AppConfig& config, Invocation invocation)
       store_(detail::StoreHost::find(config.store, true)),
       primary_(config.policy),
       supervisor_(primary_, config.workers, release_of(config)),
-      deployer_(config, name_.get(), supervisor_, log_, [this](const AppConfig& next) { return release_of(next); }) {
+      fleet_status_(supervisor_),
+      history_(config.store.state_name),
+      deployer_(config, name_.get(), supervisor_, log_, history_,
+                [this](const AppConfig& next) { return release_of(next); }) {
   primary_.sticky = config.sticky;
   primary_.inherited_sockets = invocation_.manager.sockets;
   supervisor_.events.notice.on([this](const std::string& line) { log_.warn(line); });
+  supervisor_.events.gone.on([this](const detail::WorkerPtr& worker) { history_.add_departure(worker); });
   supervisor_.events.stopping.on([this] { invocation_.manager.notify("STOPPING=1"); });
 }
 
 detail::ReleasePtr RunningApp::release_of(const AppConfig& config) {
+  if (!config.rules.restart.schedule.empty()) (void)detail::Schedule::parse(config.rules.restart.schedule);
   auto launch = [this, config](int slot) {
     auto command = config.command_for(slot);
     if (config.preload) detail::add_preload(command);
+    const auto& restart = config.rules.restart;
+    if (config.preload && (!restart.restarts || !restart.schedule.empty())) command.env.set("BROOD_JOB", "1");
     store_->introduce_to(command);
     auto worker = inspector_ports_.start(std::move(command), slot, primary_);
     log_.follow(worker);
@@ -96,6 +81,10 @@ Task<bool> RunningApp::run(const Function<void()>& on_ready) {
   } catch (const Error& error) {
     failure = error;
   }
+  history_.add({.kind = "stop",
+                .summary = failure ? failure->what() : detail::join_clauses({"stopped", supervisor_.describe_stop()}),
+                .failed = failure.has_value()});
+  co_await history_.flushed();
   co_await log_.close();
   if (!failure) co_return orderly;
   const auto errors = co_await supervisor_.last_stderr();
@@ -109,6 +98,7 @@ Task<bool> RunningApp::supervise(const Function<void()>& on_ready) {
   if (store_->config().redis && !config().name_was_given)
     log_.inform(fmt::format("its keys on Redis begin with \"{}:\"; give --name if another app there is called that",
                             config().store.app));
+  history_.add({.kind = "start", .summary = "started from " + config().release.native()});
   co_await run_build_step(config(), log_);
   http::Server metrics;
   if (config().metrics) {
@@ -130,6 +120,11 @@ Task<bool> RunningApp::supervise(const Function<void()>& on_ready) {
   duties.add(serve_control(control, *this));
   duties.add(announce_when_up(on_ready));
   const bool orderly = co_await supervising;
+  // A job may be done before it has been up for long enough to say so.
+  if (orderly && supervisor_.fleet().has_finished() && !std::exchange(has_said_ready_, true)) {
+    co_await log_.console_flushed();
+    on_ready();
+  }
   stopped.emit(supervisor_.describe_stop());
   co_return orderly;
 }
@@ -137,10 +132,11 @@ Task<bool> RunningApp::supervise(const Function<void()>& on_ready) {
 Task<> RunningApp::announce_when_up(const Function<void()>& on_ready) {
   co_await supervisor_.came_up();
   is_up_ = true;
+  if (supervisor_.fleet().has_finished()) co_return;
   announcer_.on_came_up();
   warn_of_heap_limits();
   co_await log_.console_flushed();
-  on_ready();
+  if (!std::exchange(has_said_ready_, true)) on_ready();
 }
 
 // V8 collects in earnest only near its limit, so the kernel would kill a worker first.
@@ -192,27 +188,8 @@ AppStatus RunningApp::status() const {
   status.store = detail::without_password(store_->config().url);
   status.release = config().release;
   status.linked_release = config().other_linked_release();
-  auto& workers = status.workers;
-  const auto& slots = supervisor_.fleet().slots();
-  for (const auto& driver : supervisor_.drivers()) workers.push_back(status_of(driver));
-  for (int slot = 0; std::cmp_less(slot, slots.size()); ++slot) {
-    if (std::ranges::count(workers, slot, &WorkerStatus::slot) > 0) continue;
-    workers.emplace_back().slot = slot;
-    workers.back().state = "waiting";
-  }
-  for (auto& worker : workers) {
-    if (std::cmp_less(worker.slot, slots.size()))
-      worker.restarts = slots[static_cast<std::size_t>(worker.slot)].restarts;
-  }
-  std::ranges::sort(workers, {}, [](const WorkerStatus& worker) { return std::pair(worker.slot, -worker.uptime); });
+  fleet_status_.fill(status);
   return status;
-}
-
-const detail::WorkerDriver* RunningApp::worker_in(int slot) const {
-  for (const auto& driver : supervisor_.drivers()) {
-    if (driver.link()->slot == slot && driver.link()->is_admitted()) return &driver;
-  }
-  return nullptr;
 }
 
 }  // namespace brood::app

@@ -2,6 +2,7 @@
 
 #include "app/config/app_config.hpp"
 #include "app/control/claimed_name.hpp"
+#include "app/control/fleet_status.hpp"
 #include "app/control/managed_app.hpp"
 #include "app/deployer.hpp"
 #include "app/inspector_ports.hpp"
@@ -32,7 +33,8 @@ class RunningApp final : public ManagedApp {
   void stop() override { supervisor_.stop(); }
   [[nodiscard]] AppStatus status() const override;
   [[nodiscard]] std::string unit() const override { return systemd_unit(config()); }
-  [[nodiscard]] const detail::WorkerDriver* worker_in(int slot) const override;
+  [[nodiscard]] detail::Supervisor& supervisor() noexcept override { return supervisor_; }
+  [[nodiscard]] History& history() noexcept override { return history_; }
   [[nodiscard]] AppLog& log() noexcept override { return log_; }
 
  private:
@@ -52,10 +54,13 @@ class RunningApp final : public ManagedApp {
   detail::Primary primary_;
   InspectorPorts inspector_ports_;
   detail::Supervisor supervisor_;
+  FleetStatus fleet_status_;
+  History history_;
   Deployer deployer_;
   Clock::time_point started_ = Clock::now();
   std::optional<std::string> metrics_url_;
   bool is_up_ = false;
+  bool has_said_ready_ = false;
 };
 
 }  // namespace brood::app

@@ -26,17 +26,23 @@ std::optional<std::uint64_t> memory_limit_of_group(const std::string& folder) {
   return found && limit < std::uint64_t{1} << 62U ? std::optional(limit) : std::nullopt;
 }
 
+/// From a file of "name number" lines.
+std::optional<std::uint64_t> statistic_in(const std::string& file, std::string_view wanted) {
+  std::ifstream statistics(file);
+  std::string name;
+  for (std::uint64_t number = 0; statistics >> name >> number;) {
+    if (name == wanted) return number;
+  }
+  return std::nullopt;
+}
+
 std::optional<std::uint64_t> spare_memory_of_group(const std::string& folder) {
   auto room = memory_limit_of_group(folder);
   if (!room) return std::nullopt;
   std::uint64_t used = 0;
   const bool is_unified = static_cast<bool>(std::ifstream(folder + "/memory.current") >> used);
   if (!is_unified) std::ifstream(folder + "/memory.usage_in_bytes") >> used;
-  std::ifstream statistics(folder + "/memory.stat");
-  std::string name;
-  for (std::uint64_t bytes = 0; statistics >> name >> bytes;) {
-    if (name == (is_unified ? "inactive_file" : "total_inactive_file")) *room += bytes;
-  }
+  *room += statistic_in(folder + "/memory.stat", is_unified ? "inactive_file" : "total_inactive_file").value_or(0);
   return *room - std::min(used, *room);
 }
 
@@ -74,6 +80,15 @@ std::vector<std::string> Cgroup::folders(const std::string& controller) const {
     }
   }
   return found;
+}
+
+std::uint64_t Cgroup::oom_kills() const {
+  for (const auto& folder : folders("memory")) {
+    for (const char* file : {"/memory.events", "/memory.oom_control"}) {
+      if (const auto count = statistic_in(folder + file, "oom_kill")) return *count;
+    }
+  }
+  return statistic_in("/proc/vmstat", "oom_kill").value_or(0);
 }
 
 std::optional<double> Cgroup::cpu_quota() const { return tightest(folders("cpu"), quota_of_group); }

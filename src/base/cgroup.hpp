@@ -16,6 +16,8 @@ struct Cgroup {
   [[nodiscard]] std::optional<std::uint64_t> memory_limit() const;
   /// Cached files count as spare, since the kernel drops them first.
   [[nodiscard]] std::optional<std::uint64_t> spare_memory() const;
+  /// How many processes the kernel has killed for want of memory: in the nearest group that counts, or else anywhere.
+  [[nodiscard]] std::uint64_t oom_kills() const;
   /// Of the groups that have the controller, from the process's own up.
   [[nodiscard]] std::vector<std::string> folders(const std::string& controller) const;
 

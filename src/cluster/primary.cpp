@@ -193,7 +193,8 @@ void Primary::on_disconnect(const WorkerLink& worker) {
 
 void Primary::expire_later(const std::string& key) {
   auto& expiry = addresses_.at(key).expiry;
-  expiry = set_timeout([this, key] { addresses_.erase(key); }, orphaned_address_lifetime);
+  expiry = set_timeout([this, key] { awaits_replacements ? expire_later(key) : void(addresses_.erase(key)); },
+                       orphaned_address_lifetime);
   expiry.unref();
 }
 

@@ -47,6 +47,8 @@ class Primary {
   std::vector<int> inherited_sockets;
   /// An address whose last worker was asked to leave then stays open for a while, as after a crash.
   bool expects_replacements = false;
+  /// And for as long as this is set, however slowly they start.
+  bool awaits_replacements = false;
 
  private:
   struct SharedAddress {

@@ -43,7 +43,8 @@ std::string describe_survivors(const Fleet& fleet, const Release& failed, TimePo
   std::size_t old = 0;
   std::size_t fresh = 0;
   std::size_t in_place = 0;
-  for (const auto& slot : fleet.slots()) {
+  for (std::size_t number = 0; const auto& slot : fleet.slots()) {
+    if (fleet.has_ended(number++) && slot.last_result.value_or(Fleet::Result{.why = "", .ok = true}).ok) ++old;
     if (!slot.worker || slot.worker->life.state != WorkerState::serving || slot.worker->listens_nowhere()) continue;
     const auto& worker = *slot.worker;
     const bool is_restarted = worker.life.started >= began;

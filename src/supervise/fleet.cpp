@@ -17,7 +17,11 @@ std::string describe_restart(std::optional<Duration> delay) {
 
 }  // namespace
 
-Fleet::Fleet(unsigned size, const ReleasePtr& release) : slots_(size, Slot{.release = release}), policy_(size) {}
+Fleet::Fleet(unsigned size, const ReleasePtr& release) : slots_(size, Slot{.release = release}), policy_(size) {
+  if (release->rules.restart.starts_at_once) return;
+  policy_.app_came_up();
+  for (std::size_t slot = 0; slot < size; ++slot) policy_.set_ended(slot, true);
+}
 
 void Fleet::step(TimePoint now) {
   std::erase_if(workers_, [](const WorkerPtr& worker) { return worker->life.state == WorkerState::gone; });
@@ -30,7 +34,10 @@ void Fleet::step(TimePoint now) {
 }
 
 void Fleet::step_staying(const WorkerPtr& worker, TimePoint now) {
+  // A job that is done before its trial is over has passed it.
+  if (worker->on_trial && worker->has_completed()) return;
   if (const auto fault = worker->fault(now)) {
+    worker->was_lost = true;
     retire(*worker, DrainTerms::of(Departure::unhealthy, worker->rules(), now), *fault, now);
     if (!worker->on_trial) on_lost(worker, now);
     return;
@@ -65,11 +72,18 @@ void Fleet::on_lost(const WorkerPtr& worker, TimePoint now) {
   seat.worker = nullptr;
   last_lost_ = worker;
   if (!fills_) return;
-  const bool blocked = worker->seen.refusal.has_value();
-  const auto delay = policy_.after_death(
-      worker->slot,
-      {.uptime = now - worker->life.started, .was_ready = worker->life.ready_at.has_value(), .blocked = blocked});
+  const auto& rules = worker->rules().restart;
+  const auto record = worker->record(now);
+  const bool blocked = record.blocked;
+  const auto delay = policy_.after_death(worker->slot, record, rules);
   seat.next_start = delay ? std::optional(now + *delay) : std::nullopt;
+  if (has_ended(worker->slot)) {
+    seat.last_result = {worker->life.why, worker->has_completed(), now};
+    const bool was_given_up = rules.restarts && !seat.last_result->ok;
+    notices.push_back(fmt::format("worker {} {}{}", worker->slot, worker->life.why,
+                                  was_given_up ? "; it has died young too often, and is not restarted" : ""));
+    return;
+  }
   ++seat.restarts;
   // What blocks an app at its start blocks every slot, and is said once, when the app is given up.
   if (delay || !blocked)
@@ -78,12 +92,12 @@ void Fleet::on_lost(const WorkerPtr& worker, TimePoint now) {
 
 void Fleet::fill(std::size_t slot, TimePoint now) {
   auto& seat = slots_[slot];
-  if (!fills_ || seat.worker || !seat.release || seat.is_reserved) return;
+  if (!fills_ || seat.worker || !seat.release || seat.is_reserved || has_ended(slot)) return;
   if (seat.next_start ? now < *seat.next_start : !policy_.came_up()) return;
   // Two copies of a job must not run at once.
   const auto is_job_here = [&](const WorkerPtr& worker) {
-    return worker->slot == slot && worker->life.state != WorkerState::gone && !worker->is_server() &&
-           !worker->seen.first_listened_at;
+    const bool may_overlap = (worker->is_server() || worker->seen.first_listened_at) && !worker->rules().never_overlaps;
+    return worker->slot == slot && worker->life.state != WorkerState::gone && !may_overlap;
   };
   if (std::ranges::any_of(workers_, is_job_here)) return;
   seat.worker = start(slot, seat.release, seat.cohort, now);
@@ -118,6 +132,7 @@ WorkerPtr Fleet::install(const WorkerPtr& worker, Departure departure, TimePoint
   seat.cohort = worker->cohort;
   seat.next_start = now;
   seat.is_reserved = false;
+  policy_.set_ended(worker->slot, false);
   worker->on_trial = false;
   advance(worker->life, LifeEvent::put_in_service, now);
   return old;
@@ -127,7 +142,10 @@ WorkerPtr Fleet::vacate(std::size_t slot, Departure departure, TimePoint now) {
   auto& seat = slots_.at(slot);
   if (!seat.worker) return nullptr;
   seat.expected = seat.worker->legacy();
-  retire(*seat.worker, DrainTerms::of(departure, seat.worker->rules(), now), "was retired", now);
+  auto& worker = *seat.worker;
+  worker.was_lost = worker.is_over_memory();
+  retire(worker, DrainTerms::of(departure, worker.rules(), now),
+         worker.was_lost ? worker.describe_memory() : "was retired", now);
   return std::exchange(seat.worker, nullptr);
 }
 
@@ -147,14 +165,31 @@ void Fleet::limit_lingering(std::size_t slot, TimePoint now) {
   }
 }
 
+void Fleet::run_again(std::size_t slot, TimePoint now) {
+  vacate(slot, Departure::restarting, now);
+  policy_.set_ended(slot, false);
+  slots_[slot].next_start = now;
+}
+
+bool Fleet::has_finished() const {
+  for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+    if (!has_ended(slot) || slots_[slot].is_reserved || !slots_[slot].release->rules.restart.schedule.empty())
+      return false;
+  }
+  // One that has not run yet waits for a command.
+  return slots_.front().last_result.has_value();
+}
+
 void Fleet::resize(std::size_t size) {
   slots_.resize(size);
   policy_.resize(size);
 }
 
 bool Fleet::has_come_up() const {
-  const auto has_tried = [](const Slot& seat) { return seat.came_up || seat.restarts > 0; };
-  return policy_.came_up() && std::ranges::all_of(slots_, has_tried);
+  for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+    if (!slots_[slot].came_up && slots_[slot].restarts == 0 && !has_ended(slot)) return false;
+  }
+  return policy_.came_up();
 }
 
 }  // namespace brood::detail

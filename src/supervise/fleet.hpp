@@ -9,6 +9,13 @@ namespace brood::detail {
 /// to start a worker is to add one, which its owner then finds in `workers`.
 class Fleet {
  public:
+  struct Result {
+    /// "exited with code 0".
+    std::string why;
+    bool ok = false;
+    TimePoint at{};
+  };
+
   struct Slot {
     /// What its workers run. Null while a rollout is adding the slot.
     ReleasePtr release{};
@@ -18,6 +25,8 @@ class Fleet {
     int cohort = 0;
     /// None once it has run out of tries, unless the app comes up in another slot.
     std::optional<TimePoint> next_start = TimePoint();
+    /// How its last worker ended, if that ended the slot.
+    std::optional<Result> last_result{};
     /// How often it has lost a worker.
     unsigned restarts = 0;
     bool came_up = false;
@@ -43,6 +52,8 @@ class Fleet {
   /// Slots that go must have been vacated. New ones stay empty until a worker is installed.
   void resize(std::size_t size);
   int new_cohort() noexcept { return ++last_cohort_; }
+  /// Starts a slot afresh, once any worker that it has has left.
+  void run_again(std::size_t slot, TimePoint now);
   /// From now on no worker is started.
   void stop_filling() noexcept { fills_ = false; }
 
@@ -53,6 +64,10 @@ class Fleet {
   /// The app has come up, and no slot is still on its first try.
   [[nodiscard]] bool has_come_up() const;
   [[nodiscard]] bool is_hopeless() const noexcept { return policy_.hopeless(); }
+  /// Its worker has finished or been given up, and only a command or the schedule starts another.
+  [[nodiscard]] bool has_ended(std::size_t slot) const { return policy_.has_ended(slot); }
+  /// Every slot has ended, and there is no schedule.
+  [[nodiscard]] bool has_finished() const;
   /// The worker that a slot lost last.
   [[nodiscard]] const WorkerPtr& last_lost() const noexcept { return last_lost_; }
 

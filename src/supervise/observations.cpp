@@ -22,9 +22,11 @@ void Observations::note_report(const TrafficReport& report, TimePoint now) {
   traffic = report;
   const bool is_first = !std::exchange(reported_at, now);
   if (!is_first && now - rate_since_ < shortest_window) return;
-  if (!is_first) requests_per_second = (report.started - started_before_) / in_seconds(now - rate_since_);
-  rate_since_ = now;
-  started_before_ = report.started;
+  const double window = in_seconds(now - std::exchange(rate_since_, now));
+  const auto before = std::exchange(before_, report);
+  if (is_first) return;
+  requests_per_second = (report.started - before.started) / window;
+  errors_per_second = (report.failed - before.failed) / window;
 }
 
 void Observations::note_time(TimePoint now) {

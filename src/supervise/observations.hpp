@@ -49,18 +49,25 @@ struct Observations {
   TrafficReport traffic;
   /// Over the last second or so.
   double requests_per_second = 0;
+  double errors_per_second = 0;
 
+  /// None if it could not be started.
+  std::optional<int> pid;
   /// False for a program that is supervised as it is.
   bool speaks_cluster = true;
   std::optional<TimePoint> disconnected_at;
   /// "exited with code 1".
   std::optional<std::string> exit;
+  ExitStatus exit_status;
+  bool was_out_of_memory = false;
+  /// Where its JavaScript stood when it was killed for being stuck.
+  std::string stack;
   /// Null if nobody reads its output.
   std::shared_ptr<StderrTail> stderr_tail;
 
  private:
   TimePoint rate_since_{};
-  double started_before_ = 0;
+  TrafficReport before_;
 };
 
 }  // namespace brood::detail

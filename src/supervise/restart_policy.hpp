@@ -1,8 +1,6 @@
 #pragma once
 
-#include <vector>
-
-#include <brood/core/timer.hpp>
+#include "supervise/supervision.hpp"
 
 namespace brood::detail {
 
@@ -15,32 +13,41 @@ class RestartPolicy {
     bool was_ready = false;
     /// Trying again cannot help, as with a taken port or a missing program.
     bool blocked = false;
+    bool was_server = false;
+    std::optional<int> exit_code{};
   };
 
-  /// A worker that was ready and lived this long did not die young.
-  static constexpr Duration min_uptime = std::chrono::seconds(1);
   /// An app that has not listened after this long is taken for one that never does.
   static constexpr Duration time_to_listen = std::chrono::seconds(5);
   static constexpr Duration first_delay = std::chrono::milliseconds(100);
   static constexpr Duration longest_delay = std::chrono::seconds(5);
 
+  /// Whether it has done what it was started for, and so is no failure.
+  static bool is_completion(const Life& life, const RestartRules& rules);
+
   explicit RestartPolicy(std::size_t slots) : slots_(slots) {}
 
   void resize(std::size_t slots) { slots_.resize(slots); }
 
-  /// Some worker has come up: from now on nothing is given up.
+  /// Some worker has come up: from now on only the rules can give a slot up.
   void app_came_up() noexcept { came_up_ = true; }
   [[nodiscard]] bool came_up() const noexcept { return came_up_; }
 
-  /// How long to wait before the slot's next worker. Nothing: not unless the app comes up in another slot.
-  std::optional<Duration> after_death(std::size_t slot, const Life& life);
+  /// How long to wait before the slot's next worker. Nothing if the slot `has_ended`, or else until the app comes up in
+  /// another slot.
+  std::optional<Duration> after_death(std::size_t slot, const Life& life, const RestartRules& rules = {});
+  /// Only a command or the schedule starts it again.
+  [[nodiscard]] bool has_ended(std::size_t slot) const { return slots_.at(slot).has_ended; }
+  void set_ended(std::size_t slot, bool has_ended) { slots_.at(slot) = {.has_ended = has_ended}; }
   /// The app never came up, and every slot has run out of tries.
   [[nodiscard]] bool hopeless() const noexcept;
 
  private:
   struct Slot {
-    int quick_deaths = 0;
+    unsigned quick_deaths = 0;
+    Duration backoff{};
     bool out_of_tries = false;
+    bool has_ended = false;
   };
 
   std::vector<Slot> slots_;

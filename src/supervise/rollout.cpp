@@ -28,8 +28,11 @@ void RolloutRun::step(TimePoint now) {
     return;
   }
   if (phase_ == Phase::over || !check_candidates(now)) return;
+  if (std::ranges::all_of(candidates_, &SupervisedWorker::has_completed)) return commit_batch(now);
   if (phase_ == Phase::probation) return step_probation(now);
-  if (lapse_since_ || !std::ranges::all_of(candidates_, [&](const auto& worker) { return worker->has_come_up(now); }))
+  if (lapse_since_ || !std::ranges::all_of(candidates_, [&](const auto& worker) {
+        return worker->has_come_up(now) || worker->has_completed();
+      }))
     return;
   if (plan_.probation > Duration::zero() && next_ == plan_.first) return begin_probation(now);
   commit_batch(now);
@@ -39,12 +42,26 @@ void RolloutRun::note_retired(WorkerPtr worker) {
   if (worker) outcome_.retired.push_back(std::move(worker));
 }
 
+// A job between two runs is not run early by a reload. It only gets the new release.
+bool RolloutRun::is_left_waiting(std::size_t slot) const {
+  const auto& seat = fleet_->slots()[slot];
+  return !plan_.stops_first && fleet_->has_ended(slot) && seat.expected.listens != true &&
+         !plan_.release->rules.restart.schedule.empty();
+}
+
 void RolloutRun::clear_batch(TimePoint now) {
   phase_ = Phase::clearing;
   for (auto number = next_; number < batch_end(); ++number) {
     auto& slot = fleet_->slot(number);
-    const auto listens = (slot.worker ? slot.worker->legacy() : slot.expected).listens;
-    if (!plan_.stops_first && listens == true) continue;
+    const auto old = slot.worker;
+    auto& expected = expected_[number] = old ? old->legacy() : slot.expected;
+    const bool may_overlap =
+        expected.listens == true && !plan_.release->rules.never_overlaps && !(old && old->rules().never_overlaps);
+    if (old && !plan_.stops_first && plan_.keeps_serving)
+      expected.require(old->seen.ports, old->life.started, number, *old->release, *plan_.release);
+    if (!plan_.keeps_ports) expected.required.clear();
+    if (!plan_.keeps_serving && expected.listens == true) expected.listens.reset();
+    if (!plan_.stops_first && may_overlap) continue;
     slot.is_reserved = true;
     note_retired(fleet_->vacate(number, Departure::restarting, now));
   }
@@ -54,13 +71,9 @@ void RolloutRun::start_batch(TimePoint now) {
   phase_ = Phase::starting;
   const int cohort = fleet_->new_cohort();
   for (auto number = next_; number < batch_end(); ++number) {
-    auto& fresh = *candidates_.emplace_back(fleet_->start_on_trial(number, plan_.release, cohort, now));
-    if (!plan_.keeps_serving && fresh.expected.listens == true) fresh.expected.listens.reset();
-    const auto& old = fleet_->slot(number).worker;
-    if (!old) continue;
-    fresh.expected.require(old->seen.ports, old->life.started, number, *old->release, *plan_.release);
-    if (!plan_.keeps_ports) fresh.expected.required.clear();
-    if (!plan_.keeps_serving) fresh.expected.count = 0;
+    if (is_left_waiting(number)) continue;
+    candidates_.push_back(fleet_->start_on_trial(number, plan_.release, cohort, now));
+    candidates_.back()->expected = expected_.at(number);
   }
 }
 
@@ -129,6 +142,7 @@ void RolloutRun::step_probation(TimePoint now) {
   // Their last counts have come by the time that their loops have turned again.
   const auto ended_at = probation_->ended_at();
   const auto has_lasted = [&](const WorkerPtr& worker) {
+    if (worker->has_completed()) return true;
     return worker->has_come_up(now) && (!worker->is_server() || worker->seen.responsive_at >= *ended_at);
   };
   if (!ended_at || lapse_since_ || !std::ranges::all_of(candidates_, has_lasted)) return;
@@ -139,7 +153,10 @@ void RolloutRun::step_probation(TimePoint now) {
 void RolloutRun::commit_batch(TimePoint now) {
   probation_.reset();
   for (const auto& worker : std::exchange(candidates_, {})) note_retired(fleet_->install(worker, plan_.departure, now));
-  next_ = batch_end();
+  for (const auto end = batch_end(); next_ < end; ++next_) {
+    fleet_->slot(next_).release = plan_.release;
+    fleet_->slot(next_).is_reserved = false;
+  }
   phase_ = Phase::over;
   if (next_ < plan_.end) clear_batch(now);
 }

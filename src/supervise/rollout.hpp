@@ -22,7 +22,8 @@ struct Rollout {
   std::size_t first = 0;
   std::size_t end = all;
   std::size_t at_once = all;
-  /// The old workers leave before the new ones start, and clients wait. Always so for workers that are not servers.
+  /// The old workers leave before the new ones start, and clients wait. Always so for workers that are not servers, or
+  /// must never overlap.
   bool stops_first = false;
   /// For the first batch.
   Duration probation{};
@@ -73,6 +74,7 @@ class RolloutRun {
   [[nodiscard]] std::size_t batch_end() const noexcept { return next_ + std::min(plan_.at_once, plan_.end - next_); }
   void clear_batch(TimePoint now);
   void start_batch(TimePoint now);
+  [[nodiscard]] bool is_left_waiting(std::size_t slot) const;
   /// False if the batch has failed.
   bool check_candidates(TimePoint now);
   void begin_probation(TimePoint now);
@@ -94,6 +96,8 @@ class RolloutRun {
   std::optional<Probation> probation_;
   /// By worker, what the probation has been told already.
   std::map<int, RequestTally> counted_;
+  /// By slot, the ports of the workers that the batch replaces.
+  std::map<std::size_t, ExpectedPorts> expected_;
   /// Since when some candidate has been unable to serve.
   std::optional<TimePoint> lapse_since_;
   RolloutOutcome outcome_;

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/seconds.hpp"
-#include "supervise/restart_policy.hpp"
 
 namespace brood::detail {
 namespace {
@@ -55,7 +54,7 @@ std::optional<std::string> SupervisedWorker::lateness(TimePoint now) const {
 }
 
 std::optional<std::string> SupervisedWorker::fault(TimePoint now) const {
-  const bool has_left = seen.disconnected_at && now - *seen.disconnected_at >= exit_lag;
+  const bool has_left = seen.disconnected_at && !is_job() && now - *seen.disconnected_at >= exit_lag;
   // Express 5 only tells its callback of a refusal, and its worker would then idle for ever.
   if (seen.refusal && (seen.exit || has_left || now - seen.refusal->since >= RestartPolicy::time_to_listen))
     return "could not " + seen.refusal->cause;
@@ -80,7 +79,8 @@ std::optional<std::string> SupervisedWorker::lapse(TimePoint now) const {
 }
 
 bool SupervisedWorker::has_come_up(TimePoint now) const {
-  if (!life.ready_at || life.is_leaving() || seen.refusal || seen.disconnected_at || listens_nowhere()) return false;
+  if (!life.ready_at || life.is_leaving() || seen.refusal || (seen.disconnected_at && !is_job()) || listens_nowhere())
+    return false;
   const auto due = *life.ready_at + rules().min_uptime;
   return (on_trial && is_server() ? seen.responsive_at : now) >= due;
 }
@@ -101,12 +101,27 @@ bool SupervisedWorker::lingers(TimePoint now) const noexcept {
          now >= terms.streams_until + exit_lag;
 }
 
+bool SupervisedWorker::is_job() const noexcept {
+  const auto& restart = rules().restart;
+  return !is_server() && (!restart.restarts || !restart.schedule.empty() || rules().never_overlaps);
+}
+
+RestartPolicy::Life SupervisedWorker::record(TimePoint now) const {
+  // One that was retired for a fault may then have exited in good order.
+  const bool left_by_itself = !life.is_leaving() || life.why == seen.exit;
+  return {.uptime = now - life.started,
+          .was_ready = life.ready_at.has_value(),
+          .blocked = seen.refusal.has_value(),
+          .was_server = is_server(),
+          .exit_code = left_by_itself ? seen.exit_status.code : std::nullopt};
+}
+
 bool SupervisedWorker::is_stuck() const noexcept {
-  return rules().stuck_timeout > 0s && seen.stalled >= rules().stuck_timeout;
+  return !is_paused && !is_job() && rules().stuck_timeout > 0s && seen.stalled >= rules().stuck_timeout;
 }
 
 bool SupervisedWorker::is_over_memory() const noexcept {
-  return rules().max_memory > 0 && seen.memory > rules().max_memory;
+  return !is_paused && rules().max_memory > 0 && seen.memory > rules().max_memory;
 }
 
 std::string SupervisedWorker::describe_memory() const {

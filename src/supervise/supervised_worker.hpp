@@ -3,6 +3,7 @@
 #include "supervise/drain_terms.hpp"
 #include "supervise/life_cycle.hpp"
 #include "supervise/observations.hpp"
+#include "supervise/restart_policy.hpp"
 
 namespace brood::detail {
 
@@ -21,6 +22,11 @@ struct SupervisedWorker {
 
   [[nodiscard]] bool is_server() const noexcept { return expected.listens == true || seen.was_server; }
   [[nodiscard]] bool listens_nowhere() const noexcept { return is_server() && seen.ports.empty(); }
+  /// It may work for long without a pause, and may end by itself.
+  [[nodiscard]] bool is_job() const noexcept;
+  /// It has exited, having done what it was started for.
+  [[nodiscard]] bool has_completed() const { return RestartPolicy::is_completion(record({}), rules().restart); }
+  [[nodiscard]] RestartPolicy::Life record(TimePoint now) const;
   [[nodiscard]] bool is_stuck() const noexcept;
   [[nodiscard]] bool is_over_memory() const noexcept;
   /// Past the time for which anyone waits for it, it is only finishing long requests.
@@ -42,7 +48,11 @@ struct SupervisedWorker {
   Observations seen{};
   /// From when it is retired.
   DrainTerms terms{};
+  /// It was not retired in the ordinary way: it ended, or was found at fault.
+  bool was_lost = false;
   bool must_be_killed = false;
+  /// While it writes a heap snapshot, it stands by and cannot be found stuck or too large.
+  bool is_paused = false;
   /// How many keep-alive connections it has been asked to give up, for the sake of balance.
   unsigned surplus_clients = 0;
 

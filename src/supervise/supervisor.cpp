@@ -27,6 +27,7 @@ Task<std::string> stderr_of(std::vector<WorkerPtr> workers) {
   for (const auto& worker : workers) {
     if (!worker || !worker->seen.stderr_tail) continue;
     auto text = co_await worker->seen.stderr_tail->read(worker->seen.exit.has_value());
+    if (!worker->seen.stack.empty()) text = worker->seen.stack + (text.empty() ? "" : "\n") + text;
     if (!text.empty()) co_return text;
   }
   co_return "";
@@ -40,8 +41,10 @@ Task<bool> Supervisor::run() {
   allow_all_descriptors();
   primary_->expects_replacements = true;
   co_await race(drive(), stop_gracefully());
-  if (!stop_signal_)
+  if (!stop_signal_ && fleet().is_hopeless())
     throw Error(std::errc::no_child_process, "the app did not start", "", "it " + fleet().last_lost()->life.why);
+  const auto has_failed = [](const Fleet::Slot& slot) { return slot.last_result && !slot.last_result->ok; };
+  if (!stop_signal_ && std::ranges::any_of(fleet().slots(), has_failed)) co_return false;
   co_return !killed_any_ && std::ranges::none_of(stopped_, &SupervisedWorker::must_be_killed);
 }
 
@@ -49,10 +52,10 @@ Task<> Supervisor::drive() {
   while (true) {
     const auto now = Clock::now();
     step(now);
-    const auto until_examination = examined_at_ + examination_period() - now;
-    const auto alarm =
-        set_timeout([this] { news_.notify_all(); },
-                    core_.is_steady(now) && !is_changing() && !is_stopping() ? until_examination : busy_step_period);
+    auto pause = examined_at_ + examination_period() - now;
+    if (next_run_) pause = std::min<Duration>(pause, *next_run_ - std::chrono::system_clock::now());
+    const auto alarm = set_timeout([this] { news_.notify_all(); },
+                                   core_.is_steady(now) && !is_changing() && !is_stopping() ? pause : busy_step_period);
     co_await news_;
     co_await immediate();  // For the news of every worker that has some.
   }
@@ -69,6 +72,8 @@ void Supervisor::step(TimePoint now) {
     driver.observe(now);
     if (examines) driver.examine(examination_period(), now);
   }
+  if (examines) oom_watch_.look();
+  keep_schedule();
   const bool needs_room =
       !core_.is_rolling_out() && std::ranges::any_of(fleet().workers(), &SupervisedWorker::is_over_memory);
   core_.step(
@@ -77,12 +82,29 @@ void Supervisor::step(TimePoint now) {
   launch_new_workers();
   for (auto& driver : drivers_) direct(driver, now);
   balance_round_ = core_.balance_round();
+  primary_->awaits_replacements = core_.is_rolling_out();
   primary_->review_addresses();
   // Only now that it gets no more clients.
   for (auto& driver : drivers_) driver.obey(now);
   drivers_.remove_if([](const WorkerDriver& driver) { return driver.worker()->life.state == WorkerState::gone; });
   for (const auto& line : core_.take_notices()) events.notice.emit(line);
+  for (const auto& worker : std::vector(fleet().workers())) {
+    if (worker->life.state == WorkerState::gone) events.gone.emit(worker);
+  }
+  if (examines) events.examined.emit();
   stepped_.notify_all();
+}
+
+// By the wall clock, which is read at every step, so that one which is set or was suspended is followed.
+void Supervisor::keep_schedule() {
+  const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  const bool is_due = next_run_ && now >= *next_run_;
+  if (is_due) core_.run_schedule();
+  // A small step back must not repeat a run, and a large one must not put the next one off.
+  if (!is_due && schedule_ == rules().restart.schedule && now > scheduled_at_ - 3h) return;
+  schedule_ = rules().restart.schedule;
+  scheduled_at_ = now;
+  next_run_ = schedule_.empty() ? std::nullopt : std::optional(Schedule::parse(schedule_).next_after(now));
 }
 
 void Supervisor::launch_new_workers() {
@@ -90,7 +112,7 @@ void Supervisor::launch_new_workers() {
     if (worker->id <= last_launched_) continue;
     last_launched_ = worker->id;
     try {
-      drivers_.emplace_back(worker, worker->release->launch(static_cast<int>(worker->slot)), news_);
+      drivers_.emplace_back(worker, worker->release->launch(static_cast<int>(worker->slot)), news_, oom_watch_);
     } catch (const Error& error) {
       worker->seen.note_refusal(error.what(), Clock::now());
       worker->seen.exit = "did not start";
@@ -148,7 +170,7 @@ Task<> Supervisor::until_slots_settle(TimePoint since) {
   for (std::size_t number = 0; number < before.size(); ++number) {
     const auto is_settled = [&] {
       const auto& slot = fleet().slots()[number];
-      return is_stopping() || slot.restarts > before[number].restarts ||
+      return is_stopping() || fleet().has_ended(number) || slot.restarts > before[number].restarts ||
              (slot.worker && (slot.worker->life.started < since || slot.worker->has_come_up(Clock::now())));
     };
     while (!is_settled()) co_await stepped_;
@@ -199,6 +221,7 @@ void Supervisor::on_stop_signal(int signal, Duration delay) {
 
 Task<> Supervisor::stop_gracefully() {
   while (!is_stopping()) co_await stepped_;
+  has_begun_to_stop_ = true;
   events.stopping.emit();
   while (Clock::now() < stop_asked_at_ + stop_delay_) co_await stepped_;
   const auto began = Clock::now();

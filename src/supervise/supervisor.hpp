@@ -3,6 +3,7 @@
 #include <list>
 
 #include "cluster/primary.hpp"
+#include "supervise/schedule.hpp"
 #include "supervise/supervisor_core.hpp"
 #include "supervise/worker_driver.hpp"
 
@@ -22,6 +23,9 @@ class Supervisor {
     /// One line for the operator.
     Event<std::string> notice;
     Event<> stopping;
+    Event<WorkerPtr> gone;
+    /// Every second or so, when the workers' memory and CPU time have been read.
+    Event<> examined;
   };
 
   /// The right to change the workers, which the next in line gets when this is destroyed.
@@ -31,8 +35,8 @@ class Supervisor {
   Supervisor(Primary& primary, unsigned workers, const ReleasePtr& release)
       : primary_(&primary), core_(workers, release) {}
 
-  /// Finishes when every worker has gone, and says whether all went in good order. Throws if the app never
-  /// came up.
+  /// Finishes when every worker has gone, and says whether all went in good order. A job ends it by
+  /// finishing. Throws if the app never came up.
   Task<bool> run();
   /// Finishes when the app has come up, and no slot is still on its first try.
   Task<> came_up();
@@ -53,7 +57,11 @@ class Supervisor {
   [[nodiscard]] const Fleet& fleet() const noexcept { return core_.fleet(); }
   [[nodiscard]] const std::list<WorkerDriver>& drivers() const noexcept { return drivers_; }
   [[nodiscard]] bool is_changing() const noexcept { return *is_turn_taken_; }
-  [[nodiscard]] bool is_stopping() const noexcept { return stop_signal_.has_value() || fleet().is_hopeless(); }
+  [[nodiscard]] bool is_stopping() const noexcept {
+    return has_begun_to_stop_ || stop_signal_.has_value() || fleet().is_hopeless() ||
+           (fleet().has_finished() && !is_changing());
+  }
+  [[nodiscard]] std::optional<Schedule::Time> next_run() const noexcept { return next_run_; }
   /// Once `run` has finished: what the stop cut, if anything.
   [[nodiscard]] std::string describe_stop() const;
   /// The end of the stderr of the worker that was lost last.
@@ -64,6 +72,7 @@ class Supervisor {
  private:
   Task<> drive();
   void step(TimePoint now);
+  void keep_schedule();
   void launch_new_workers();
   void direct(WorkerDriver& driver, TimePoint now);
   [[nodiscard]] const Supervision& rules() const noexcept { return fleet().slots().front().release->rules; }
@@ -82,6 +91,11 @@ class Supervisor {
   std::list<WorkerDriver> drivers_;
   int last_launched_ = 0;
   TimePoint examined_at_{};
+  OomWatch oom_watch_;
+  /// As it was when `next_run_` was worked out.
+  std::string schedule_;
+  Schedule::Time scheduled_at_{};
+  std::optional<Schedule::Time> next_run_;
   unsigned balance_round_ = 0;
   /// Shared with the turn, which may outlive this.
   std::shared_ptr<bool> is_turn_taken_ = std::make_shared<bool>(false);
@@ -89,6 +103,7 @@ class Supervisor {
   TimePoint stop_asked_at_{};
   Duration stop_delay_{};
   std::vector<WorkerPtr> stopped_;
+  bool has_begun_to_stop_ = false;
   bool killed_any_ = false;
 };
 

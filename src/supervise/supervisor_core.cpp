@@ -10,8 +10,13 @@ namespace brood::detail {
 
 void SupervisorCore::step(const Surroundings& surroundings, TimePoint now) {
   fleet_.step(now);
-  if (!rollout_ && !is_stopping_ && surroundings.is_free_to_replace)
-    replace_one_over_memory(surroundings.spare_memory, now);
+  const auto is_free = [&] { return !rollout_ && !is_stopping_ && surroundings.is_free_to_replace; };
+  if (is_free() && std::exchange(is_due_, false)) begin_scheduled_run(now);
+  if (is_free()) replace_one_over_memory(surroundings.spare_memory, now);
+  for (const auto& worker : fleet_.workers()) {
+    if (!rollout_ && !worker->on_trial)
+      advance(worker->life, worker->is_paused ? LifeEvent::traffic_handed_over : LifeEvent::put_in_service, now);
+  }
   if (rollout_) rollout_->step(now);
   if (rollout_ && rollout_->is_over()) end_rollout(now);
   if (!rollout_ && !is_stopping_) balance(now);
@@ -25,14 +30,15 @@ std::shared_ptr<const RolloutRun> SupervisorCore::begin(Rollout rollout, TimePoi
 void SupervisorCore::end_rollout(TimePoint now) {
   const auto failure = std::exchange(rollout_, nullptr)->outcome().failure;
   const auto slot = std::exchange(sick_slot_, std::nullopt);
-  if (!slot || is_stopping_) return;
-  if (!failure) return void(++fleet_.slot(*slot).restarts);
-  fleet_.notices.push_back(fmt::format("worker {} could not be replaced: {}", *slot, *failure));
+  const auto notice = std::exchange(failure_notice_, {});
+  if (slot && !failure) ++fleet_.slot(*slot).restarts;
+  if (!failure || notice.empty() || is_stopping_) return;
+  fleet_.notices.push_back(fmt::format("{}: {}", notice, *failure));
   next_replacement_ = now + RestartPolicy::longest_delay;
 }
 
 bool SupervisorCore::abort_rollout(std::string why, TimePoint now) {
-  if (!rollout_ || sick_slot_) return false;
+  if (!rollout_ || !failure_notice_.empty()) return false;
   rollout_->abort(std::move(why), true, now);
   return true;
 }
@@ -76,12 +82,29 @@ void SupervisorCore::replace_one_over_memory(std::optional<std::uint64_t> spare_
   fleet_.notices.push_back(fmt::format("worker {} {}; replacing it{}", worker->slot, worker->describe_memory(),
                                        has_room ? "" : " once it has left, as the cgroup has no room for both"));
   sick_slot_ = worker->slot;
+  failure_notice_ = fmt::format("worker {} could not be replaced", worker->slot);
   begin({.release = worker->release,
          .first = worker->slot,
          .end = worker->slot + 1,
          .stops_first = !has_room,
          .departure = Departure::unhealthy},
         now);
+}
+
+void SupervisorCore::begin_scheduled_run(TimePoint now) {
+  const auto& slots = fleet_.slots();
+  const auto serves = [](const Fleet::Slot& slot) { return slot.worker && slot.worker->is_server(); };
+  if (std::ranges::any_of(slots, serves)) {
+    fleet_.notices.emplace_back("reloading, as its schedule says");
+    failure_notice_ = "the scheduled reload failed";
+    begin({.release = slots.front().release}, now);
+    return;
+  }
+  for (std::size_t slot = 0; slot < slots.size(); ++slot) {
+    if (slots[slot].worker)
+      fleet_.notices.push_back(fmt::format("worker {} still runs at its next time, and is stopped first", slot));
+    fleet_.run_again(slot, now);
+  }
 }
 
 void SupervisorCore::balance(TimePoint now) {
@@ -126,7 +149,9 @@ bool SupervisorCore::is_steady(TimePoint now) const {
   const auto is_settled = [&](const WorkerPtr& worker) {
     return worker->life.state == WorkerState::serving && worker->has_come_up(now);
   };
-  return !rollout_ && fleet_.workers().size() == fleet_.slots().size() &&
+  std::size_t wanted = 0;
+  for (std::size_t slot = 0; slot < fleet_.slots().size(); ++slot) wanted += fleet_.has_ended(slot) ? 0U : 1U;
+  return !rollout_ && !is_due_ && fleet_.workers().size() == wanted &&
          std::ranges::all_of(fleet_.workers(), is_settled);
 }
 

@@ -10,7 +10,7 @@ class SupervisorCore {
  public:
   /// What the core cannot see for itself.
   struct Surroundings {
-    /// Whether a sick worker may be replaced now, or a change is waiting its turn.
+    /// Whether the core may begin a rollout of its own, or a change is waiting its turn.
     bool is_free_to_replace = true;
     /// What the cgroup has left, if it has a limit.
     std::optional<std::uint64_t> spare_memory{};
@@ -28,6 +28,9 @@ class SupervisorCore {
   bool abort_rollout(std::string why, TimePoint now);
   /// Drops the highest slots, and gives their workers. Not during a rollout.
   std::vector<WorkerPtr> shrink(std::size_t size, TimePoint now);
+
+  /// The schedule's time has come: as soon as no change is under way, servers are reloaded and jobs run again.
+  void run_schedule() noexcept { is_due_ = true; }
 
   /// The first half of a stop: no worker is started any more, and those that serve go on serving.
   void stop_starting(TimePoint now);
@@ -48,15 +51,18 @@ class SupervisorCore {
  private:
   void end_rollout(TimePoint now);
   void replace_one_over_memory(std::optional<std::uint64_t> spare_memory, TimePoint now);
+  void begin_scheduled_run(TimePoint now);
   void balance(TimePoint now);
 
   Fleet fleet_;
   std::shared_ptr<RolloutRun> rollout_;
-  /// The slot whose sick worker the rollout replaces, if that is what it does.
+  /// For a rollout that the core began itself: what to say if it fails, and the slot if its worker is sick.
+  std::string failure_notice_;
   std::optional<std::size_t> sick_slot_;
   TimePoint next_replacement_{};
   TimePoint balanced_at_{};
   unsigned balance_round_ = 0;
+  bool is_due_ = false;
   bool is_stopping_ = false;
 };
 

@@ -5,14 +5,16 @@
 #include <brood/core/join.hpp>
 
 #include "base/seconds.hpp"
+#include "supervise/stuck_stack.hpp"
 #include "supervise/vitals.hpp"
 #include "supervise/worker_request.hpp"
 
 namespace brood::detail {
 
-WorkerDriver::WorkerDriver(WorkerPtr worker, std::shared_ptr<WorkerLink> link, Condition& news)
+WorkerDriver::WorkerDriver(WorkerPtr worker, std::shared_ptr<WorkerLink> link, Condition& news, OomWatch& oom_watch)
     : worker_(std::move(worker)), link_(std::move(link)), news_(&news), examined_at_(worker_->life.started) {
   auto& seen = worker_->seen;
+  seen.pid = link_->process.pid();
   seen.speaks_cluster = link_->speaks_cluster;
   seen.stderr_tail = link_->stderr_tail;
   link_->cohort = worker_->cohort;
@@ -37,8 +39,10 @@ WorkerDriver::WorkerDriver(WorkerPtr worker, std::shared_ptr<WorkerLink> link, C
     if (link_->speaks_cluster) worker_->seen.disconnected_at = Clock::now();
     news_->notify_all();
   });
-  on_exit_ = link_->process.events().exit.subscribe([this](const ExitStatus& status) {
-    worker_->seen.exit = status.to_string();
+  on_exit_ = link_->process.events().exit.subscribe([this, &seen, &oom_watch](const ExitStatus& status) {
+    seen.exit_status = status;
+    seen.was_out_of_memory = status.signal == SIGKILL && !worker_->must_be_killed && oom_watch.explains_a_death();
+    seen.exit = status.to_string() + (seen.was_out_of_memory ? ", as the kernel ran out of memory for it" : "");
     news_->notify_all();
   });
   if (!worker_->rules().health_path.empty()) health_check_ = pass_health_check();
@@ -84,9 +88,9 @@ void WorkerDriver::examine(Duration period, TimePoint now) {
   seen.memory = vitals.resident_bytes;
   if (seen.fresh_memory == 0 && worker_->life.ready_at) seen.fresh_memory = seen.memory;
 
-  const auto inspector = seen.stderr_tail ? seen.stderr_tail->inspector_port() : std::nullopt;
-  const bool is_excused = link_->silence() < period / 2 || !worker_->life.ready_at || !link_->has_answered() ||
-                          vitals.traced || (inspector && has_client_on(pid, *inspector));
+  const auto inspector = seen.stderr_tail ? seen.stderr_tail->inspector() : std::nullopt;
+  const bool is_excused = worker_->is_paused || link_->silence() < period / 2 || !worker_->life.ready_at ||
+                          !link_->has_answered() || vitals.traced || (inspector && has_client_on(pid, inspector->port));
   // Counted in looks, so that time for which the whole machine was frozen is not held against it.
   seen.stalled = is_excused ? Duration::zero() : std::min(seen.stalled + period, link_->silence());
 }
@@ -104,10 +108,18 @@ void WorkerDriver::poll(const TrafficTerms& terms, TimePoint due, TimePoint now)
   link_->poll(terms);
 }
 
+Task<> WorkerDriver::kill() {
+  // One that is killed at a deadline has no time left for that.
+  if (worker_->life.state == WorkerState::draining && link_->has_private_inspector && link_->stderr_tail)
+    worker_->seen.stack = co_await stack_of_stuck(link_);
+  link_->process.kill(SIGKILL);
+}
+
 void WorkerDriver::obey(TimePoint now) {
   const auto state = worker_->life.state;
   if (!worker_->life.is_leaving() || state == WorkerState::gone) return;
-  if (worker_->must_be_killed) return void(link_->process.kill(SIGKILL));
+  if (worker_->must_be_killed && !killing_) killing_ = kill();
+  if (worker_->must_be_killed) return;
   if (link_->speaks_cluster && std::exchange(sent_drain_terms_, worker_->terms) != worker_->terms)
     link_->drain(worker_->terms.to_request(now));
   if (state == WorkerState::stopping && !link_->runs_own_shutdown() && !std::exchange(was_signalled_, true))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cluster/link/worker_link.hpp"
+#include "supervise/oom_watch.hpp"
 #include "supervise/supervised_worker.hpp"
 
 namespace brood::detail {
@@ -9,7 +10,7 @@ namespace brood::detail {
 class WorkerDriver {
  public:
   /// `news` is notified whenever there is something new to decide on.
-  WorkerDriver(WorkerPtr worker, std::shared_ptr<WorkerLink> link, Condition& news);
+  WorkerDriver(WorkerPtr worker, std::shared_ptr<WorkerLink> link, Condition& news, OomWatch& oom_watch);
 
   /// Brings the observations up to date, from what has already arrived.
   void observe(TimePoint now);
@@ -26,6 +27,7 @@ class WorkerDriver {
 
  private:
   Task<> pass_health_check();
+  Task<> kill();
 
   WorkerPtr worker_;
   std::shared_ptr<WorkerLink> link_;
@@ -44,6 +46,7 @@ class WorkerDriver {
   Event<>::Subscription on_disconnect_;
   Event<ExitStatus>::Subscription on_exit_;
   Task<> health_check_;
+  Task<> killing_;
 };
 
 }  // namespace brood::detail

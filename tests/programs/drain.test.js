@@ -38,7 +38,7 @@ for (const kind of Object.keys(kinds)) {
     const streams = await Promise.all([1, 2, 3].map(() => openEvents(server.port)));
     assert.match(await here.succeed('reload'), /3 open streams were cut; still draining: 1 worker with 1 request/);
     await Promise.all(streams.map(({ closed }) => closed));
-    assert.match(await here.succeed('status'), new RegExp(`${old.pid} +draining .* 1 request in progress`));
+    assert.match(await here.succeed('status'), new RegExp(`${old.pid} +draining .*\\n +1 request in progress`));
     here.write('release', '');
     const response = await held;
     await bodyOf(response);

@@ -128,7 +128,7 @@ test('rollback goes back release by release, with its variables, and restarts st
     assert.match(await here.succeed('rollback'), /has rolled 1 worker back to /);
     assert.equal(await get(server.port), expected);
   }
-  assert.match(await here.succeed('status'), /It runs \S+\/1, but its link points to \S+\/3/);
+  assert.match(await here.succeed('status'), /runs +\S+\/1\n +but its link points to \S+\/3/);
   assert.match(await here.succeed('restart'), /that is the last good release/);
   assert.equal(await get(server.port), 'one a');
   await here.succeed('restart', '--force');

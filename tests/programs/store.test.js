@@ -202,7 +202,8 @@ test('apps share no store by accident, and one that never uses it has none', asy
   const counter = script("console.log('count', await store.incr('runs'))");
   const here = storeSite(t, { 'a/app.mjs': counter, 'b/app.mjs': counter, 'idle.js': 'setInterval(() => {}, 1000); console.log("up")' });
   await here.start(['cluster', '-w1', 'idle.js']).waitFor('^up');
-  assert.ok(!fs.existsSync(path.join(here.cwd, '.brood/apps')));
+  const apps = path.join(here.cwd, '.brood/apps');
+  assert.ok(!fs.existsSync(apps) || fs.readdirSync(apps).every((name) => !fs.existsSync(path.join(apps, name, 'store'))));
   for (const app of ['a/app.mjs', 'b/app.mjs']) assert.equal((await here.start(['cluster', '-w1', app]).waitFor('count (\\d+)'))[1], '1');
   await here.start(['cluster', '-w1', 'a/app.mjs']).waitFor('another running copy of this app has it');
 });

@@ -16,7 +16,9 @@ const app = (name) => path.join(__dirname, 'apps', name);
 
 // Apps that the user runs must not be seen, nor disturbed.
 process.env.BROOD_HOME = fs.mkdtempSync(path.join(os.tmpdir(), 'brood-home-'));
-process.on('exit', () => fs.rmSync(process.env.BROOD_HOME, { recursive: true, force: true }));
+const folders = new Set([process.env.BROOD_HOME]);
+const remove = (top) => fs.rmSync(top, { recursive: true, force: true });
+process.on('exit', () => folders.forEach(remove));
 
 /** A running program whose output can be waited for. It is killed when the test ends. */
 class Program {
@@ -117,8 +119,14 @@ function isRunning(pid) {
 /** A fresh folder that holds the given files. */
 function folder(t, files = {}) {
   const top = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'brood-test-')));
-  // A program that is still to be killed may write here meanwhile, and a hook that throws would leave it running.
-  t.after(() => fs.rmSync(top, { recursive: true, force: true, maxRetries: 10 }));
+  folders.add(top);
+  t.after(() => {
+    try {
+      remove(top);
+    } catch {
+      // A supervisor that is still to be killed makes its folders again, and a hook that throws would leave it running.
+    }
+  });
   for (const [name, contents] of Object.entries(files)) {
     fs.mkdirSync(path.dirname(path.join(top, name)), { recursive: true });
     fs.writeFileSync(path.join(top, name), contents, { mode: 0o755 });

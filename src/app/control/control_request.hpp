@@ -16,7 +16,11 @@ struct ControlRequest {
   /// For `logs`.
   std::optional<std::size_t> lines{};
   std::optional<bool> follow{};
-  BROOD_FIELDS(command, rolling, force, workers, lines, follow)
+  /// For `profile`.
+  std::optional<int> slot{};
+  std::optional<bool> heap{};
+  std::optional<std::int64_t> milliseconds{};
+  BROOD_FIELDS(command, rolling, force, workers, lines, follow, slot, heap, milliseconds)
 };
 
 }  // namespace brood::app

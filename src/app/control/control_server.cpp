@@ -5,6 +5,7 @@
 #include <brood/value/convert.hpp>
 
 #include "app/control/control_request.hpp"
+#include "app/control/profile_server.hpp"
 #include "base/text.hpp"
 
 namespace brood::app {
@@ -45,11 +46,16 @@ Task<> follow_log(Channel& client, AppLog& log) {
   co_await client.receive();
 }
 
-Task<Value> perform(const ControlRequest& request, ManagedApp& app) {
+Task<Value> perform(Channel& client, const ControlRequest& request, ManagedApp& app) {
   const auto& command = request.command;
   if (command == "status") co_return app.status();
   if (command == "logs") co_return app.log().recent(request.lines.value_or(0));
   if (command == "systemd") co_return app.unit();
+  if (command == "why") co_return co_await app.history().read();
+  if (command == "profile") {
+    co_await serve_profile(client, request, app.supervisor());
+    co_return nullptr;
+  }
   if (command == "scale") co_return co_await app.scale(request.workers.value_or(0));
   using enum Deploy::Kind;
   const std::map<std::string, Deploy::Kind> deploys{{"reload", reload}, {"restart", restart}, {"rollback", rollback}};
@@ -69,7 +75,7 @@ Task<> serve_client(Stream stream, ManagedApp& app) {
       ControlRequest request;
       try {
         request = message->value.as<ControlRequest>();
-        auto result = co_await perform(request, app);
+        auto result = co_await perform(client, request, app);
         send_result(client, std::move(result));
       } catch (const std::exception& error) {
         client.send(Object{{"error", error.what()}});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/control/history.hpp"
 #include "app/control/status.hpp"
 #include "app/logs/app_log.hpp"
 #include "supervise/supervisor.hpp"
@@ -32,8 +33,8 @@ class ManagedApp {
 
   [[nodiscard]] virtual AppStatus status() const = 0;
   [[nodiscard]] virtual std::string unit() const = 0;
-  /// The one that serves, if any does.
-  [[nodiscard]] virtual const detail::WorkerDriver* worker_in(int slot) const = 0;
+  [[nodiscard]] virtual detail::Supervisor& supervisor() noexcept = 0;
+  [[nodiscard]] virtual History& history() noexcept = 0;
   [[nodiscard]] virtual AppLog& log() noexcept = 0;
 
   /// Its workers have all gone, with what that cut, if anything.

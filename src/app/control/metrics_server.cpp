@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
+#include <algorithm>
 
 #include <brood/core/join.hpp>
 
+#include "app/control/merged_metrics.hpp"
 #include "app/control/prometheus.hpp"
 #include "supervise/worker_request.hpp"
 
@@ -14,22 +15,59 @@ namespace {
 
 constexpr Duration longest_wait_for_worker = std::chrono::seconds(30);
 
-/// `target` is "N/PATH".
-Task<> ask_worker(std::string_view target, http::Response& response, ManagedApp& app) {
-  int slot = -1;
-  const auto* const path = std::from_chars(target.begin(), target.end(), slot).ptr;
-  const auto* worker = app.worker_in(slot);
-  if (worker == nullptr || path == target.end() || *path != '/')
-    co_return response.status(404).end("there is no such worker\n");
+/// From the first of its ports that knows the path, since an app's metrics often have a port of their own.
+Task<detail::WorkerReply> ask_worker(std::shared_ptr<detail::WorkerLink> worker, std::string path) {
+  detail::WorkerReply reply;
   try {
-    const auto ports = detail::http_ports_of(*worker->link(), worker->worker()->seen.health_port);
-    auto asking = detail::get_from_worker(worker->link(), ports.front(), std::string(path, target.end()));
-    const auto reply = co_await timeout(std::move(asking), longest_wait_for_worker);
-    if (!reply.content_type.empty()) response.set_header("Content-Type", reply.content_type);
-    response.status(reply.status).end(reply.body);
+    const auto ports = detail::http_ports_of(*worker, "");
+    for (const auto& port : ports) {
+      reply = co_await timeout(detail::get_from_worker(worker, port, path), longest_wait_for_worker);
+      if (reply.status != 404) break;
+    }
   } catch (const Error& error) {
-    response.status(502).end(fmt::format("worker {}: could not {}\n", slot, error.what()));
+    reply = {502, "", fmt::format("worker {}: could not {}\n", worker->slot, error.what())};
   }
+  co_return reply;
+}
+
+/// By slot. While a slot has two, the older one counts.
+std::map<int, std::shared_ptr<detail::WorkerLink>> serving_workers(ManagedApp& app) {
+  std::map<int, std::shared_ptr<detail::WorkerLink>> workers;
+  for (const auto& driver : app.supervisor().drivers()) {
+    if (driver.link()->is_admitted() && !driver.worker()->is_paused)
+      workers.emplace(driver.link()->slot, driver.link());
+  }
+  return workers;
+}
+
+Task<> ask_all_workers(std::string path, http::Response& response, ManagedApp& app) {
+  // Inside Prometheus' usual time-out, so that one blocked worker does not cost the others' figures.
+  constexpr Duration patience = std::chrono::seconds(5);
+  std::map<int, Task<std::optional<detail::WorkerReply>>> asking;
+  for (const auto& [slot, worker] : serving_workers(app)) asking[slot] = within(ask_worker(worker, path), patience);
+  MergedMetrics merged;
+  for (const auto& entry : asking) {
+    const auto reply = co_await entry.second;
+    const bool is_good = reply && reply->status == 200 && merged.add(entry.first, reply->body);
+    merged.add(entry.first, fmt::format("# HELP brood_worker_scraped Whether the worker gave its metrics.\n# TYPE "
+                                        "brood_worker_scraped gauge\nbrood_worker_scraped {:d}",
+                                        is_good));
+  }
+  response.end(merged.text());
+}
+
+/// `target` is "N/PATH" or "all/PATH".
+Task<> ask_workers(std::string target, http::Response& response, ManagedApp& app) {
+  const auto slash = std::min(target.find('/'), target.size());
+  const auto path = target.substr(slash);
+  if (target.starts_with("all/")) co_return co_await ask_all_workers(path, response, app);
+  const auto workers = serving_workers(app);
+  const auto worker = std::ranges::find(workers, target.substr(0, slash),
+                                        [](const auto& entry) { return std::to_string(entry.first); });
+  if (worker == workers.end() || path.empty()) co_return response.status(404).end("there is no such worker\n");
+  const auto reply = co_await ask_worker(worker->second, path);
+  if (!reply.content_type.empty()) response.set_header("Content-Type", reply.content_type);
+  response.status(reply.status).end(reply.body);
 }
 
 Task<> answer_scrape(http::Request& request, http::Response& response, ManagedApp& app) {
@@ -44,9 +82,9 @@ Task<> answer_scrape(http::Request& request, http::Response& response, ManagedAp
     response.status(status.serving() > 0 && status.state != "stopping" ? 200 : 503);
     response.end(fmt::format("{}, {} serving\n", status.state, status.serving()));
   } else if (request.url().starts_with(workers)) {
-    co_await ask_worker(request.url().substr(workers.size()), response, app);
+    co_await ask_workers(std::string(request.url().substr(workers.size())), response, app);
   } else {
-    response.status(404).end("there are /metrics, /health and /workers/N/PATH\n");
+    response.status(404).end("there are /metrics, /health, /workers/N/PATH and /workers/all/PATH\n");
   }
 }
 

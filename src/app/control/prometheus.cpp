@@ -38,6 +38,8 @@ std::string to_prometheus(const AppStatus& app) {
   of_app("dropped_lines_total", "Lines of output that could not be written.", app.dropped_lines);
   of_workers("worker_uptime_seconds", "How long the worker has run.", &WorkerStatus::uptime);
   of_workers("worker_restarts_total", "How often the slot has lost a worker.", &WorkerStatus::restarts);
+  of_workers("worker_errors_total", "Requests that got a 5xx, or that the worker hung up on.",
+             [](const WorkerStatus& worker) { return worker.errors.value_or(0); });
   of_workers("worker_cpu_seconds_total", "The worker's CPU time.", &WorkerStatus::cpu_time);
   of_workers("worker_memory_bytes", "The worker's resident memory.", &WorkerStatus::memory);
   of_workers("worker_loop_delay_seconds", "How long the worker's loop took to answer.",

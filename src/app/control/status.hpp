@@ -10,7 +10,7 @@ struct WorkerStatus {
   int slot = 0;
   /// None while the slot waits for its next worker.
   std::optional<int> pid;
-  /// The name of its `WorkerState`, or "waiting".
+  /// The name of its `WorkerState`, or for a slot with none "waiting", "finished" or "failed".
   std::string state;
   double uptime = 0;
   unsigned restarts = 0;
@@ -22,7 +22,23 @@ struct WorkerStatus {
   std::vector<std::string> addresses;
   /// For one that drains: how many it has in progress.
   std::optional<double> requests;
-  BROOD_FIELDS(slot, pid, state, uptime, restarts, cpu, cpu_time, memory, loop_delay, addresses, requests)
+  /// None for one that does not count its requests. Errors are 5xx answers and hang-ups, since it started.
+  std::optional<double> requests_per_second;
+  std::optional<double> errors;
+  /// How the slot's last run ended, if it is a job or was given up, and when.
+  std::optional<std::string> last_result;
+  std::optional<double> last_result_time;
+  BROOD_FIELDS(slot, pid, state, uptime, restarts, cpu, cpu_time, memory, loop_delay, addresses, requests,
+               requests_per_second, errors, last_result, last_result_time)
+};
+
+/// For each second of the last minute, oldest first, over all workers.
+struct RecentLoad {
+  std::vector<double> requests_per_second;
+  std::vector<double> errors_per_second;
+  std::vector<double> cpu;
+  std::vector<double> memory;
+  BROOD_FIELDS(requests_per_second, errors_per_second, cpu, memory)
 };
 
 struct AppStatus {
@@ -42,13 +58,18 @@ struct AppStatus {
   /// The folder of the last good release, and where the link to that leads now, if somewhere else.
   std::optional<std::string> release;
   std::optional<std::string> linked_release;
+  /// On its schedule, in seconds since 1970.
+  std::optional<double> next_run;
+  std::optional<RecentLoad> recent;
   std::vector<WorkerStatus> workers;
   BROOD_FIELDS(name, pid, state, uptime, memory, reloads, failed_reloads, dropped_lines, log, metrics, store, release,
-               linked_release, workers)
+               linked_release, next_run, recent, workers)
 
   [[nodiscard]] std::size_t serving() const;
 };
 
+/// It fits 80 columns, apart from long paths.
 std::string to_table(const AppStatus& app, bool coloured);
+std::string to_graphs(const RecentLoad& recent);
 
 }  // namespace brood::app

@@ -59,7 +59,7 @@ Task<> AppLog::pass_on(std::shared_ptr<detail::WorkerLink> worker, std::shared_p
     open = bytes.has_value();
     const auto lines = open ? marker.feed(*bytes) : marker.finish();
     if (lines.empty()) continue;
-    record(sink, lines);
+    if (!errors || !errors->is_private()) record(sink, lines);
     if (errors) errors->add(lines);
     if (!closing_) co_await sink.room();
   }

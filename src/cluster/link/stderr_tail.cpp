@@ -10,13 +10,21 @@ namespace brood::detail {
 
 void StderrTail::add(std::string_view lines) {
   constexpr std::string_view banner = "Debugger listening on ws://";
-  keep_tail(text_, lines, std::size_t{4} << 10);
+  if (!is_private_) keep_tail(text_, lines, std::size_t{4} << 10);
   const auto at = lines.find(banner);
   if (at == std::string_view::npos) return;
-  auto address = lines.substr(at + banner.size());
-  address = address.substr(0, address.find('/'));
+  auto url = lines.substr(at + banner.size());
+  url = url.substr(0, url.find_first_of(" \r\n"));
+  auto address = url.substr(0, url.find('/'));
+  inspector_ = {.path = std::string(url.substr(std::min(address.size() + 1, url.size())))};
   address.remove_prefix(address.rfind(':') + 1);
-  std::from_chars(address.begin(), address.end(), inspector_port_.emplace());
+  std::from_chars(address.begin(), address.end(), inspector_->port);
+  inspector_found_.notify_all();
+}
+
+Task<StderrTail::Inspector> StderrTail::next_inspector() {
+  while (!inspector_) co_await inspector_found_;
+  co_return *inspector_;
 }
 
 void StderrTail::end() {

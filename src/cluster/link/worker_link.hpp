@@ -77,6 +77,8 @@ class WorkerLink final : public ClusterMember {
   int cohort = 0;
   /// Oldest first.
   std::vector<Share> shares;
+  /// Its Node tells nobody but its stderr how to reach the inspector.
+  bool has_private_inspector = false;
   /// Null if nobody reads its output.
   std::shared_ptr<StderrTail> stderr_tail;
 

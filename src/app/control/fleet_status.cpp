@@ -1,0 +1,85 @@
+#include "app/control/fleet_status.hpp"
+
+#include <algorithm>
+
+#include "app/logs/announcer.hpp"
+#include "base/seconds.hpp"
+#include "supervise/vitals.hpp"
+
+namespace brood::app {
+namespace {
+
+WorkerStatus status_of(const detail::WorkerDriver& driver) {
+  using detail::WorkerState;
+  const auto& worker = *driver.worker();
+  const auto& link = *driver.link();
+  const auto vitals = detail::Vitals::of(link.process.pid());
+  WorkerStatus status;
+  status.slot = link.slot;
+  status.pid = link.process.pid();
+  // One that has closed its servers is about to be retired.
+  const bool has_closed = worker.life.ready_at && !worker.life.is_leaving() && worker.listens_nowhere();
+  status.state = name_of(has_closed ? WorkerState::draining : worker.life.state);
+  status.uptime = detail::in_seconds(Clock::now() - worker.life.started);
+  status.cpu = worker.seen.cpu_share;
+  if (worker.life.state == WorkerState::draining && worker.seen.traffic.draining)
+    status.requests = worker.seen.traffic.requests;
+  if (worker.seen.reported_at) {
+    status.requests_per_second = worker.seen.requests_per_second;
+    status.errors = worker.seen.traffic.failed;
+  }
+  status.cpu_time = detail::in_seconds(vitals.cpu_time);
+  status.memory = vitals.resident_bytes;
+  if (link.speaks_cluster) status.loop_delay = detail::in_seconds(link.loop_delay());
+  for (const auto& port : worker.seen.ports) status.addresses.push_back(url_of(port.listening));
+  return status;
+}
+
+std::string state_of_empty(const detail::Fleet& fleet, std::size_t number) {
+  const auto& result = fleet.slots()[number].last_result;
+  if (!fleet.has_ended(number) || !result) return "waiting";
+  return result->ok ? "finished" : "failed";
+}
+
+}  // namespace
+
+FleetStatus::FleetStatus(detail::Supervisor& supervisor)
+    : supervisor_(&supervisor), on_examined_(supervisor.events.examined.subscribe([this] { sample(); })) {}
+
+void FleetStatus::sample() {
+  constexpr std::size_t length = 60;
+  const auto add = [this](std::vector<double>& series, auto field) {
+    if (series.size() == length) series.erase(series.begin());
+    auto& total = series.emplace_back();
+    for (const auto& driver : supervisor_->drivers()) total += static_cast<double>(driver.worker()->seen.*field);
+  };
+  add(recent_.requests_per_second, &detail::Observations::requests_per_second);
+  add(recent_.errors_per_second, &detail::Observations::errors_per_second);
+  add(recent_.cpu, &detail::Observations::cpu_share);
+  add(recent_.memory, &detail::Observations::memory);
+}
+
+void FleetStatus::fill(AppStatus& status) const {
+  const auto& fleet = supervisor_->fleet();
+  auto& workers = status.workers;
+  for (const auto& driver : supervisor_->drivers()) workers.push_back(status_of(driver));
+  for (int slot = 0; std::cmp_less(slot, fleet.slots().size()); ++slot) {
+    if (std::ranges::count(workers, slot, &WorkerStatus::slot) > 0) continue;
+    workers.emplace_back().slot = slot;
+    workers.back().state = state_of_empty(fleet, static_cast<std::size_t>(slot));
+  }
+  const auto wall_ahead = std::chrono::system_clock::now().time_since_epoch() - Clock::now().time_since_epoch();
+  for (auto& worker : workers) {
+    if (std::cmp_greater_equal(worker.slot, fleet.slots().size())) continue;
+    const auto& slot = fleet.slots()[static_cast<std::size_t>(worker.slot)];
+    worker.restarts = slot.restarts;
+    if (!slot.last_result) continue;
+    worker.last_result = slot.last_result->why;
+    worker.last_result_time = detail::in_seconds(slot.last_result->at.time_since_epoch() + wall_ahead);
+  }
+  std::ranges::sort(workers, {}, [](const WorkerStatus& worker) { return std::pair(worker.slot, -worker.uptime); });
+  if (const auto next = supervisor_->next_run()) status.next_run = detail::in_seconds(next->time_since_epoch());
+  status.recent = recent_;
+}
+
+}  // namespace brood::app
