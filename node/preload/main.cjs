@@ -73,6 +73,8 @@ function start() {
     require('./log4js.cjs').letLog4jsWrite();
     // Its channel would keep a worker alive when it has nothing left to do.
     if (isJob) process.channel?.unref();
+  } else {
+    require('./fork_mode.cjs').holdPortsInSupervisor(tellPrimary);
   }
 
   const report = () => tellPrimary({ cmd: 'NODE_BROOD_REPORT', body: { ...traffic.report(), ...drainReport() } });
