@@ -139,7 +139,10 @@ module.exports = [
     title: "the supervisor's resident MB, after load",
     contenders: supervisors(process.execPath, memoryAfterLoad),
     alsoRan: /pm2|Node/,
-    targets: (megabytes) => [{ what: 'MB', value: megabytes.Brood, atMost: 6 }],
+    targets: (megabytes, details) => [
+      { what: 'peak MB', value: details.Brood.peak, atMost: 10 },
+      { what: 'private MB', value: details.Brood.private, atMost: 1.5 },
+    ],
   },
   {
     name: 'status',

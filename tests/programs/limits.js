@@ -89,6 +89,37 @@ async function answerOfWorker({ server }, size) {
   return body.length === size ? 'fine' : body;
 }
 
+const quickly = '-w1 --min-uptime 0 --probation 0';
+
+async function oldWorkers(here, count) {
+  const cut = [];
+  for (let round = 1; round <= count; round++) {
+    get(here.port).catch(() => cut.push(round));
+    await here.server.waitFor('holding', round);
+    here.start(['reload']);
+    await until(async () => (await here.status())[0].reloads === round);
+  }
+  await here.server.waitFor('has reloaded', count);
+  if (count > 4) await until(() => cut.length >= count - 4);
+  return cut.length === 0 ? 'fine' : `${count - cut.length} are kept`;
+}
+
+async function rollbacks(here, count) {
+  for (let round = 0; round < count; round++) {
+    here.write('.env', `ROUND=${round}`);
+    await here.succeed('reload');
+  }
+  let done = 0;
+  while ((await here.run('rollback')).code === 0) done++;
+  return done === count ? 'fine' : `${done} are kept`;
+}
+
+async function reloadsInHistory(here, count) {
+  for (let round = 0; round < count; round++) await here.succeed('reload');
+  const kept = JSON.parse(await here.succeed('why', '--json')).filter(({ kind }) => kind === 'reload').length;
+  return kept === count ? 'fine' : `${kept} are kept`;
+}
+
 const slowReplacement = (time) => `const fs = require('fs');
   setTimeout(() => { ${serverSaying("'fine'")} }, fs.existsSync('started') ? ${time} : 0); fs.writeFileSync('started', '');`;
 
@@ -141,6 +172,9 @@ const sizes = {
   'Output for a log that has been stuck for 1 s': [serving('-w1', printing, stuckLog), 255 * KiB, 500 * MiB, /\d{6} dropped/],
   'The start of a request that `--sticky` searches': [serving('-w2 --sticky header:user --node-args=--max-http-header-size=2000000', () => serverSaying('process.pid'), stickyAfterPadding), 16_000, MiB, /one worker/],
   "A worker's answer to `--health` or `/workers/N/PATH`": [serving('-w1 --metrics 0', (size) => serverSaying(`'x'.repeat(${size})`), answerOfWorker), 63 * MiB, 500 * MiB, /more than 67108864 bytes/],
+  'Old workers of one slot that are finishing requests': [serving(quickly, () => "require('http').createServer(() => console.log('holding')).listen(0)", oldWorkers), 4, 12, /^4 are kept/],
+  'Releases that `brood rollback` can return to': [serving(`${quickly} --env-file $(touch .env; echo .env)`, () => serverSaying(1), rollbacks), 10, 40, /^10 are kept/],
+  'Events of one kind in `brood why`': [serving(quickly, () => serverSaying(1), reloadsInHistory), 20, 100, /^20 are kept/],
   'A key or a topic': [library('key'), 500, 1e7, /longer than 500 bytes/],
   "A stored value, or a queued job's arguments": [library('value'), 64 * MiB, GiB, /larger than 64 MiB/],
   'A published value': [library('published'), 16 * MiB, GiB, /larger than 16 MiB/],
