@@ -25,10 +25,7 @@ bool names_address(std::string_view setting, const Address& address, std::size_t
 }
 
 bool was_moved(const Address& address, std::size_t slot, const Release& old, const Release& next) {
-  const auto sets_port = [](const Release& release) {
-    return std::ranges::any_of(release.settings, [](const auto& setting) { return setting.starts_with("PORT="); });
-  };
-  if (sets_port(next) && !sets_port(old)) return true;
+  if (next.sets_port() && !old.sets_port()) return true;
   return std::ranges::any_of(old.settings, [&](const std::string& setting) {
     return names_address(setting, address, slot) && std::ranges::find(next.settings, setting) == next.settings.end();
   });

@@ -3,10 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/seconds.hpp"
 
 namespace brood::detail {
+
+namespace {
+
+/// They were other requests than the new worker's, so they count for little, and at their worst.
+RequestTally past_requests(const Observations& seen) {
+  const double count = std::min(seen.traffic.answered, 100.0);
+  const double lately = seen.errors_per_second / std::max(seen.requests_per_second, 1.0);
+  return {count, count,
+          std::ceil(count * std::clamp(lately, seen.traffic.failed / std::max(seen.traffic.answered, 1.0), 1.0))};
+}
+
+}  // namespace
 
 RolloutRun::RolloutRun(Rollout plan, Fleet& fleet, TimePoint now)
     : plan_(std::move(plan)),
@@ -62,6 +75,7 @@ void RolloutRun::clear_batch(TimePoint now) {
     if (!plan_.keeps_ports) expected.required.clear();
     if (!plan_.keeps_serving && expected.listens == true) expected.listens.reset();
     if (!plan_.stops_first && may_overlap) continue;
+    if (old) baseline_.add(past_requests(old->seen));
     slot.is_reserved = true;
     note_retired(fleet_->vacate(number, Departure::restarting, now));
   }
@@ -108,7 +122,7 @@ void RolloutRun::begin_probation(TimePoint now) {
   probation_.emplace(plan_.probation, now);
   for (const auto& worker : candidates_) advance(worker->life, LifeEvent::probation_began, now);
   // What came before does not count.
-  probation_->record({.requests_per_second = take_sample().requests_per_second}, now);
+  probation_->record({.old = baseline_, .requests_per_second = take_sample().requests_per_second}, now);
 }
 
 Probation::Sample RolloutRun::take_sample() {
@@ -171,8 +185,10 @@ void RolloutRun::fail(std::string why, Departure departure, TimePoint now) {
   probation_.reset();
   lapse_since_.reset();
   for (const auto& worker : std::exchange(candidates_, {})) {
-    // One that has had no clients has no request to wait for.
-    const auto manner = worker->life.state == WorkerState::on_probation ? departure : Departure::restarting;
+    // One that has had no clients has no request to wait for, and one in an emptied slot is waited for.
+    const bool may_take_its_time =
+        worker->life.state == WorkerState::on_probation && !fleet_->slot(worker->slot).is_reserved;
+    const auto manner = may_take_its_time ? departure : Departure::restarting;
     if (!worker->life.is_leaving())
       fleet_->retire(*worker, DrainTerms::of(manner, worker->rules(), now), "was withdrawn", now);
     note_retired(worker);

@@ -94,6 +94,8 @@ class RolloutRun {
   std::size_t next_;
   std::vector<WorkerPtr> candidates_;
   std::optional<Probation> probation_;
+  /// How the old workers had done, if they had to leave first.
+  RequestTally baseline_;
   /// By worker, what the probation has been told already.
   std::map<int, RequestTally> counted_;
   /// By slot, the ports of the workers that the batch replaces.

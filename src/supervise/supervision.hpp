@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <optional>
@@ -79,6 +80,10 @@ struct Release {
   std::filesystem::path folder{};
   /// Its variables, as "NAME=value", and its arguments: whatever may name a port.
   std::vector<std::string> settings{};
+
+  [[nodiscard]] bool sets_port() const {
+    return std::ranges::any_of(settings, [](const std::string& setting) { return setting.starts_with("PORT="); });
+  }
 };
 
 using ReleasePtr = std::shared_ptr<const Release>;

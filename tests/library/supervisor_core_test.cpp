@@ -242,6 +242,20 @@ TEST(Rollout, WaitsOutAWarmUpButNotALoopThatStaysBlocked) {
   }
 }
 
+TEST(Rollout, JudgesAServerThatMustStopFirstAgainstItsPast) {
+  for (const double old_failures : {0, 1000}) {
+    Simulation app(1, release_in("/1", {}, {.never_overlaps = true}));
+    app.core.fleet().workers().front()->seen.note_report({.started = 1000, .answered = 1000, .failed = old_failures},
+                                                         app.now);
+    app.misbehave = [&](SupervisedWorker& worker) {
+      const double count = worker.seen.traffic.failed + 1;
+      if (worker.life.state == WorkerState::on_probation) worker.seen.note_report({count, count, count}, app.now);
+      return false;
+    };
+    EXPECT_EQ(app.roll_out(Rollout::reload(release_in("/2"))).failure.has_value(), old_failures == 0);
+  }
+}
+
 TEST(Rollout, SaysWhatServesAfterItHasFailed) {
   const auto survivors = [](const std::string& folder, bool old_code_starts) {
     Simulation app(2);

@@ -9,6 +9,18 @@
 namespace brood::app {
 namespace {
 
+/// As its clients see it, which is what `/health` goes by.
+detail::WorkerState state_as_seen(const detail::SupervisedWorker& worker) {
+  using enum detail::WorkerState;
+  if (!worker.life.ready_at || worker.life.is_leaving()) return worker.life.state;
+  if (worker.listens_nowhere()) return draining;
+  // An app's first workers count as ready after some seconds without a port, but one that was given a port is slow.
+  const bool is_slow = !worker.seen.first_listened_at && !worker.expected.listens.has_value() &&
+                       worker.seen.speaks_cluster && !worker.rules().wait_ready && worker.release->sets_port() &&
+                       Clock::now() - worker.life.started < worker.rules().ready_timeout;
+  return is_slow ? starting : worker.life.state;
+}
+
 WorkerStatus status_of(const detail::WorkerDriver& driver) {
   using detail::WorkerState;
   const auto& worker = *driver.worker();
@@ -17,9 +29,7 @@ WorkerStatus status_of(const detail::WorkerDriver& driver) {
   WorkerStatus status;
   status.slot = link.slot;
   status.pid = link.process.pid();
-  // One that has closed its servers is about to be retired.
-  const bool has_closed = worker.life.ready_at && !worker.life.is_leaving() && worker.listens_nowhere();
-  status.state = name_of(has_closed ? WorkerState::draining : worker.life.state);
+  status.state = name_of(state_as_seen(worker));
   status.uptime = detail::in_seconds(Clock::now() - worker.life.started);
   status.cpu = worker.seen.cpu_share;
   if (worker.life.state == WorkerState::draining && worker.seen.traffic.draining)
