@@ -28,8 +28,7 @@ class ShellNesting {
     } else if (open != '"' && letter == '{' && last == '$') {
       open_ += '}';
     } else if (open == ')' || open == '`') {
-      if (letter == '#' && std::string_view(" \t\n;&|(").find(last) != std::string_view::npos) open_ += '\n';
-      announces_here_document_ |= text.starts_with("<<");
+      take_in_command(text, last);
     }
     return 1;
   }
@@ -50,6 +49,11 @@ class ShellNesting {
 
  private:
   static constexpr char arithmetic = '+';
+
+  void take_in_command(std::string_view text, char last) {
+    if (text.front() == '#' && std::string_view(" \t\n;&|(").find(last) != std::string_view::npos) open_ += '\n';
+    announces_here_document_ |= text.starts_with("<<");
+  }
 
   /// What will close each thing that is open, or `arithmetic` for a bracket of that.
   std::string open_;

@@ -101,7 +101,7 @@ class Loop {
   void wind_down();
   Task<> guard(Task<> task);
 
-  static constinit inline thread_local Loop* current_ = nullptr;
+  static constinit inline thread_local Loop* current_ = nullptr;  // NOLINT(readability-identifier-naming)
 
   FramePool frames_;
   uv_loop_t uv_{};

@@ -18,7 +18,8 @@ inline void mark_as_brood(int socket) {
   static constinit std::atomic<unsigned> serial = 0;
   const SocketAddress name(
       {.path = std::string(brood_mark) + std::to_string(getpid()) + "/" + std::to_string(serial++)});
-  (void)bind(socket, name.get(), name.size);  // If the name is taken, the channel just stays on its socket.
+  // NOLINTNEXTLINE(bugprone-unused-return-value): if the name is taken, the channel just stays on its socket.
+  (void)bind(socket, name.get(), name.size);
 }
 
 inline bool peer_is_brood(int socket) {

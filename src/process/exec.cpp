@@ -59,7 +59,7 @@ class Tail {
 };
 
 /// The end of stderr usually says what went wrong.
-std::string with_last_words(std::string cause, std::string_view err) {
+std::string with_stderr_tail(std::string cause, std::string_view err) {
   constexpr std::size_t most = 1000;
   err = err.substr(0, err.find_last_not_of("\r\n") + 1);
   if (!err.empty())
@@ -94,7 +94,7 @@ Task<Output> capture(std::string_view program, const Args& args, const ProcessOp
   err.move_to(output, encoding);
 
   const auto failure = [&](std::errc code, std::string cause) {
-    cause = with_last_words(std::move(cause), output.err);
+    cause = with_stderr_tail(std::move(cause), output.err);
     return ExecError(code, command, cause, std::move(output));
   };
   if (overflowed)

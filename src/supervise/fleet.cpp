@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "supervise/aftermath.hpp"
 
@@ -150,7 +151,10 @@ WorkerPtr Fleet::vacate(std::size_t slot, Departure departure, TimePoint now) {
 }
 
 void Fleet::retire(SupervisedWorker& worker, const DrainTerms& terms, std::string_view why, TimePoint now) {
-  if (!advance(worker.life, LifeEvent::retired, now, why)) return worker.terms.tighten(terms);
+  if (!advance(worker.life, LifeEvent::retired, now, why)) {
+    worker.terms.tighten(terms);
+    return;
+  }
   worker.terms = terms;
   limit_lingering(worker.slot, now);
 }
@@ -158,8 +162,8 @@ void Fleet::retire(SupervisedWorker& worker, const DrainTerms& terms, std::strin
 // Each runs its timers and holds its memory, so quick deploys must not pile them up.
 void Fleet::limit_lingering(std::size_t slot, TimePoint now) {
   std::size_t newer = 0;
-  for (auto each = workers_.rbegin(); each != workers_.rend(); ++each) {
-    auto& worker = **each;
+  for (const auto& each : workers_ | std::views::reverse) {
+    auto& worker = *each;
     if (worker.slot == slot && worker.life.state == WorkerState::draining && ++newer > most_lingering)
       worker.terms.tighten(DrainTerms::of(Departure::unhealthy, worker.rules(), now));
   }

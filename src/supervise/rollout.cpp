@@ -41,14 +41,18 @@ void RolloutRun::step(TimePoint now) {
     return;
   }
   if (phase_ == Phase::over || !check_candidates(now)) return;
-  if (std::ranges::all_of(candidates_, &SupervisedWorker::has_completed)) return commit_batch(now);
-  if (phase_ == Phase::probation) return step_probation(now);
-  if (lapse_since_ || !std::ranges::all_of(candidates_, [&](const auto& worker) {
-        return worker->has_come_up(now) || worker->has_completed();
-      }))
+  const bool have_completed = std::ranges::all_of(candidates_, &SupervisedWorker::has_completed);
+  if (phase_ == Phase::probation && !have_completed) {
+    step_probation(now);
     return;
-  if (plan_.probation > Duration::zero() && next_ == plan_.first) return begin_probation(now);
-  commit_batch(now);
+  }
+  const auto is_up = [&](const WorkerPtr& worker) { return worker->has_come_up(now) || worker->has_completed(); };
+  if (!have_completed && (lapse_since_ || !std::ranges::all_of(candidates_, is_up))) return;
+  if (!have_completed && plan_.probation > Duration::zero() && next_ == plan_.first) {
+    begin_probation(now);
+  } else {
+    commit_batch(now);
+  }
 }
 
 void RolloutRun::note_retired(WorkerPtr worker) {
@@ -145,9 +149,10 @@ void RolloutRun::step_probation(TimePoint now) {
   const bool hangs = probation_->unanswered_for() >= limit;
   if (auto worse = probation_->failure(); worse || hangs) {
     outcome_.suspects = candidates_;
-    return fail(worse.value_or(fmt::format("the new workers answered no request in {} s, while the old ones did",
-                                           in_seconds(limit))),
-                hangs ? Departure::unhealthy : Departure::replaced, now);
+    const auto silence =
+        fmt::format("the new workers answered no request in {} s, while the old ones did", in_seconds(limit));
+    fail(worse.value_or(silence), hangs ? Departure::unhealthy : Departure::replaced, now);
+    return;
   }
   const auto event = probation_->share() == 1 ? LifeEvent::traffic_handed_over : LifeEvent::put_in_service;
   for (auto number = next_; number < batch_end(); ++number) {

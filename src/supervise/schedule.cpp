@@ -108,8 +108,7 @@ chrono::seconds Schedule::local_zone(Time time) {
   tzset();  // The machine's zone may have been changed.
   const std::time_t moment = time.time_since_epoch().count();
   std::tm local{};
-  localtime_r(&moment, &local);
-  return chrono::seconds(local.tm_gmtoff);
+  return chrono::seconds(localtime_r(&moment, &local) != nullptr ? local.tm_gmtoff : 0);
 }
 
 bool Schedule::has_day(chrono::local_days day) const {

@@ -27,7 +27,7 @@ Task<std::string> stderr_of(std::vector<WorkerPtr> workers) {
   for (const auto& worker : workers) {
     if (!worker || !worker->seen.stderr_tail) continue;
     auto text = co_await worker->seen.stderr_tail->read(worker->seen.exit.has_value());
-    if (!worker->seen.stack.empty()) text = worker->seen.stack + (text.empty() ? "" : "\n") + text;
+    if (!worker->seen.stack.empty()) text.insert(0, worker->seen.stack + (text.empty() ? "" : "\n"));
     if (!text.empty()) co_return text;
   }
   co_return "";

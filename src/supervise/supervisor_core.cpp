@@ -77,7 +77,7 @@ void SupervisorCore::replace_one_over_memory(std::optional<std::uint64_t> spare_
     return worker->life.is_leaving() && !worker->lingers(now);
   };
   if (sick == workers.end() || now < next_replacement_ || std::ranges::any_of(workers, is_on_its_way)) return;
-  const auto worker = *sick;
+  const auto& worker = *sick;
   const bool has_room = !spare_memory || *spare_memory > worker->seen.fresh_memory / 4 * 5;
   fleet_.notices.push_back(fmt::format("worker {} {}; replacing it{}", worker->slot, worker->describe_memory(),
                                        has_room ? "" : " once it has left, as the cgroup has no room for both"));

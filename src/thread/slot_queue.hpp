@@ -47,7 +47,8 @@ class SlotQueue {
 
   /// Null if the queue is empty.
   void* front() noexcept {
-    if (head_.count == known_pushed_ && head_.count == (known_pushed_ = pushed_.load())) return nullptr;
+    if (head_.count == known_pushed_) known_pushed_ = pushed_.load();
+    if (head_.count == known_pushed_) return nullptr;
     if (head_.block == nullptr) {
       head_.block = first_;
     } else if (head_.used == slots_per_block_) {

@@ -24,7 +24,7 @@ class ObjectBuilder {
     if (added_++ == 0) members.reserve(std::max<std::size_t>(*likely_size_, 2));
     const auto look = key.empty() ? 0
                                   : key.size() * 5 + static_cast<unsigned char>(key.front()) +
-                                        static_cast<unsigned char>(key.back()) * 11U;
+                                        static_cast<unsigned char>(key.back()) * 11UL;
     const auto bit = std::uint64_t{1} << (look % 64);
     if ((std::exchange(seen_, seen_ | bit) & bit) != 0 || added_ > Object::largest_unindexed) [[unlikely]]
       return (*object_)[key];

@@ -32,7 +32,7 @@ std::string hottest_functions(const Value& profile) {
   }
   const double idle = samples.contains("(idle)") ? samples.extract("(idle)").mapped() : 0;
   std::vector<std::pair<std::string, double>> ranking(samples.begin(), samples.end());
-  std::ranges::stable_sort(ranking, std::greater(), [](const auto& entry) { return entry.second; });
+  std::ranges::sort(ranking, std::greater(), [](const auto& entry) { return entry.second; });
   ranking.resize(std::min(ranking.size(), most_shown));
   auto table = fmt::format("It was busy for {:.0f}% of the time. Of that:\n", total > 0 ? 100 - idle / total * 100 : 0);
   for (const auto& [function, hits] : ranking)

@@ -18,6 +18,13 @@ std::string_view metric_name_in(std::string_view text) {
   return {text.begin(), std::ranges::find_if_not(text, is_of_name)};
 }
 
+/// Past the end if there is none.
+std::size_t closing_quote_in(std::string_view label) noexcept {
+  auto end = std::min(label.find('"'), label.size()) + 1;
+  while (end < label.size() && label[end] != '"') end += label[end] == '\\' ? 2U : 1U;
+  return end;
+}
+
 /// Nothing if the line is no sample.
 std::optional<std::string> with_worker_label(std::string_view line, int slot) {
   const auto name = metric_name_in(line);
@@ -26,9 +33,7 @@ std::optional<std::string> with_worker_label(std::string_view line, int slot) {
   if (rest.starts_with('{')) {
     // Label by label, since a value may hold anything.
     for (rest = detail::trim(rest.substr(1)); !rest.starts_with('}');) {
-      auto end = rest.find('"');
-      for (end += end == std::string_view::npos ? 0 : 1; end < rest.size() && rest[end] != '"';)
-        end += rest[end] == '\\' ? 2U : 1U;
+      const auto end = closing_quote_in(rest);
       if (end >= rest.size()) return std::nullopt;
       labels.append(metric_name_in(rest) == "worker" ? ",exported_" : ",").append(rest.substr(0, end + 1));
       rest = detail::trim(rest.substr(end + 1));
