@@ -154,8 +154,8 @@ test('a reload goes on after Ctrl-C or a hang-up, and a second one waits its tur
 });
 
 test('a failed reload of a job says that the files in place are what runs', async (t) => {
-  const here = site(t, { 'job.js': 'setInterval(() => {}, 1000)' });
-  await here.detach('--plain', '--probation', '1h', 'job.js');
+  const here = site(t, { 'job.js': "setInterval(() => {}, 1000); console.log('loaded')" });
+  await here.start(['cluster', '--plain', '--probation', '1h', 'job.js']).waitFor(/loaded/);
   here.write('job.js', `setInterval(() => {}, 1000); const fs = require('fs'); if (!fs.existsSync('ran')) { fs.writeFileSync('ran', ''); process.exit(1); }`);
   assert.match((await here.run('reload')).output, /failed, and the app has 1 worker started again from the files that are now in place/);
 });
