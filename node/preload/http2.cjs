@@ -1,7 +1,7 @@
 'use strict';
 // Counts HTTP/2 requests, and ends sessions without refusing one.
 const fs = require('node:fs');
-const { noteAnswer, noteStart } = require('./traffic.cjs');
+const { noteAnswer, noteEnd, noteStart } = require('./traffic.cjs');
 
 /**
  * @typedef {import('node:http2').ServerHttp2Session} Session
@@ -25,13 +25,14 @@ function trackSession(session, socket) {
   /** @this {Stream} */
   function onClose() {
     streams.delete(this);
+    noteEnd(socket);
     const status = this.sentHeaders?.[':status'];
     if (status) noteAnswer(Number(status) >= 500);
   }
   sessions.set(socket, { session, streams, isLeaving: false });
   session.on('close', () => sessions.delete(socket));
   session.prependListener('stream', (/** @type {Stream} */ stream) => {
-    noteStart();
+    noteStart(socket);
     streams.add(stream.on('close', onClose));
   });
 }

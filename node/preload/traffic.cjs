@@ -6,16 +6,18 @@ const channels = require('node:diagnostics_channel');
 /** The round of reports in which a connection was last used again, or 0 after its first request. */
 const usedIn = Symbol('brood.usedIn');
 const pipelines = Symbol('brood.pipelines');
+/** How many of a connection's requests have no answer yet. */
+const open = Symbol('brood.open');
 
 /**
  * @typedef {import('node:http').ServerResponse & {_header?: string, _last?: boolean}} Response
  * @typedef {import('node:net').Socket & {
  *   _handle?: {fd: number, writeQueueSize: number} | null, _parent?: Socket, _httpMessage?: Response | null,
- *   parser?: object | null, encrypted?: boolean, [usedIn]?: number, [pipelines]?: boolean,
+ *   parser?: object | null, encrypted?: boolean, [usedIn]?: number, [pipelines]?: boolean, [open]?: number,
  * }} Socket
  */
 
-const counts = { started: 0, answered: 0, failed: 0, clients: 0 };
+const counts = { started: 0, answered: 0, failed: 0, clients: 0, in_progress: 0 };
 let round = 1;
 let closeRate = 0;
 /** How many responses are due to end their connections. */
@@ -35,10 +37,25 @@ function closeAfter(response) {
   };
 }
 
+/** @param {Socket} socket */
+function noteStart(socket) {
+  counts.started++;
+  counts.in_progress++;
+  socket[open] = (socket[open] ?? 0) + 1;
+}
+
+/** @param {Socket} socket @param {number} requests */
+function noteEnd(socket, requests = 1) {
+  const before = socket[open] ?? 0;
+  if (before === 0) return;
+  socket[open] = Math.max(before - requests, 0);
+  counts.in_progress -= before - socket[open];
+}
+
 /** @param {any} message */
 function onRequest(message) {
   const { response, socket } = /** @type {{response: Response, socket: Socket}} */ (message);
-  counts.started++;
+  noteStart(socket);
   if (closesAll) return closeAfter(response);
   const last = socket[usedIn];
   socket[usedIn] = last === undefined ? 0 : round;
@@ -61,11 +78,15 @@ function noteAnswer(failed) {
 function noteClosed(socket) {
   const clientLeft = socket.readableEnded || (socket.errored !== null && 'syscall' in Object(socket.errored));
   if (socket._httpMessage?.writableEnded === false && !clientLeft) noteAnswer(true);
+  noteEnd(socket, Infinity);
 }
 
 function countRequests() {
   channels.subscribe('http.server.request.start', onRequest);
-  channels.subscribe('http.server.response.finish', (/** @type {any} */ { response }) => noteAnswer(response.statusCode >= 500));
+  channels.subscribe('http.server.response.finish', (/** @type {any} */ { response, socket }) => {
+    noteAnswer(response.statusCode >= 500);
+    noteEnd(socket);
+  });
 }
 
 /** @param {{gives_up_clients: boolean, close_rate: number, close_count: number}} terms */
@@ -89,4 +110,4 @@ function report() {
   return now;
 }
 
-module.exports = { closeAllAfterResponses, countRequests, follow, noteAnswer, noteClosed, noteStart: () => void counts.started++, report };
+module.exports = { closeAllAfterResponses, countRequests, follow, noteAnswer, noteClosed, noteEnd, noteStart, report };

@@ -69,6 +69,7 @@ TrafficReport TrafficAgent::report() noexcept {
                        .answered = static_cast<double>(ledger.answered),
                        .failed = static_cast<double>(ledger.failed),
                        .clients = static_cast<double>(std::exchange(ledger.clients, 0)),
+                       .in_progress = static_cast<double>(ledger.started - ledger.answered),
                        .draining = is_draining_,
                        .closed_streams = closed_streams_};
   if (!is_draining_) return report;

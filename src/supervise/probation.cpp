@@ -53,11 +53,13 @@ void Probation::record(const Sample& sample, TimePoint now) {
   }
   old_by_step_[step()].add(sample.old, independence);
   expect_failures(sample, independence);
+  fresh_lately_.add(fresh_lately_, std::exp(-sample.fresh.started / fewest_to_judge) - 1);
+  fresh_lately_.add(sample.fresh);
+  most_in_progress_ = std::max(most_in_progress_, sample.old_in_progress);
   close_rate_ = most_reconnects_per_second / std::max(sample.requests_per_second, most_reconnects_per_second);
   has_lapse_ = sample.has_lapse;
   const auto passed = now - std::exchange(last_sample_, now);
-  const bool was_held = unanswered_for_ > Duration::zero() && fresh_.counted.answered == 0;
-  if (was_held || answers_nothing()) {
+  if (leaves_most_unanswered()) {
     unanswered_for_ += passed;
     return;
   }
@@ -70,12 +72,18 @@ std::size_t Probation::step() const noexcept {
   return std::min(static_cast<std::size_t>(elapsed_ * std::ssize(shares) / length_), shares.size() - 1);
 }
 
-// Long polls go unanswered on both sides alike, and a warm-up ends.
-bool Probation::answers_nothing() const {
-  const auto& old = old_by_step_[step()];
+// Not "all", since a health check is answered even by code that hangs on everything else. A warm-up ends.
+bool Probation::leaves_most_unanswered() const {
   const auto asked = fresh_.counted.started;
-  if (fresh_.counted.answered > 0 || asked < fewest_failures || old.answered < old.started * 0.8) return false;
-  return odds_of_difference(asked, asked, std::max(old.started - old.answered, 0.0), old.started) > odds_to_stop_early;
+  // The old workers go on answering long polls from before, so only what they have open shows how long those are.
+  const double long_polls = most_in_progress_ * std::min(2 * shares[step()], 1.0);
+  const double unanswered = asked - fresh_.counted.answered - long_polls;
+  if (unanswered <= asked / 2 || fresh_lately_.answered >= fresh_lately_.started / 2) return false;
+  if (unanswered_for_ > Duration::zero()) return true;
+  const auto& old = old_by_step_[step()];
+  if (asked < fewest_failures || old.answered < old.started * 0.8) return false;
+  return odds_of_difference(unanswered, asked, std::max(old.started - old.answered, 0.0), old.started) >
+         odds_to_stop_early;
 }
 
 // An outage that begins halfway hits the side that has the traffic by then.
@@ -89,25 +97,40 @@ void Probation::expect_failures(const Sample& sample, double independence) noexc
   expected_failures_ += sample.fresh.answered * independence * rate;
 }
 
-std::optional<std::string> Probation::failure() const {
-  const auto& old = old_.evidence;
+bool Probation::is_worse_than(const RequestTally& old) const {
   const auto& fresh = fresh_.evidence;
-  if (fresh_.counted.failed < fewest_failures || old.answered == 0) return std::nullopt;
-  const double expected = std::max(expected_failures_, fresh.answered * old.failed / old.answered);
-  const double noise = 3 * std::sqrt(expected * std::max(1 - expected / fresh.answered, 0.0));
-  if (fresh.failed - expected <= std::max(noise, tolerance * fresh.answered)) return std::nullopt;
-  const double odds = odds_of_difference(fresh.failed, fresh.answered, old.failed, old.answered);
-  if (odds < (ended_at_ ? odds_at_the_end : odds_to_stop_early)) return std::nullopt;
-  return fmt::format("the new workers failed {} of {}, and the old ones {} of {}", fresh_.counted.failed,
-                     count_of(fresh_.counted.answered, "request"), old_.counted.failed, old_.counted.answered);
+  // Errors often come sooner than answers, and would be too large a part of what a growing share has finished.
+  const double total = std::max(fresh.started, fresh.answered);
+  const double old_total = std::max(std::min(old.started, old.answered), old.failed);
+  if (fresh_.counted.failed < fewest_failures || old_total == 0) return false;
+  const double expected = std::max(expected_failures_, total * old.failed / old_total);
+  const double noise = 3 * std::sqrt(expected * std::max(1 - expected / total, 0.0));
+  if (fresh.failed - expected <= std::max(noise, tolerance * total)) return false;
+  return odds_of_difference(fresh.failed, total, old.failed, old_total) >=
+         (ended_at_ ? odds_at_the_end : odds_to_stop_early);
+}
+
+std::optional<std::string> Probation::failure() const {
+  const auto& fresh = fresh_.counted;
+  const auto describe = [&](const RequestTally& old, std::string_view when) {
+    return fmt::format("the new workers failed {} of {}, and the old ones {} of {}{}", fresh.failed,
+                       count_of(fresh.answered, "request"), old.failed, old.answered, when);
+  };
+  if (is_worse_than(old_.evidence)) return describe(old_.counted, "");
+  // A burst that comes in the last step reaches only the new workers.
+  const bool had_it_all = ended_at_ && old_.counted.answered < fewest_to_judge && old_.counted.failed == 0;
+  const bool failed_most = fresh.answered >= fewest_to_judge && fresh.failed > fresh.answered / 2;
+  if (had_it_all && failed_most && is_worse_than(old_past_)) return describe(old_past_, " before");
+  return std::nullopt;
 }
 
 std::string Probation::summary() const {
   const auto& fresh = fresh_.counted;
   const auto& old = old_.counted;
   if (std::min(fresh.answered, old.answered) < fewest_to_judge) {
-    return fmt::format("there was too little traffic to judge: {} to the new workers, and {} to the old",
-                       count_of(fresh.answered, "request"), old.answered);
+    return fmt::format("there was too little traffic to judge: {} to the new workers{}, and {} to the old",
+                       count_of(fresh.answered, "request"),
+                       fresh.failed > 0 ? fmt::format(", which failed {}", fresh.failed) : "", old.answered);
   }
   return fmt::format("on probation the new workers failed {} of {} requests, and the old ones {} of {}", fresh.failed,
                      fresh.answered, old.failed, old.answered);

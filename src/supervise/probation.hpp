@@ -31,11 +31,15 @@ class Probation {
     double requests_per_second = 0;
     /// A new worker cannot serve just now. The clock stands still, and they get no new clients.
     bool has_lapse = false;
+    /// The requests that the old workers have open just now.
+    double old_in_progress = 0;
   };
 
   static constexpr std::array shares{0.05, 0.15, 0.4, 0.75, 1.0};
 
-  Probation(Duration length, TimePoint now) noexcept : length_(length), last_sample_(now) {}
+  /// `old_past` is how the old workers had done before, in case they get no requests now.
+  Probation(Duration length, TimePoint now, RequestTally old_past = {}) noexcept
+      : length_(length), last_sample_(now), old_past_(old_past) {}
 
   void record(const Sample& sample, TimePoint now);
 
@@ -45,7 +49,7 @@ class Probation {
   [[nodiscard]] double close_rate() const noexcept { return close_rate_; }
   /// When its time ran out, if it has.
   [[nodiscard]] std::optional<TimePoint> ended_at() const noexcept { return ended_at_; }
-  /// How long the new workers have answered nothing, while the old ones do.
+  /// How long the new workers have left most requests unanswered, while the old ones answer theirs.
   [[nodiscard]] Duration unanswered_for() const noexcept { return unanswered_for_; }
 
   /// How the new workers are clearly worse, if they are. It asks for less proof once its time has run out.
@@ -61,11 +65,13 @@ class Probation {
   };
 
   [[nodiscard]] std::size_t step() const noexcept;
-  [[nodiscard]] bool answers_nothing() const;
+  [[nodiscard]] bool leaves_most_unanswered() const;
+  [[nodiscard]] bool is_worse_than(const RequestTally& old) const;
   void expect_failures(const Sample& sample, double independence) noexcept;
 
   Duration length_;
   TimePoint last_sample_;
+  RequestTally old_past_;
   Duration elapsed_{};
   Duration unanswered_for_{};
   std::optional<TimePoint> ended_at_;
@@ -76,6 +82,8 @@ class Probation {
   /// The old workers' evidence in each step, and their last few requests.
   std::array<RequestTally, shares.size()> old_by_step_{};
   RequestTally old_lately_;
+  RequestTally fresh_lately_;
+  double most_in_progress_ = 0;
   /// How many the new workers would have failed at the old ones' rate, moment by moment.
   double expected_failures_ = 0;
 };

@@ -112,9 +112,8 @@ bool RolloutRun::check_candidates(TimePoint now) {
     has_lapse = true;
     lapse_since_ = lapse_since_.value_or(now);
     if (now - *lapse_since_ < limit) continue;
-    // It would not notice a request to drain.
-    worker->must_be_killed =
-        !worker->seen.ports.empty() && worker->expected.first_missing(worker->seen.ports) == nullptr;
+    // They would not notice a request to drain.
+    for (const auto& each : candidates_) each->must_be_killed |= each->is_blocked(now);
     return blame(worker, fmt::format("{}, after {} s", *lapse, in_seconds(limit)));
   }
   if (!has_lapse) lapse_since_.reset();
@@ -123,7 +122,11 @@ bool RolloutRun::check_candidates(TimePoint now) {
 
 void RolloutRun::begin_probation(TimePoint now) {
   phase_ = Phase::probation;
-  probation_.emplace(plan_.probation, now);
+  RequestTally past;
+  for (const auto& slot : fleet_->slots()) {
+    if (slot.worker) past.add(past_requests(slot.worker->seen));
+  }
+  probation_.emplace(plan_.probation, now, past);
   for (const auto& worker : candidates_) advance(worker->life, LifeEvent::probation_began, now);
   // What came before does not count.
   probation_->record({.old = baseline_, .requests_per_second = take_sample().requests_per_second}, now);
@@ -139,6 +142,7 @@ Probation::Sample RolloutRun::take_sample() {
     side.add(total);
     side.add(std::exchange(counted_[worker->id], total), -1);
     sample.requests_per_second += worker->seen.requests_per_second;
+    if (!worker->on_trial) sample.old_in_progress += traffic.in_progress;
   }
   return sample;
 }
@@ -150,7 +154,7 @@ void RolloutRun::step_probation(TimePoint now) {
   if (auto worse = probation_->failure(); worse || hangs) {
     outcome_.suspects = candidates_;
     const auto silence =
-        fmt::format("the new workers answered no request in {} s, while the old ones did", in_seconds(limit));
+        fmt::format("the new workers left most requests unanswered for {} s, unlike the old ones", in_seconds(limit));
     fail(worse.value_or(silence), hangs ? Departure::unhealthy : Departure::replaced, now);
     return;
   }

@@ -74,8 +74,12 @@ std::optional<std::string> SupervisedWorker::lapse(TimePoint now) const {
   if (!is_server()) return std::nullopt;
   if (const auto* port = expected.first_missing(seen.ports)) return describe_loss_of(*port);
   if (seen.ports.empty()) return "has closed its servers";
-  if (now - seen.responsive_at > longest_turn) return "has a blocked loop";
+  if (is_blocked(now)) return "has a blocked loop";
   return std::nullopt;
+}
+
+bool SupervisedWorker::is_blocked(TimePoint now) const noexcept {
+  return !seen.ports.empty() && now - seen.responsive_at > longest_turn;
 }
 
 bool SupervisedWorker::has_come_up(TimePoint now) const {

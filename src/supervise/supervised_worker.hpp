@@ -27,6 +27,7 @@ struct SupervisedWorker {
   /// It has exited, having done what it was started for.
   [[nodiscard]] bool has_completed() const { return RestartPolicy::is_completion(record({}), rules().restart); }
   [[nodiscard]] RestartPolicy::Life record(TimePoint now) const;
+  [[nodiscard]] bool is_blocked(TimePoint now) const noexcept;
   [[nodiscard]] bool is_stuck() const noexcept;
   [[nodiscard]] bool is_over_memory() const noexcept;
   /// Past the time for which anyone waits for it, it is only finishing long requests.

@@ -237,8 +237,10 @@ TEST(Rollout, WaitsOutAWarmUpButNotALoopThatStaysBlocked) {
       const auto age = app.now - worker.life.started;
       return worker.on_trial && age > 2s && age < 2s + blocked_for;
     };
-    const auto failure = app.roll_out(Rollout::reload(release_in("/2"))).failure;
+    const auto outcome = app.roll_out(Rollout::reload(release_in("/2")));
+    const auto& failure = outcome.failure;
     EXPECT_EQ(failure.value_or("").find("has a blocked loop") != std::string::npos, blocked_for > 20s);
+    EXPECT_EQ(std::ranges::count_if(outcome.retired, &SupervisedWorker::must_be_killed), failure ? 2 : 0);
   }
 }
 
@@ -381,16 +383,57 @@ TEST(Probation, RefusesCodeThatIsWorse) {
   EXPECT_EQ(Trial({400, 0.2, 0.5}).refusals(20), 20);
 }
 
-TEST(Probation, StandsStillWhileOnlyTheNewWorkersAnswerNothing) {
-  const auto unanswered_for = [](double old_answered) {
+TEST(Probation, PassesCodeWhoseErrorsComeSoonerThanItsAnswers) {
+  TimePoint now;
+  detail::Probation probation(5s, now);
+  // Every fifth request fails at once, and the others take 30 samples.
+  std::vector<double> shares(30);
+  while (!probation.ended_at()) {
+    const double then = shares[shares.size() - 30];
+    const double share = shares.emplace_back(probation.share());
+    const auto tally = [](double part, double part_then) {
+      return detail::RequestTally{5 * part, part + 4 * part_then, part};
+    };
+    probation.record({.old = tally(1 - share, 1 - then), .fresh = tally(share, then), .old_in_progress = 120},
+                     now += 50ms);
+    ASSERT_EQ(probation.failure(), std::nullopt);
+  }
+}
+
+TEST(Probation, JudgesABurstThatOnlyTheNewWorkersGetAgainstThePast) {
+  const auto verdict = [](detail::RequestTally past, double burst) {
+    TimePoint now;
+    detail::Probation probation(5s, now, past);
+    probation.record({.fresh = {burst, burst, burst}}, now + 5s);
+    return probation.failure().value_or(probation.summary());
+  };
+  EXPECT_EQ(verdict({50, 50, 0}, 30), "the new workers failed 30 of 30 requests, and the old ones 0 of 50 before");
+  EXPECT_THAT(verdict({50, 50, 50}, 30), HasSubstr("too little traffic"));
+  EXPECT_THAT(verdict({50, 50, 0}, 4), HasSubstr("4 requests to the new workers, which failed 4,"));
+}
+
+TEST(Probation, GoesOnAfterAWarmUpWhoseClientsGaveUp) {
+  TimePoint now;
+  detail::Probation probation(5s, now);
+  for (int sample = 0; sample < 320; ++sample)
+    probation.record({.old = {20, 20}, .fresh = {1, sample < 300 ? 0.0 : 1.0}}, now += 50ms);
+  EXPECT_EQ(probation.unanswered_for(), 0s);
+}
+
+TEST(Probation, StandsStillWhileOnlyTheNewWorkersLeaveMostRequestsUnanswered) {
+  const auto unanswered_for = [](double old_answered, double new_answered = 0, double old_in_progress = 0) {
     TimePoint now;
     detail::Probation probation(5s, now);
     for (int sample = 0; sample < 200; ++sample)
-      probation.record({.old = {20, old_answered}, .fresh = {1, 0}}, now += 50ms);
+      probation.record({.old = {20, old_answered}, .fresh = {1, new_answered}, .old_in_progress = old_in_progress},
+                       now += 50ms);
     return probation.unanswered_for();
   };
   EXPECT_GT(unanswered_for(20), 9s);
-  EXPECT_EQ(unanswered_for(0), 0s);  // Long polls.
+  EXPECT_GT(unanswered_for(20, 0.1), 9s);
+  // Long polls that have just begun, and ones of 30 s that have been coming for long.
+  EXPECT_EQ(unanswered_for(0), 0s);
+  EXPECT_EQ(unanswered_for(20, 0, 12'000), 0s);
 }
 
 TEST(Balance, EvensOutAnyNumberOfClientsAndThenLeavesThemAlone) {

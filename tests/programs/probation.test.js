@@ -25,7 +25,8 @@ const bad = {
   'answers with a 500': [handling('console.error("no table"); r.writeHead(500).end()'), /new workers failed \d+ of \d+ requests, and the old ones 0[^]*no table/],
   'throws in its handler': [handling('throw new Error("no table")'), /failed on probation: it exited with code 1[^]*Error: no table/],
   'hangs up on its clients': [handling('q.socket.destroy()'), /new workers failed \d+/],
-  'never answers': [handling(''), /answered no request in 3 s/],
+  'never answers': [handling(''), /left most requests unanswered for 3 s/],
+  'answers only now and then': [handling('if (++count % 10 === 1) r.end()'), /left most requests unanswered/],
   'blocks its loop for ever': [serverSaying('"new"', 'setTimeout(() => { for (;;); }, 200)'), /has a blocked loop/],
   'throws some time after it starts': [serverSaying('"new"', 'setTimeout(() => { throw new Error("late") }, 700)'), /exited with code 1[^]*Error: late/],
 };
@@ -75,6 +76,17 @@ for (const [trait, [old, fresh = old]] of Object.entries(good)) {
     await here.succeed('reload');
   });
 }
+
+test('long polls that outlast the time to warm up are let in', async (t) => {
+  const source = handling('setTimeout(() => r.end(), 4000)');
+  const here = site(t, { 'app.js': source });
+  const server = await here.serve(['-w1', '--probation', '2s', '--ready-timeout', '9s', 'app.js']);
+  const polls = [];
+  const timer = setInterval(() => polls.push(get(server.port)), 10);
+  await until(() => polls.length > 0).then(() => polls[0]);
+  await here.succeed('reload').finally(() => clearInterval(timer));
+  await Promise.all(polls);
+});
 
 test('with no traffic a reload passes, and says so', async (t) => {
   const here = site(t, { 'app.js': serverSaying(1) });

@@ -57,6 +57,8 @@ struct TrafficReport {
   double failed = 0;
   /// The connections that have been used again since the last report.
   double clients = 0;
+  /// The requests that have no answer yet, and whose clients still wait.
+  double in_progress = 0;
 
   /// The rest is only counted once it has been asked to drain.
   bool draining = false;
@@ -67,7 +69,8 @@ struct TrafficReport {
   double closed_streams = 0;
   /// It has finished, and has called the app's shutdown handler.
   bool drained = false;
-  BROOD_FIELDS(started, answered, failed, clients, draining, requests, streams, idle, closed_streams, drained)
+  BROOD_FIELDS(started, answered, failed, clients, in_progress, draining, requests, streams, idle, closed_streams,
+               drained)
 };
 
 /// One of the three above, as it is sent.
