@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
+
 #include <brood/base/cores.hpp>
 
 #include "app/config/last_link.hpp"
@@ -15,11 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void refuse_contradictions(const AppOptions& options) {
-  if (options.plain && !options.rules.health_path.empty())
+void refuse_contradictions(const AppOptions& options, const WorkerProgram& program) {
+  if (program.is_plain && !options.rules.health_path.empty())
     throw Error(std::errc::invalid_argument, "cannot use", "--health",
                 "a plain app binds its own ports; use --wait-ready");
-  if (options.plain && options.sticky)
+  if (program.is_plain && options.sticky)
     throw Error(std::errc::invalid_argument, "cannot use", "--sticky", "a plain app accepts its own clients");
 }
 
@@ -37,15 +39,36 @@ detail::StoreConfig store_of(const AppOptions& options, const WorkerProgram& pro
   return store;
 }
 
+detail::Supervision rules_of(const AppOptions& options, const WorkerProgram& program) {
+  auto rules = options.rules;
+  if (program.command.fork_mode) rules.never_overlaps = true;
+  // As under pm2, a program that Brood cannot drain has only `kill_timeout`.
+  const bool drain_was_limited = rules.drain_timeout == rules.request_timeout;
+  if (program.is_plain && options.slot_variables.as_in_pm2 && !drain_was_limited) rules.limit_drain({});
+  return rules;
+}
+
+/// A detached app has no terminal for what no file was named for.
+void choose_default_logs(LogConfig& logs, const std::string& state_name) {
+  const bool needs_err = logs.err.empty() && logs.keeps_err_apart;
+  if (!logs.out.empty() && !needs_err) return;
+  const auto folder = detail::state_folder(state_name);
+  detail::make_private_folder(folder);
+  if (logs.out.empty()) logs.out = folder / "app.log";
+  if (needs_err) logs.err = folder / "app.log";
+}
+
 AppConfig resolve_options(const AppOptions& options, AppSource source) {
-  refuse_contradictions(options);
   const auto program = find_worker_program(options);
+  refuse_contradictions(options, program);
   AppConfig config;
   config.command = program.command;
-  config.rules = options.rules;
-  config.workers = options.plain ? 1 : available_parallelism();
+  config.build = program.build;
+  config.slot_variables = options.slot_variables;
+  config.rules = rules_of(options, program);
+  config.workers = program.is_plain ? 1 : available_parallelism();
   if (options.workers > 0) config.workers = options.workers;
-  config.preload = program.runs_on_node && options.preload && !options.plain;
+  config.preload = program.runs_on_node && options.preload && !program.is_plain;
   config.logical_entry = program.logical_entry;
   config.entry = program.entry;
   config.release_link = release_link_of(program, options.cwd);
@@ -62,13 +85,10 @@ AppConfig resolve_options(const AppOptions& options, AppSource source) {
   const auto state_name = config.name_was_given ? file_name : unnamed_state_of(program, source.cwd, config.warnings);
   config.store = store_of(options, program, file_name, state_name);
   config.logs = options.logs;
-  if (source.detach && config.logs.out.empty()) {
-    const auto folder = detail::state_folder(config.store.state_name);
-    detail::make_private_folder(folder);
-    config.logs.out = folder / "app.log";
-  }
+  if (source.detach) choose_default_logs(config.logs, config.store.state_name);
   config.metrics = options.metrics;
   config.watch = options.watch;
+  config.watch_list = options.watch_list;
 
   config.warnings.insert(config.warnings.end(), options.caveats.begin(), options.caveats.end());
   config.warnings.insert(config.warnings.end(), program.caveats.begin(), program.caveats.end());
@@ -100,6 +120,7 @@ std::vector<std::string_view> keep_fixed_settings(AppConfig& fresh, const AppCon
   keep("log files", &AppConfig::logs, logs_differ);
   keep("metrics address", &AppConfig::metrics, fresh.metrics != running.metrics);
   keep("watch setting", &AppConfig::watch, fresh.watch != running.watch);
+  keep("watched files", &AppConfig::watch_list, fresh.watch_list != running.watch_list);
   return undone;
 }
 
@@ -115,7 +136,14 @@ std::optional<fs::path> AppConfig::other_linked_release() const {
 
 detail::WorkerCommand AppConfig::command_for(int slot) const {
   auto own = command;
-  own.env.set("NODE_APP_INSTANCE", std::to_string(slot));
+  own.env.set(slot_variables.instance, std::to_string(slot));
+  if (slot_variables.as_in_pm2) own.env.set("pm_id", std::to_string(slot)).set("instances", std::to_string(workers));
+  if (const auto& name = slot_variables.incremented; !name.empty()) {
+    const auto text = command.env.get(name).value_or("");
+    int first = 0;
+    std::from_chars(text.data(), text.data() + text.size(), first);
+    own.env.set(name, std::to_string(std::int64_t{first} + slot));
+  }
   return own;
 }
 

@@ -22,6 +22,7 @@ struct AppConfig {
   detail::WorkerCommand command;
   /// For `sh`, once before each start or reload.
   std::string build;
+  SlotVariables slot_variables;
   detail::Supervision rules;
   unsigned workers = 1;
   bool preload = false;
@@ -48,6 +49,7 @@ struct AppConfig {
   LogConfig logs;
   std::optional<Address> metrics;
   bool watch = false;
+  std::optional<WatchList> watch_list;
 
   /// Lines for the operator: at the start what to know of the app, and at a reload what that cannot apply.
   std::vector<std::string> warnings;

@@ -25,9 +25,7 @@ std::vector<AppOptions> AppSource::read() const {
   }
   if (!args.empty())
     throw Error(std::errc::invalid_argument, "cannot use", args.front(), "options go before the ecosystem file");
-  auto apps = read_ecosystem(load_ecosystem_file(path, cwd, given.node), cwd, env_name);
-  std::erase_if(apps, [this](const AppOptions& app) { return !only.empty() && app.key != only; });
-  if (apps.empty()) throw Error(std::errc::invalid_argument, "cannot run", only, path + " has no such app");
+  auto apps = read_ecosystem(load_ecosystem_file(path, cwd, given.node), cwd, env_name, only);
   for (auto& app : apps) apply_overrides(app);
   return apps;
 }

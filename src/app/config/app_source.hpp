@@ -19,7 +19,7 @@ struct AppSource {
   std::vector<std::string> args;
   /// As the shell spelled it, so that a link in it can be followed again.
   std::filesystem::path cwd;
-  /// For an ecosystem file: which `env_*` key, and which app.
+  /// For an ecosystem file: which `env_*` key, and which apps, with commas between them.
   std::string env_name;
   std::string only;
   bool detach = false;

@@ -8,6 +8,8 @@
 
 #include <brood/base/error.hpp>
 
+#include "process/shell_quoting.hpp"
+
 namespace brood::app {
 namespace {
 
@@ -129,7 +131,73 @@ class WordSplitter {
   std::vector<std::string> words_;
 };
 
+/// The position of the quote that closes the one at `at`, or else the end.
+std::size_t closing_quote(std::string_view line, std::size_t at) noexcept {
+  const char quote = line[at];
+  for (++at; at < line.size() && line[at] != quote; ++at) {
+    if (line[at] == '\\' && quote != '\'') ++at;
+  }
+  return at;
+}
+
+constexpr std::string_view white_space = " \t\n\r\f\v";
+
+bool is_quote(char letter) noexcept { return letter == '"' || letter == '\''; }
+
+std::size_t pm2_word_length(std::string_view text) noexcept {
+  const auto name = std::min(text.find_first_of(white_space), text.find_first_of("\"'="));
+  const auto opening = name > 0 && name < text.size() && text[name] == '=' ? name + 1 : 0;
+  if (opening < text.size() && is_quote(text[opening])) {
+    if (const auto closing = text.find(text[opening], opening + 1); closing != std::string_view::npos)
+      return closing + 1;
+  }
+  return std::min(text.find_first_of(white_space), text.size());
+}
+
 }  // namespace
+
+std::vector<std::string_view> split_shell_steps(std::string_view line) {
+  std::vector<std::string_view> steps;
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const char letter = line[at];
+    const bool is_and = line.substr(at).starts_with("&&");
+    if (letter == '#' && (at == start || blanks.find(line[at - 1]) != std::string_view::npos)) break;
+    if (letter == '\\' || line.substr(at).starts_with(">&")) {
+      ++at;
+    } else if (is_quote(letter) || letter == '`') {
+      at = closing_quote(line, at);
+    } else if (letter == '(' || letter == ')') {
+      depth += letter == '(' ? 1 : -1;
+    } else if (depth == 0 && (is_and || letter == ';')) {
+      steps.push_back(line.substr(start, at - start));
+      at += static_cast<std::size_t>(is_and);
+      start = at + 1;
+    } else if (depth == 0 && letter == '&') {
+      throw Error(std::errc::invalid_argument, "read", fmt::format("`{}`", line), "'&' needs a shell");
+    }
+  }
+  if (steps.empty() || !detail::trim(line.substr(start)).empty()) steps.push_back(line.substr(start));
+  return steps;
+}
+
+std::string join_shell_words(const std::vector<std::string>& words) {
+  std::string line;
+  for (const auto& word : words) line.append(line.empty() ? "" : " ").append(detail::quoted_for_shell(word));
+  return line;
+}
+
+std::vector<std::string> split_pm2_words(std::string_view text) {
+  std::vector<std::string> words;
+  for (auto at = text.find_first_not_of(white_space); at < text.size(); at = text.find_first_not_of(white_space)) {
+    auto word = text.substr(at, pm2_word_length(text.substr(at)));
+    text.remove_prefix(at + word.size());
+    if (is_quote(word.front()) && word.back() == word.front()) word = word.substr(1, word.size() - 2);
+    if (word.find_first_not_of(white_space) != std::string_view::npos) words.emplace_back(word);
+  }
+  return words;
+}
 
 bool is_assignment(std::string_view word) noexcept {
   const auto length = name_length(word);

@@ -15,6 +15,10 @@ struct WorkerProgram {
   /// Its package's or file's. Empty for a package that has none, which goes by its folder's.
   std::string name;
   bool runs_on_node = true;
+  /// Whether it binds its own ports.
+  bool is_plain = false;
+  /// What its start script does first, for `sh`.
+  std::string build;
   /// Whether it was found on PATH.
   bool is_installed = false;
   std::vector<std::string> caveats;

@@ -4,11 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <set>
-
 #include <brood/core/join.hpp>
 
 #include "app/logs/line_marker.hpp"
+#include "app/logs/log_format.hpp"
 #include "base/passwords.hpp"
 #include "base/text.hpp"
 
@@ -28,27 +27,46 @@ bool outputs_are_one() {
 
 }  // namespace
 
-AppLog::AppLog(const LogConfig& config, std::string label)
-    : label_(label.empty() ? "" : std::move(label) + ":"),
+AppLog::AppLog(LogConfig config, std::string label)
+    : config_(std::move(config)),
+      label_(label.empty() ? "" : std::move(label) + ":"),
       console_out_(std::make_shared<LogSink>(LogFile(STDOUT_FILENO))),
       console_err_(outputs_are_one() ? console_out_ : std::make_shared<LogSink>(LogFile(STDERR_FILENO))),
-      out_(console_out_),
-      err_(console_err_) {
-  if (!config.out.empty()) err_ = out_ = std::make_shared<LogSink>(LogFile(config.out, config.max_size));
-  if (!config.err.empty() && config.err != config.out)
-    err_ = std::make_shared<LogSink>(LogFile(config.err, config.max_size));
+      out_(sink_at(config_.out, console_out_)),
+      err_(sink_at(config_.err, config_.out.empty() || config_.keeps_err_apart ? console_err_ : out_)),
+      combined_(sink_at(config_.combined, nullptr)),
+      pid_files_(config_.pid_file) {
+  pid_files_.failed.on([this](const Error& error) { warn(fmt::format("could not {}", error.what())); });
+}
+
+AppLog::Sink AppLog::sink_at(const std::string& path, const Sink& usual) {
+  if (path.empty()) return usual;
+  if (!files_.contains(path)) files_.emplace(path, std::make_shared<LogSink>(LogFile(path, config_.max_size)));
+  return files_.at(path);
+}
+
+AppLog::Sink AppLog::sink_for_slot(const std::string& path, int slot, const Sink& usual) {
+  try {
+    return config_.per_slot ? sink_at(slot_file(path, ".log", slot), usual) : usual;
+  } catch (const Error& error) {
+    warn(error.what());
+    return usual;
+  }
 }
 
 void AppLog::follow(const std::shared_ptr<detail::WorkerLink>& worker) {
   worker->stderr_tail = std::make_shared<detail::StderrTail>();
   readers_.add(pass_on(worker, nullptr));
   readers_.add(pass_on(worker, worker->stderr_tail));
+  if (!config_.pid_file.empty()) readers_.add(pid_files_.follow(worker));
 }
 
 Task<> AppLog::pass_on(std::shared_ptr<detail::WorkerLink> worker, std::shared_ptr<detail::StderrTail> errors) {
   auto& stream = errors ? worker->process.err() : worker->process.out();
-  auto& sink = errors ? *err_ : *out_;
-  LineMarker marker(fmt::format("[{}{}] ", label_, worker->slot));
+  const int slot = worker->slot;
+  const auto sink = errors ? sink_for_slot(config_.err, slot, err_) : sink_for_slot(config_.out, slot, out_);
+  const auto combined = sink_for_slot(config_.combined, slot, combined_);
+  LineMarker marker(config_.as_json ? "" : fmt::format("[{}{}] ", label_, slot));
   for (bool open = true; open;) {
     std::optional<std::string> bytes;
     try {
@@ -59,21 +77,24 @@ Task<> AppLog::pass_on(std::shared_ptr<detail::WorkerLink> worker, std::shared_p
     open = bytes.has_value();
     const auto lines = open ? marker.feed(*bytes) : marker.finish();
     if (lines.empty()) continue;
-    if (!errors || !errors->is_private()) record(sink, lines);
+    if (!errors || !errors->is_private())
+      record(*sink, combined.get(), format_lines(config_, lines, errors ? "err" : "out", slot));
     if (errors) errors->add(lines);
-    if (!closing_) co_await sink.room();
+    if (!closing_) co_await sink->room();
+    if (!closing_ && combined) co_await combined->room();
   }
   if (errors) errors->end();
 }
 
 void AppLog::say(LogSink& sink, const Sink& console, std::string_view line) {
-  const auto text = fmt::format("brood: {}\n", detail::without_password(std::string(line)));
-  record(sink, text);
+  const auto text = format_own_line(config_, detail::without_password(std::string(line)));
+  record(sink, combined_.get(), text);
   if (&sink != console.get()) console->write(text);
 }
 
-void AppLog::record(LogSink& sink, const std::string& lines) {
+void AppLog::record(LogSink& sink, LogSink* combined, const std::string& lines) {
   sink.write(lines);
+  if (combined != nullptr && combined != &sink) combined->write(lines);
   detail::keep_tail(recent_, lines, recent_size);
   appended.emit(lines);
 }
@@ -84,8 +105,10 @@ Task<> AppLog::close() {
   closing_ = true;
   co_await within(readers_.wait(), longest_wait_for_pipes);
   readers_.cancel();
-  co_await all(out_->flushed(), err_->flushed());
-  if (const auto count = dropped()) console_err_->write(fmt::format("brood: {} lines were dropped in all\n", count));
+  for (const auto& file : files_) co_await file.second->flushed();
+  co_await console_flushed();
+  if (const auto count = dropped())
+    console_err_->write(format_own_line(config_, fmt::format("{} lines were dropped in all", count)));
   co_await console_flushed();
 }
 
@@ -95,6 +118,11 @@ std::string_view AppLog::recent(std::size_t lines) const noexcept {
   return std::string_view(recent_).substr(start);
 }
 
-std::uint64_t AppLog::dropped() const noexcept { return out_->dropped() + (err_ == out_ ? 0 : err_->dropped()); }
+std::uint64_t AppLog::dropped() const noexcept {
+  std::uint64_t count = out_ == console_out_ ? out_->dropped() : 0;
+  if (err_ == console_err_ && err_ != out_) count += err_->dropped();
+  for (const auto& [path, sink] : files_) count += sink->dropped();
+  return count;
+}
 
 }  // namespace brood::app

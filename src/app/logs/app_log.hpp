@@ -2,6 +2,7 @@
 
 #include "app/config/app_options.hpp"
 #include "app/logs/log_sink.hpp"
+#include "app/logs/slot_files.hpp"
 
 namespace brood::app {
 
@@ -9,7 +10,7 @@ namespace brood::app {
 class AppLog {
  public:
   /// `label` goes in each worker's mark, for when several apps share a terminal.
-  AppLog(const LogConfig& config, std::string label);
+  AppLog(LogConfig config, std::string label);
 
   /// Passes on its output until that ends.
   void follow(const std::shared_ptr<detail::WorkerLink>& worker);
@@ -35,14 +36,21 @@ class AppLog {
   using Sink = std::shared_ptr<LogSink>;
 
   void say(LogSink& sink, const Sink& console, std::string_view line);
-  void record(LogSink& sink, const std::string& lines);
+  void record(LogSink& sink, LogSink* combined, const std::string& lines);
+  /// Opens each file once. `usual` is for an empty path.
+  Sink sink_at(const std::string& path, const Sink& usual);
+  Sink sink_for_slot(const std::string& path, int slot, const Sink& usual);
   Task<> pass_on(std::shared_ptr<detail::WorkerLink> worker, std::shared_ptr<detail::StderrTail> errors);
 
+  LogConfig config_;
   std::string label_;
+  std::map<std::string, Sink> files_;
   Sink console_out_;
   Sink console_err_;
   Sink out_;
   Sink err_;
+  Sink combined_;
+  PidFiles pid_files_;
   std::string recent_;
   bool closing_ = false;
   TaskGroup readers_;

@@ -8,6 +8,7 @@
 #include <brood/core/join.hpp>
 #include <brood/core/loop_thread.hpp>
 
+#include "app/logs/log_format.hpp"
 #include "base/signal_block.hpp"
 #include "base/text.hpp"
 
@@ -29,7 +30,7 @@ struct LogSink::Shared : std::enable_shared_from_this<Shared> {
   void write_until_closed() {
     for (std::string batch; take_batch(batch); batch.clear()) {
       if (const auto count = dropped.load(); count > confessed) {
-        const auto note = fmt::format("{}brood: {} lines were dropped\n", torn ? "\n" : "", count - confessed);
+        const auto note = (torn ? "\n" : "") + own_line(fmt::format("{} lines were dropped", count - confessed));
         if (write_batch(note).empty()) confessed = count;
       }
       dropped += detail::count_lines(write_batch(batch));
