@@ -3,7 +3,6 @@ find_package(CLI11 REQUIRED)
 brood_sources(sources .)
 add_executable(brood ${sources})
 brood_configure(brood)
-target_compile_definitions(brood PRIVATE BROOD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(brood PRIVATE brood_app brood::csv CLI11::CLI11)
 # Only start-up runs this code, and a supervisor's memory is mostly its code.
 target_compile_options(brood PRIVATE $<$<CONFIG:Release>:-Os>)

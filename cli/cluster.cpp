@@ -1,24 +1,9 @@
-#include <span>
-
 #include "app/config/ecosystem.hpp"
 #include "app/launch.hpp"
 #include "cluster_options.hpp"
 
 namespace brood::cli {
 namespace {
-
-/// The app's options that were given, each by its long name.
-std::vector<std::string> words_of(std::span<const CLI::Option* const> options) {
-  std::vector<std::string> words;
-  for (const auto* option : options) {
-    for (const auto& value : option->results()) {
-      words.push_back("--" + option->get_lnames().front());
-      if (option->get_items_expected_max() > 0) words.push_back(value);
-      if (option->get_items_expected_max() == 0 && value != "true") words.back() += "=" + value;
-    }
-  }
-  return words;
-}
 
 /// pm2's users write these after the file.
 void take_trailing_options(app::AppSource& source) {
@@ -27,12 +12,6 @@ void take_trailing_options(app::AppSource& source) {
     (words[0] == "--env" ? source.env_name : source.only) = words[1];
     words.erase(words.begin(), words.begin() + 2);
   }
-}
-
-int run_cluster(app::AppSource source) {
-  source.cwd = app::logical_cwd();
-  take_trailing_options(source);
-  return app::launch_apps(source);
 }
 
 }  // namespace
@@ -48,14 +27,10 @@ void add_cluster_command(CLI::App& brood, ExitCodes& exit) {
       ->type_name("");
   add_words(command, "ARGS", arguments->args, "The app's own arguments");
   command.add_flag("-d,--detach", arguments->detach, "Return once the app is ready, and leave it running");
-  command.add_option("--env", arguments->env_name, "Use an ecosystem file's env_NAME")->type_name("NAME");
-  command.add_option("--only", arguments->only, "Run one app of an ecosystem file")->type_name("NAME");
-  const auto first_of_app = command.get_options().size();
-  add_app_options(command, arguments->overrides);
-  command.callback([arguments, first_of_app, &command, &exit] {
-    const auto options = std::as_const(command).get_options();
-    arguments->option_words = words_of(std::span(options).subspan(first_of_app));
-    exit.code = run_cluster(*arguments);
+  add_source_options(command, *arguments);
+  command.final_callback([arguments, &exit] {
+    take_trailing_options(*arguments);
+    exit.code = app::launch_apps(*arguments, parse_app_options);
   });
 }
 

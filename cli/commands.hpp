@@ -18,7 +18,12 @@ struct ExitCodes {
 /// Each adds subcommands that run when they are parsed.
 void add_cluster_command(CLI::App& brood, ExitCodes& exit);
 void add_status_command(CLI::App& brood, ExitCodes& exit);
-void add_control_commands(CLI::App& brood);
+void add_apply_command(CLI::App& brood, ExitCodes& exit);
+void add_control_commands(CLI::App& brood, ExitCodes& exit);
+void add_logs_command(CLI::App& brood, ExitCodes& exit);
+void add_boot_commands(CLI::App& brood, ExitCodes& exit);
+/// Those that only Brood runs, and the help leaves out.
+void add_supervisor_commands(CLI::App& brood, ExitCodes& exit);
 void add_why_command(CLI::App& brood);
 void add_profile_command(CLI::App& brood);
 void add_search_command(CLI::App& brood, ExitCodes& exit);

@@ -4,7 +4,7 @@
 
 #include <brood/core/loop.hpp>
 
-#include "app/control/control_socket.hpp"
+#include "app/machine/known_apps.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "console.hpp"
@@ -22,11 +22,11 @@ std::vector<std::string> flags_of(const CLI::App& command) {
 
 bool takes_app_name(const CLI::App& command) { return command.get_option_no_throw("NAME") != nullptr; }
 
-constexpr std::string_view running_apps = "brood app-names 2>/dev/null";
+constexpr std::string_view known_apps = "brood app-names 2>/dev/null";
 
 Task<> print_app_names() {
-  const auto apps = co_await app::connect_to_apps();
-  for (const auto& app : apps) print(app.name + "\n");
+  auto known = co_await app::KnownApps::list();
+  for (const auto* app : known.all(app::KnownApps::is_any)) print(app->name + "\n");
 }
 
 /// Sets `offer` to the words for the command in `$verb`, and `apps` to the lines of apps' names if it takes one.
@@ -36,7 +36,7 @@ std::string shell_cases(const CLI::App& brood) {
   for (const auto* command : commands_of(brood)) {
     names += " " + command->get_name();
     cases += fmt::format("    {}) offer=\"{}\"{} ;;\n", command->get_name(), fmt::join(flags_of(*command), " "),
-                         takes_app_name(*command) ? fmt::format(" apps=$({})", running_apps) : "");
+                         takes_app_name(*command) ? fmt::format(" apps=$({})", known_apps) : "");
   }
   return cases + fmt::format("    '') offer=\"{}\" ;;\n  esac\n", names);
 }
@@ -77,7 +77,7 @@ std::string fish_completion(const CLI::App& brood) {
     script += fmt::format("complete -c brood -f -n __fish_use_subcommand -a {} -d {}\n", command->get_name(),
                           quoted(command->get_description()));
     const auto start = fmt::format("complete -c brood -n '__fish_seen_subcommand_from {}'", command->get_name());
-    if (takes_app_name(*command)) script += fmt::format("{} -f -a '({})'\n", start, running_apps);
+    if (takes_app_name(*command)) script += fmt::format("{} -f -a '({})'\n", start, known_apps);
     for (const auto* option : command->get_options()) {
       for (const auto& name : option->get_lnames())
         script += fmt::format("{} -l {} -d {}\n", start, name, quoted(option->get_description()));

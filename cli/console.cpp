@@ -6,6 +6,7 @@
 
 #include <brood/base/env.hpp>
 
+#include "base/passwords.hpp"
 #include "io/blocking_io.hpp"
 
 namespace brood::cli {
@@ -15,6 +16,14 @@ bool wants_colour(int fd) {
 }
 
 void print(std::string_view text) { detail::write_all(STDOUT_FILENO, text, "the output"); }
+
+bool is_lost_reader(const Error& error) {
+  return error.code() == std::errc::broken_pipe && error.operation().starts_with("write");
+}
+
+void print_error(const std::string& line) {
+  (void)std::fputs(("brood: " + detail::without_password(line) + "\n").c_str(), stderr);
+}
 
 std::vector<int> ending_signals() {
   std::vector signals{SIGTERM};

@@ -1,101 +1,125 @@
-// The commands that send one request to a running app, and print its answer.
+// The commands that change what apps do.
 
 #include <brood/core/loop.hpp>
 #include <brood/core/signal.hpp>
 
-#include "app/config/app_options.hpp"
-#include "app/control/control_socket.hpp"
-#include "base/text.hpp"
+#include "app/machine/operations.hpp"
+#include "app_command.hpp"
 #include "base/units.hpp"
-#include "commands.hpp"
 #include "console.hpp"
 
 namespace brood::cli {
 namespace {
 
-struct AddressedRequest {
-  std::string app;
-  app::ControlRequest fields;
+using app::KnownApp;
+using app::KnownApps;
+
+struct DeployArguments {
+  app::ControlRequest request;
+  bool updates_variables = false;
 };
 
-Task<> stop_app(app::AppConnection& app, const app::ControlRequest& request) {
-  auto ended = app.ended();
-  co_await app.ask(request);
-  const auto last = co_await app.channel.receive();
-  const auto cuts = last ? last->value["result"].as<std::string>() : "";
-  co_await ended;
-  print(detail::join_clauses({app.name + " has stopped", cuts}) + "\n");
-}
-
 void leave_reload_running(int signal) {
-  (void)std::fputs("brood: the reload goes on; `brood rollback` calls it off\n", stderr);
+  print_error("the reload goes on; `brood rollback` calls it off");
   die_of(signal);
 }
 
-Task<> send_request(const AddressedRequest& request) {
-  auto app = co_await app::connect_to_app(request.app);
-  const auto& message = request.fields;
-  if (message.command == "stop") co_return co_await stop_app(app, message);
-  const auto on_interrupt = message.command == "reload" ? on_signal(SIGINT, leave_reload_running) : SignalHandler();
-  const auto text = (co_await app.ask(message)).as<std::string>();
-  print(text.empty() || text.ends_with('\n') ? text : text + "\n");
-  if (message.follow != true) co_return;
-  while (const auto more = co_await app.channel.receive()) print(more->value["result"].get<std::string>());
+Task<std::string> deploy(KnownApp& app, const DeployArguments& arguments) {
+  const auto on_interrupt =
+      arguments.request.command == "reload" ? on_signal(SIGINT, leave_reload_running) : SignalHandler();
+  co_return co_await app::deploy_app(app, arguments.request, arguments.updates_variables);
 }
 
-struct ControlCommand {
-  ControlCommand(CLI::App& brood, const std::string& name, const std::string& summary, const std::string& example)
-      : command(&add_command(brood, name, summary, example)) {
-    request->fields.command = name;
-    command->add_option("NAME", request->app, "The app, if more than one is running")->type_name("");
-    command->callback([request = request] { run([&] { return send_request(*request); }); });
-  }
+DeployArguments& make_deploy_command(CLI::App& command, ExitCodes& exit) {
+  const auto arguments = std::make_shared<DeployArguments>(DeployArguments{{.command = command.get_name()}});
+  add_app_command(command, exit, {.perform = [arguments](KnownApp& app) { return deploy(app, *arguments); }});
+  return *arguments;
+}
 
-  std::shared_ptr<AddressedRequest> request = std::make_shared<AddressedRequest>();
-  CLI::App* command;
-};
+void add_deploy_commands(CLI::App& brood, ExitCodes& exit) {
+  const auto add_rolling = [](CLI::App& command, DeployArguments& arguments) {
+    command.add_flag("--rolling", arguments.request.rolling, "One worker at a time, to save memory");
+  };
+  const auto add_update = [](CLI::App& command, DeployArguments& arguments) {
+    command.add_flag("--update-env", arguments.updates_variables, "Give the app this shell's variables");
+  };
+  auto& reload =
+      add_command(brood, "reload", "Move an app to its new code without losing a request", "brood reload api");
+  auto& of_reload = make_deploy_command(reload, exit);
+  add_rolling(reload, of_reload);
+  reload.add_flag("--force", of_reload.request.force, "No probation, and the new code may drop a port");
+  add_update(reload, of_reload);
+
+  auto& rollback = add_command(brood, "rollback", "Return an app to its previous release, or call off a reload",
+                               "brood rollback api");
+  add_rolling(rollback, make_deploy_command(rollback, exit));
+
+  auto& restart = add_command(brood, "restart", "Stop an app's workers, then start new ones", "brood restart api");
+  auto& of_restart = make_deploy_command(restart, exit);
+  restart.add_flag("--force", of_restart.request.force, "Take the new code even if a reload has refused it");
+  add_update(restart, of_restart);
+}
+
+Task<> print_answer(std::string name, const app::ControlRequest& request) {
+  auto known = co_await KnownApps::list();
+  const auto text = (co_await known.get(name).supervisor().ask(request)).as<std::string>();
+  print(text.ends_with('\n') ? text : text + "\n");
+}
 
 void add_scale_command(CLI::App& brood) {
-  const ControlCommand scale(brood, "scale", "Change how many workers an app has", "brood scale api 8");
-  const auto* count = scale.command->add_option("N", "How many workers")->type_name("");
-  scale.command->callback([request = scale.request, count] {
+  auto& scale = add_command(brood, "scale", "Change how many workers an app has", "brood scale api 8");
+  const auto* first = scale.add_option("NAME", "The app, if more than one is running")->type_name("");
+  const auto* second = scale.add_option("N", "How many workers")->type_name("");
+  scale.callback([first, second] {
+    auto name = first->empty() ? "" : first->results().front();
     // A lone word is the number.
-    const auto text = count->empty() ? std::exchange(request->app, {}) : count->results().front();
+    const auto count = second->empty() ? std::exchange(name, {}) : second->results().front();
+    app::ControlRequest request{.command = "scale"};
     try {
-      request->fields.workers = detail::parse_count(text, 1, app::most_workers);
+      request.workers = detail::parse_count(count, 1, app::most_workers);
     } catch (const Error& error) {
       throw CLI::ValidationError("N", error.what());
     }
-    run([&] { return send_request(*request); });
+    run([&] { return print_answer(name, request); });
   });
 }
 
-void add_logs_command(CLI::App& brood) {
-  const ControlCommand logs(brood, "logs", "Print an app's latest output", "brood logs -f api");
-  logs.request->fields.lines = 100;
-  logs.command->add_flag("-f,--follow", logs.request->fields.follow, "Go on printing until the app stops");
-  add_parsed(*logs.command, "-n,--lines", "N", "How many past lines (default: 100)",
-             [request = logs.request](const std::string& text) { request->fields.lines = detail::parse_count(text); });
+void add_systemd_command(CLI::App& brood) {
+  auto& systemd = add_command(brood, "systemd", "Print a systemd unit for a running app",
+                              "brood systemd api | sudo tee /etc/systemd/system/api.service");
+  const auto name = std::make_shared<std::string>();
+  systemd.add_option("NAME", *name, "The app, if more than one is running")->type_name("");
+  systemd.callback([name] {
+    const app::ControlRequest request{.command = "systemd"};
+    run([&] { return print_answer(*name, request); });
+  });
+}
+
+bool should_run(const KnownApp& app) { return app.running || app::is_wanted(app); }
+bool is_stopped_or_down(const KnownApp& app) {
+  return !app.running && !app.record->has_unit && (app.record->state == app::AppRecord::stopped || app::is_wanted(app));
 }
 
 }  // namespace
 
-void add_control_commands(CLI::App& brood) {
-  const ControlCommand reload(brood, "reload", "Move an app to its new code without losing a request",
-                              "brood reload api");
-  reload.command->add_flag("--rolling", reload.request->fields.rolling, "One worker at a time, to save memory");
-  reload.command->add_flag("--force", reload.request->fields.force, "No probation, and the new code may drop a port");
-  const ControlCommand rollback(brood, "rollback", "Return an app to its previous release, or call off a reload",
-                                "brood rollback api");
-  rollback.command->add_flag("--rolling", rollback.request->fields.rolling, "One worker at a time, to save memory");
-  const ControlCommand restart(brood, "restart", "Stop an app's workers, then start new ones", "brood restart api");
-  restart.command->add_flag("--force", restart.request->fields.force,
-                            "Take the new code even if a reload has refused it");
+void add_control_commands(CLI::App& brood, ExitCodes& exit) {
+  add_deploy_commands(brood, exit);
   add_scale_command(brood);
-  const ControlCommand stop(brood, "stop", "Stop an app once its requests have finished", "brood stop api");
-  add_logs_command(brood);
-  const ControlCommand systemd(brood, "systemd", "Print a systemd unit for a running app",
-                               "brood systemd api | sudo tee /etc/systemd/system/api.service");
+  add_app_command(add_command(brood, "stop", "Stop an app once its requests have finished", "brood stop api"), exit,
+                  {.is_in_all = should_run, .perform = app::stop_app, .at_once = true});
+  add_app_command(add_command(brood, "start", "Start a detached app again, as it was", "brood start api"), exit,
+                  {.is_in_all = is_stopped_or_down, .perform = app::start_app});
+
+  const auto with_store = std::make_shared<bool>(false);
+  const auto forget = [with_store](KnownApp& app) { return app::delete_app(app, *with_store); };
+  auto& remove = add_command(brood, "delete", "Stop an app and forget it", "brood delete api");
+  add_app_command(remove, exit, {.is_in_all = KnownApps::is_any, .perform = forget, .at_once = true});
+  remove.get_option("NAME")->required()->description("One or more apps, or `all`");
+  remove.add_flag("--store", *with_store, "Delete its store too");
+
+  add_app_command(add_command(brood, "upgrade", "Move apps to this brood without losing a request", "brood upgrade"),
+                  exit, {.perform = app::upgrade_app}, true);
+  add_systemd_command(brood);
 }
 
 }  // namespace brood::cli

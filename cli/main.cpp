@@ -14,19 +14,19 @@ namespace {
 
 constexpr int bad_usage = 2;
 
-void print_error(const std::string& message, const std::vector<std::string>& words) {
-  (void)std::fprintf(stderr, "brood: %s\n", detail::without_passwords_of(words, message).c_str());
-}
-
 int dispatch(const std::vector<std::string>& words, ExitCodes& exit) {
   CLI::App brood("Runs Node servers and other programs on every core.\n\n  brood cluster server.js\n", "brood");
   brood.set_version_flag("--version", "brood " BROOD_VERSION);
   brood.require_subcommand(0, 1);
   add_cluster_command(brood, exit);
+  add_apply_command(brood, exit);
   add_status_command(brood, exit);
-  add_control_commands(brood);
+  add_control_commands(brood, exit);
+  add_logs_command(brood, exit);
   add_why_command(brood);
   add_profile_command(brood);
+  add_boot_commands(brood, exit);
+  add_supervisor_commands(brood, exit);
   add_search_command(brood, exit);
   add_each_command(brood, exit);
   add_completion_command(brood);
@@ -36,10 +36,10 @@ int dispatch(const std::vector<std::string>& words, ExitCodes& exit) {
   } catch (const CLI::Success& request) {
     return brood.exit(request);
   } catch (const CLI::ParseError& error) {
-    print_error(message_of(error) + " (see --help)", words);
+    print_error(detail::without_passwords_of(words, message_of(error)) + " (see --help)");
     return bad_usage;
   } catch (const Error& error) {
-    if (error.code() == std::errc::broken_pipe && error.operation().starts_with("write")) die_of(SIGPIPE);
+    if (is_lost_reader(error)) die_of(SIGPIPE);
     throw;
   }
   if (!brood.get_subcommands().empty()) return exit.code;
@@ -57,7 +57,7 @@ int main(int argc, char** argv) {
   try {
     return brood::cli::dispatch(words, exit);
   } catch (const std::exception& error) {
-    brood::cli::print_error(error.what(), words);
+    brood::cli::print_error(brood::detail::without_passwords_of(words, error.what()));
     return exit.on_error;
   }
 }

@@ -5,8 +5,9 @@
 #include <brood/value/json.hpp>
 
 #include "app/config/app_options.hpp"
-#include "app/control/control_socket.hpp"
 #include "app/control/cpu_profile.hpp"
+#include "app/machine/known_apps.hpp"
+#include "base/app_name.hpp"
 #include "base/units.hpp"
 #include "commands.hpp"
 #include "console.hpp"
@@ -30,13 +31,14 @@ Value result_in(const std::optional<Message>& reply, const app::AppConnection& a
 
 Task<> take_profile(const ProfileArguments& arguments) {
   const bool heap = arguments.request.heap == true;
-  auto app = co_await app::connect_to_app(arguments.name);
+  auto known = co_await app::KnownApps::list();
+  auto& app = known.get(arguments.name).supervisor();
   app.channel.send(Value(arguments.request));
   const auto opening = co_await app.channel.receive();
   const auto worker = result_in(opening, app);
   auto path = arguments.output;
   if (path.empty())
-    path = fmt::format("{}.{}.{}.{}", app.file_name, worker["pid"].as<int>(), std::time(nullptr),
+    path = fmt::format("{}.{}.{}.{}", detail::tidy_name(app.name), worker["pid"].as<int>(), std::time(nullptr),
                        heap ? "heapsnapshot" : "cpuprofile");
   // It may hold anything that the app has seen.
   WholeFile file(path, WholeFile::Access::owner);

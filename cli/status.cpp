@@ -7,7 +7,8 @@
 #include <brood/core/loop.hpp>
 #include <brood/value/json.hpp>
 
-#include "app/control/control_socket.hpp"
+#include "app/machine/known_apps.hpp"
+#include "app/machine/remembered.hpp"
 #include "commands.hpp"
 #include "console.hpp"
 
@@ -16,15 +17,17 @@ namespace {
 
 struct StatusArguments {
   std::string name;
+  bool all = false;
   bool json = false;
   bool watch = false;
 };
 
 /// Nothing from one that is suspended, or has just stopped.
-Task<std::optional<Value>> ask_for_status(app::AppConnection& app) {
+Task<std::optional<Value>> ask_for_status(app::KnownApp& app) {
+  if (!app.running) co_return Value(app::remembered_status(*app.record));
   const app::ControlRequest request{.command = "status"};
   try {
-    co_return co_await within(app.ask(request), std::chrono::seconds(5));
+    co_return co_await within(app.running->ask(request), std::chrono::seconds(5));
   } catch (const Error&) {
     co_return std::nullopt;
   }
@@ -32,18 +35,16 @@ Task<std::optional<Value>> ask_for_status(app::AppConnection& app) {
 
 /// False if some app did not answer.
 Task<bool> print_status(const StatusArguments& arguments) {
-  std::vector<app::AppConnection> apps;
-  if (arguments.name.empty()) {
-    apps = co_await app::connect_to_apps();
-  } else {
-    apps.push_back(co_await app::connect_to_app(arguments.name));
-  }
+  auto machine = co_await app::KnownApps::list();
+  const auto filter = arguments.all ? app::KnownApps::is_any : app::KnownApps::is_running;
+  const auto apps = arguments.name.empty() ? machine.all(filter) : machine.select({arguments.name}, filter);
+  if (arguments.all) std::ranges::for_each(machine.faults, print_error);
   Array answers;
   std::string tables = apps.empty() ? "No app is running.\n" : "";
-  for (auto& app : apps) {
-    const auto status = co_await ask_for_status(app);
+  for (auto* app : apps) {
+    const auto status = co_await ask_for_status(*app);
     if (!status) {
-      fmt::print(stderr, "brood: {} (pid {}) does not answer\n", app.name, app.pid);
+      print_error(fmt::format("{} (pid {}) does not answer", app->name, app->running->pid));
       continue;
     }
     const auto known = status->as<app::AppStatus>();
@@ -70,6 +71,7 @@ void add_status_command(CLI::App& brood, ExitCodes& exit) {
   const auto arguments = std::make_shared<StatusArguments>();
   auto& command = add_command(brood, "status", "Show the running apps and their workers", "brood status --watch");
   command.add_option("NAME", arguments->name, "One app (default: all)")->type_name("");
+  command.add_flag("-a,--all", arguments->all, "Also those that are remembered, but not running");
   command.add_flag("--json", arguments->json, "Print a JSON array of apps");
   command.add_flag("--watch", arguments->watch, "Show it again every second, with graphs of the last minute");
   command.callback([arguments, &exit] { exit.code = run([&] { return show_status(*arguments); }) ? 0 : 1; });

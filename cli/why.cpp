@@ -3,9 +3,10 @@
 #include <brood/core/loop.hpp>
 #include <brood/value/json.hpp>
 
-#include "app/control/control_socket.hpp"
 #include "app/control/history.hpp"
+#include "app/machine/known_apps.hpp"
 #include "base/local_time.hpp"
+#include "base/runtime_folder.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "console.hpp"
@@ -32,10 +33,15 @@ std::string describe_event(const app::HistoryEvent& event) {
   return text + "\n" + indented(event.stack) + indented(event.stderr_tail);
 }
 
-Task<> print_history(const WhyArguments& arguments) {
-  auto app = co_await app::connect_to_app(arguments.name);
+Task<Value> history_of(app::KnownApp& app) {
+  if (!app.running) co_return app::read_history(detail::state_folder(app.record->state_name));
   const app::ControlRequest request{.command = "why"};
-  const auto events = co_await app.ask(request);
+  co_return co_await app.running->ask(request);
+}
+
+Task<> print_history(const WhyArguments& arguments) {
+  auto known = co_await app::KnownApps::list();
+  const auto events = co_await history_of(known.get(arguments.name));
   if (arguments.json) co_return print(to_json(events) + "\n");
   for (const auto& event : events.as<std::vector<app::HistoryEvent>>()) print(describe_event(event));
 }

@@ -55,6 +55,7 @@ Task<std::string> Deployer::deploy(Deploy request) {
     failure = detail::RolloutError(detail::describe_survivors(supervisor_->fleet(), {}, Clock::now()), error.what());
   }
   ++failures_;
+  changed.emit();
   const auto summary = fmt::format("the {} failed, and the app {}", verb_of(request.kind), failure->subject());
   const auto cause = failure->cause();
   const auto end = std::min(cause.find('\n'), cause.size());
@@ -67,28 +68,29 @@ Task<std::string> Deployer::deploy(Deploy request) {
   throw Error(std::errc::operation_canceled, summary, "", cause);
 }
 
-Task<AppConfig> Deployer::config_for(Deploy request) {
+Task<Deployment> Deployer::config_for(Deploy request) {
   if (request.kind == Kind::rollback) {
-    if (earlier_.empty())
+    if (releases_.earlier.empty())
       throw Error(std::errc::invalid_argument, "cannot go back", "",
                   "it has run no earlier release from another folder, or with other variables");
-    if (!exists(earlier_.back().entry))
-      throw Error(std::errc::no_such_file_or_directory, "cannot go back to", earlier_.back().entry.native(),
+    if (!exists(releases_.earlier.back().entry))
+      throw Error(std::errc::no_such_file_or_directory, "cannot go back to", releases_.earlier.back().entry.native(),
                   "it has been deleted");
-    co_return earlier_.back();
+    co_return releases_.earlier.back();
   }
-  const bool avoids_rejected = request.kind == Kind::restart && !request.force && rejected_;
+  const bool avoids_rejected = request.kind == Kind::restart && !request.force && releases_.rejected;
   try {
-    auto reading = detail::call_blocking([running = config_] { return resolve_again(running); });
+    auto reading = detail::call_blocking([asked = amended(releases_.current, request.launch, request.variables,
+                                                          parse_options_)] { return resolve_again(asked); });
     auto fresh = co_await reading;
-    if (!avoids_rejected || !is_same_release(fresh, *rejected_)) co_return fresh;
+    if (!avoids_rejected || !is_same_release(fresh, *releases_.rejected)) co_return fresh;
   } catch (const std::exception&) {
-    if (request.kind != Kind::restart) rejected_ = config_;
+    if (request.kind != Kind::restart) releases_.rejected = releases_.current;
     if (!avoids_rejected) throw;
   }
-  auto last_good = config_;
+  auto last_good = releases_.current;
   last_good.warnings.clear();
-  if (!is_same_release(config_, *rejected_))
+  if (!is_same_release(releases_.current, *releases_.rejected))
     last_good.warnings.emplace_back("that is the last good release; `brood restart --force` takes the new one");
   co_return last_good;
 }
@@ -101,6 +103,8 @@ Task<std::string> Deployer::carry_out(Deploy request, detail::Supervisor::Turn t
   } else {
     co_await run_build_step(fresh, *log_);
   }
+  if (request.launch && request.kind == Kind::reload && is_job(fresh) && is_job(config()))
+    co_return leave_to_next_run(std::move(fresh));
   const auto rollout = rollout_for(request, make_release_(fresh));
   detail::RolloutOutcome outcome;
   try {
@@ -108,13 +112,13 @@ Task<std::string> Deployer::carry_out(Deploy request, detail::Supervisor::Turn t
     const detail::ScopeExit over([this] { is_reloading_ = false; });
     outcome = co_await supervisor_->roll_out(rollout);
   } catch (const Error&) {
-    if (request.kind != Kind::rollback && !is_same_release(fresh, config_)) rejected_ = fresh;
+    if (request.kind != Kind::rollback && !is_same_release(fresh, releases_.current)) releases_.rejected = fresh;
     throw;
   }
   ++successes_;
   auto notes = fresh.warnings;
   // A size that was set with `scale` stands until the configuration names another.
-  const bool resizes = fresh.workers != config_.workers;
+  const bool resizes = fresh.workers != releases_.current.workers;
   adopt(fresh, request.kind);
   try {
     if (resizes) std::ranges::copy(co_await supervisor_->scale(fresh.workers), std::back_inserter(outcome.retired));
@@ -126,6 +130,7 @@ Task<std::string> Deployer::carry_out(Deploy request, detail::Supervisor::Turn t
   const auto done = request.kind == Kind::rollback
                         ? fmt::format("rolled {} back to {}", workers, fresh.release.native())
                         : fmt::format("{}ed {}", verb_of(request.kind), workers);
+  changed.emit();
   turn.reset();
   const auto departures = co_await supervisor_->see_off(outcome.retired);
   auto report =
@@ -141,16 +146,35 @@ Task<std::string> Deployer::carry_out(Deploy request, detail::Supervisor::Turn t
   co_return report;
 }
 
-void Deployer::adopt(AppConfig fresh, Kind kind) {
-  auto last = std::exchange(config_, std::move(fresh));
+bool Deployer::is_job(const AppConfig& app) const {
+  const auto serves = [](const detail::WorkerPtr& worker) { return worker->legacy().listens == true; };
+  return !app.rules.restart.restarts && std::ranges::none_of(supervisor_->fleet().workers(), serves);
+}
+
+std::string Deployer::leave_to_next_run(Deployment fresh) {
+  supervisor_->set_next_release(make_release_(fresh));
+  auto report = fmt::format("{} is a job, and has the new release from its next run on", name_);
+  log_->inform(report);
+  if (fresh.workers != config().workers) {
+    fresh.workers = config().workers;
+    fresh.warnings.emplace_back("`brood apply --rerun` gives it its new number of workers");
+  }
+  for (const auto& note : fresh.warnings) report += "\n" + note;
+  adopt(std::move(fresh), Kind::reload);
+  changed.emit();
+  return report;
+}
+
+void Deployer::adopt(Deployment fresh, Kind kind) {
+  auto last = std::exchange(releases_.current, std::move(fresh));
   if (kind == Kind::rollback) {
-    earlier_.pop_back();
+    releases_.earlier.pop_back();
     // After a second one, the link still leads to what the first left.
-    if (!rejected_ || !last.other_linked_release()) rejected_ = std::move(last);
-  } else if (!is_same_release(last, config_)) {
-    rejected_.reset();
-    if (earlier_.size() == most_earlier_releases) earlier_.pop_front();
-    earlier_.push_back(std::move(last));
+    if (!releases_.rejected || !last.other_linked_release()) releases_.rejected = std::move(last);
+  } else if (!is_same_release(last, releases_.current)) {
+    releases_.rejected.reset();
+    if (releases_.earlier.size() == most_earlier_releases) releases_.earlier.pop_front();
+    releases_.earlier.push_back(std::move(last));
   }
 }
 
@@ -160,6 +184,7 @@ Task<std::string> Deployer::scale(unsigned workers) {
                 fmt::format("an app has 1 to {} workers", most_workers));
   auto turn = co_await supervisor_->take_turn();
   const auto retired = co_await supervisor_->scale(workers);
+  changed.emit();
   turn.reset();
   const auto departures = co_await supervisor_->see_off(retired);
   const auto report =

@@ -11,7 +11,6 @@
 #include "app/build_step.hpp"
 #include "app/config/env_file.hpp"
 #include "app/control/control_server.hpp"
-#include "app/control/metrics_server.hpp"
 #include "app/source_watcher.hpp"
 #include "base/cgroup.hpp"
 #include "base/seconds.hpp"
@@ -32,25 +31,50 @@ std::vector<std::string> dot_env_of(const AppConfig& config) {
   return {};
 }
 
+ClaimedName claim_name(const AppStart& start) {
+  if (start.predecessor != nullptr) return {*start.name, Fd(start.predecessor->handover().name_lock)};
+  const auto& config = start.releases.current;
+  return {start.name.value_or(config.name), start.name || config.name_was_given};
+}
+
+std::shared_ptr<detail::StoreHost> host_store(const AppStart& start) {
+  const auto& config = start.releases.current.store;
+  const auto* handover = start.predecessor != nullptr ? &start.predecessor->handover() : nullptr;
+  if (handover == nullptr || !handover->store_claim) return detail::StoreHost::find(config, true);
+  return detail::StoreHost::succeed(config, Fd(*handover->store_claim), handover->store_socket);
+}
+
+unsigned size_of(const AppStart& start) { return start.workers.value_or(start.releases.current.workers); }
+
 }  // namespace
 
-RunningApp::RunningApp(const AppConfig& config, Invocation invocation)
-    : invocation_(std::move(invocation)),
-      name_(config.name, config.name_was_given),
-      log_(config.logs, invocation_.shares_terminal ? name_.get() : ""),
-      announcer_(log_, name_.get(), config.workers),
-      store_(detail::StoreHost::find(config.store, true)),
-      primary_(config.policy),
-      supervisor_(primary_, config.workers, release_of(config)),
+RunningApp::RunningApp(const AppStart& start)
+    : predecessor_(start.predecessor),
+      invocation_(start.invocation),
+      name_(claim_name(start)),
+      log_(start.releases.current.logs, invocation_.shares_terminal ? name_.get() : ""),
+      announcer_(log_, name_.get(), size_of(start)),
+      store_(host_store(start)),
+      primary_(start.releases.current.policy),
+      supervisor_(primary_, size_of(start), release_of(start.releases.current)),
       fleet_status_(supervisor_),
-      history_(config.store.state_name),
-      deployer_(config, name_.get(), supervisor_, log_, history_,
-                [this](const AppConfig& next) { return release_of(next); }) {
-  primary_.sticky = config.sticky;
+      history_(start.releases.current.store.state_name),
+      deployer_(
+          start.releases, name_.get(), supervisor_, log_, history_,
+          [this](const AppConfig& next) { return release_of(next); }, start.parse_options) {
+  primary_.sticky = config().sticky;
   primary_.inherited_sockets = invocation_.manager.sockets;
-  supervisor_.events.notice.on([this](const std::string& line) { log_.warn(line); });
+  for (auto* notice : {&supervisor_.events.notice, &recorder_.notice})
+    notice->on([this](const std::string& line) { log_.warn(line); });
   supervisor_.events.gone.on([this](const detail::WorkerPtr& worker) { history_.add_departure(worker); });
-  supervisor_.events.stopping.on([this] { invocation_.manager.notify("STOPPING=1"); });
+  supervisor_.events.stopping.on([this] {
+    if (!has_app()) return primary_.set_active(false);
+    invocation_.manager.notify("STOPPING=1");
+    if (!outlasting_.empty()) predecessor_->hurry();
+  });
+  deployer_.changed.on([this] {
+    if (is_up_ && !supervisor_.is_stopping()) save_record();
+  });
 }
 
 detail::ReleasePtr RunningApp::release_of(const AppConfig& config) {
@@ -81,10 +105,17 @@ Task<bool> RunningApp::run(const Function<void()>& on_ready) {
   } catch (const Error& error) {
     failure = error;
   }
-  history_.add({.kind = "stop",
-                .summary = failure ? failure->what() : detail::join_clauses({"stopped", supervisor_.describe_stop()}),
-                .failed = failure.has_value()});
+  if (failure && !config().rules.restart.restarts && supervisor_.fleet().has_finished()) save_record();
+  if (!has_handed_over_ && (has_app() || predecessor_ == nullptr)) {
+    history_.add({.kind = "stop",
+                  .summary = failure ? failure->what() : detail::join_clauses({"stopped", supervisor_.describe_stop()}),
+                  .failed = failure.has_value()});
+  }
+  duties_.cancel();
+  metrics_.reset();
+  control_.reset();
   co_await history_.flushed();
+  co_await recorder_.flushed();
   co_await log_.close();
   if (!failure) co_return orderly;
   const auto errors = co_await supervisor_.last_stderr();
@@ -94,39 +125,81 @@ Task<bool> RunningApp::run(const Function<void()>& on_ready) {
 }
 
 Task<bool> RunningApp::supervise(const Function<void()>& on_ready) {
+  detail::Supervisor::Turn turn;
+  if (predecessor_ == nullptr) {
+    co_await prepare_first_start();
+  } else {
+    // With it, no scheduled run begins while the old supervisor may still make it.
+    turn = co_await supervisor_.take_turn();
+    co_await predecessor_->wait_for_start();
+    const auto& handover = predecessor_->handover();
+    primary_.borrow_addresses(handover.addresses);
+    primary_.set_active(handover.slots.stop_first);
+    handover.slots.restore(supervisor_);
+  }
+  const auto decline = [this](int signal) {
+    log_.warn(signal_name(signal) + " is ignored; send it to a worker's own pid");
+  };
+  const std::array handlers{on_signal(SIGHUP, [this] { on_hang_up(); }), on_signal(SIGUSR1, decline),
+                            on_signal(SIGUSR2, decline)};
+  duties_.add(store_->stay_available());
+  auto supervising = supervisor_.run();
+  duties_.add(turn ? take_over(std::move(turn)) : announce_when_up(on_ready));
+  const bool orderly = co_await supervising;
+  if (supervisor_.fleet().has_finished()) save_record();
+  // A job may be done before it has been up for long enough to say so.
+  if (orderly && supervisor_.fleet().has_finished() && !std::exchange(has_said_ready_, true)) {
+    co_await recorder_.flushed();
+    co_await log_.console_flushed();
+    on_ready();
+  }
+  co_await outlasting_.wait();
+  stopped.emit(supervisor_.describe_stop());
+  co_return orderly;
+}
+
+Task<> RunningApp::prepare_first_start() {
   for (const auto& warning : config().warnings) log_.warn(warning);
   if (store_->config().redis && !config().name_was_given)
     log_.inform(fmt::format("its keys on Redis begin with \"{}:\"; give --name if another app there is called that",
                             config().store.app));
   history_.add({.kind = "start", .summary = "started from " + config().release.native()});
+  if (invocation_.is_service && !config().source->detach)
+    recorder_.mark_as_unit(config().store.state_name, name_.get());
   co_await run_build_step(config(), log_);
-  http::Server metrics;
-  if (config().metrics) {
-    metrics = co_await serve_metrics(*config().metrics, *this);
-    metrics_url_ = "http://" + metrics.address().to_string();
-    log_.inform(fmt::format("metrics are at {}/metrics", *metrics_url_));
+  Listener metrics;
+  if (const auto address = config().metrics) {
+    metrics = co_await listen({.host = address->host, .port = address->port, .exclusive = true});
+    log_.inform(fmt::format("metrics are at http://{}/metrics", metrics.address().to_string()));
   }
-  ControlListener control(name_);
-  control.notice.on([this](const std::string& line) { log_.warn(line); });
-  TaskGroup duties;
-  const auto on_hang_up = on_signal(SIGHUP, [&] { duties.add(reload_unasked(Deploy::Kind::reload)); });
-  const auto decline = [this](int signal) {
-    log_.warn(signal_name(signal) + " is ignored; send it to a worker's own pid");
-  };
-  const std::array on_user_signals{on_signal(SIGUSR1, decline), on_signal(SIGUSR2, decline)};
-  duties.add(store_->stay_available());
-  if (config().watch) duties.add(reload_on_changes());
-  auto supervising = supervisor_.run();
-  duties.add(serve_control(control, *this));
-  duties.add(announce_when_up(on_ready));
-  const bool orderly = co_await supervising;
-  // A job may be done before it has been up for long enough to say so.
-  if (orderly && supervisor_.fleet().has_finished() && !std::exchange(has_said_ready_, true)) {
-    co_await log_.console_flushed();
-    on_ready();
-  }
-  stopped.emit(supervisor_.describe_stop());
-  co_return orderly;
+  attend({}, std::move(metrics));
+}
+
+void RunningApp::attend(Fd control_socket, Listener metrics) {
+  if (metrics.fd() >= 0) metrics_.emplace(std::move(metrics), *this);
+  control_.emplace(name_, std::move(control_socket));
+  control_->notice.on([this](const std::string& line) { log_.warn(line); });
+  duties_.add(serve_control(*control_, *this));
+  if (config().watch) duties_.add(reload_on_changes());
+}
+
+void RunningApp::on_hang_up() {
+  if (ward_) kill(ward_->pid, SIGHUP);
+  if (has_app()) duties_.add(reload_unasked(Deploy::Kind::reload));
+}
+
+void RunningApp::stop() {
+  if (has_handed_over_) throw detail::RolloutError("has moved to a new supervisor", "ask again");
+  recorder_.mark_stopped(config().store.state_name, name_.get());
+  supervisor_.stop();
+}
+
+void RunningApp::save_record() {
+  if (!config().source->detach || !has_app()) return;
+  auto record = record_of(deployer_.releases(), supervisor_.fleet());
+  record.name = name_.get();
+  record.logs = log_.files();
+  recorder_.save(std::move(record));
 }
 
 Task<> RunningApp::announce_when_up(const Function<void()>& on_ready) {
@@ -135,6 +208,8 @@ Task<> RunningApp::announce_when_up(const Function<void()>& on_ready) {
   if (supervisor_.fleet().has_finished()) co_return;
   announcer_.on_came_up();
   warn_of_heap_limits();
+  if (!supervisor_.is_stopping()) save_record();
+  co_await recorder_.flushed();
   co_await log_.console_flushed();
   if (!std::exchange(has_said_ready_, true)) on_ready();
 }
@@ -163,6 +238,7 @@ Task<> RunningApp::reload_on_changes() {
     SourceWatcher sources(config());
     while (true) {
       const auto file = co_await sources.changed();
+      if (has_handed_over_) break;
       log_.inform(fmt::format("{} has changed", file.native()));
       co_await reload_unasked(Deploy::Kind::watch);
     }
@@ -184,7 +260,7 @@ AppStatus RunningApp::status() const {
   status.failed_reloads = deployer_.failures();
   status.dropped_lines = log_.dropped();
   if (!config().logs.out.empty()) status.log = config().logs.out;
-  status.metrics = metrics_url_;
+  if (metrics_ && !has_handed_over_) status.metrics = "http://" + metrics_->server.address().to_string();
   status.store = detail::without_password(store_->config().url);
   status.release = config().release;
   status.linked_release = config().other_linked_release();

@@ -1,36 +1,53 @@
 #pragma once
 
-#include "app/config/app_config.hpp"
-#include "app/control/claimed_name.hpp"
+#include "app/control/control_listener.hpp"
 #include "app/control/fleet_status.hpp"
-#include "app/control/managed_app.hpp"
+#include "app/control/metrics_server.hpp"
 #include "app/deployer.hpp"
 #include "app/inspector_ports.hpp"
 #include "app/logs/announcer.hpp"
-#include "app/system/service_manager.hpp"
+#include "app/system/recorder.hpp"
 #include "app/system/systemd_unit.hpp"
+#include "app/upgrade/predecessor.hpp"
+#include "app/upgrade/successor.hpp"
 #include "store/host/host.hpp"
 #include "supervise/supervisor.hpp"
 
 namespace brood::app {
 
-/// How this supervisor was started.
-struct Invocation {
-  ServiceManager manager;
-  bool shares_terminal = false;
+/// What a supervisor begins with.
+struct AppStart {
+  Releases releases;
+  Invocation invocation;
+  OptionParser parse_options = nullptr;
+  /// For an app that has run before: what it was called then, and its size.
+  std::optional<std::string> name{};
+  std::optional<unsigned> workers{};
+  /// At an upgrade. It must outlive the app.
+  Predecessor* predecessor = nullptr;
 };
 
 /// One app under `brood cluster`: its workers, its log, and what the other commands can ask of it.
 class RunningApp final : public ManagedApp {
  public:
-  RunningApp(const AppConfig& config, Invocation invocation);
+  /// A successor whose guardian this process must become, for the sake of whoever started it.
+  struct Ward {
+    std::string program;
+    std::string app;
+    pid_t pid;
+  };
 
-  /// Until it is stopped. False if a worker had to be killed. Throws if the app never came up.
+  explicit RunningApp(const AppStart& start);
+
+  /// Until it is stopped, or has handed the app over. False if a worker had to be killed. Throws if the app never came
+  /// up.
   Task<bool> run(const Function<void()>& on_ready);
+  [[nodiscard]] const std::optional<Ward>& ward() const noexcept { return ward_; }
 
   Task<std::string> deploy(Deploy request) override { return deployer_.deploy(request); }
   Task<std::string> scale(unsigned workers) override { return deployer_.scale(workers); }
-  void stop() override { supervisor_.stop(); }
+  Task<std::string> upgrade(std::string program) override;
+  void stop() override;
   [[nodiscard]] AppStatus status() const override;
   [[nodiscard]] std::string unit() const override { return systemd_unit(config()); }
   [[nodiscard]] detail::Supervisor& supervisor() noexcept override { return supervisor_; }
@@ -39,13 +56,30 @@ class RunningApp final : public ManagedApp {
 
  private:
   Task<bool> supervise(const Function<void()>& on_ready);
-  [[nodiscard]] const AppConfig& config() const noexcept { return deployer_.config(); }
+  Task<> prepare_first_start();
+  /// Answers commands, signals and changed files, and serves the metrics.
+  void attend(Fd control_socket, Listener metrics);
+  [[nodiscard]] const Deployment& config() const noexcept { return deployer_.config(); }
   void warn_of_heap_limits();
   detail::ReleasePtr release_of(const AppConfig& config);
   Task<> announce_when_up(const Function<void()>& on_ready);
   Task<> reload_unasked(Deploy::Kind kind);
   Task<> reload_on_changes();
+  void on_hang_up();
+  /// Only a detached app has a record.
+  void save_record();
 
+  // These are in running_app_upgrade.cpp.
+  [[nodiscard]] bool has_app() const noexcept { return control_ && !has_handed_over_; }
+  Task<Handover> prepare_handover();
+  Task<std::string> step_down(std::string program, std::vector<detail::WorkerPtr> retired);
+  Task<> follow_successor();
+  Task<> take_over(detail::Supervisor::Turn turn);
+  Task<> outlast_predecessor();
+
+  /// First, so that the successor does not open the store until this one's host has closed it.
+  std::optional<Successor> successor_;
+  Predecessor* predecessor_;
   Invocation invocation_;
   ClaimedName name_;
   AppLog log_;
@@ -56,11 +90,17 @@ class RunningApp final : public ManagedApp {
   detail::Supervisor supervisor_;
   FleetStatus fleet_status_;
   History history_;
+  Recorder recorder_;
   Deployer deployer_;
   Clock::time_point started_ = Clock::now();
-  std::optional<std::string> metrics_url_;
+  std::optional<ControlListener> control_;
+  std::optional<MetricsServer> metrics_;
+  std::optional<Ward> ward_;
   bool is_up_ = false;
   bool has_said_ready_ = false;
+  bool has_handed_over_ = false;
+  TaskGroup outlasting_;
+  TaskGroup duties_;
 };
 
 }  // namespace brood::app

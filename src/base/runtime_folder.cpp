@@ -66,13 +66,6 @@ std::vector<std::filesystem::path> temporary_folders(std::string_view suffix) {
   return {fmt::format("/tmp/brood-{}{}", geteuid(), suffix), fmt::format("/dev/shm/brood-{}{}", geteuid(), suffix)};
 }
 
-std::filesystem::path folder_of_apps() {
-  if (const auto home = folder_in_variable("BROOD_HOME")) return *home / "apps";
-  if (const auto state = folder_in_variable("XDG_STATE_HOME")) return *state / "brood";
-  if (const auto home = folder_in_variable("HOME")) return *home / ".local/state/brood";
-  throw Error(std::errc::no_such_file_or_directory, "find", "a folder for the app's state", "set HOME or BROOD_HOME");
-}
-
 }  // namespace
 
 std::filesystem::path runtime_folder() {
@@ -96,6 +89,13 @@ std::filesystem::path public_folder() {
   }
   throw Error(std::errc::permission_denied, "use", folders.front().native(),
               "it cannot be made, here or in /dev/shm, or other users could replace it");
+}
+
+std::filesystem::path folder_of_apps() {
+  if (const auto home = folder_in_variable("BROOD_HOME")) return *home / "apps";
+  if (const auto state = folder_in_variable("XDG_STATE_HOME")) return *state / "brood";
+  if (const auto home = folder_in_variable("HOME")) return *home / ".local/state/brood";
+  throw Error(std::errc::no_such_file_or_directory, "find", "a folder for the app's state", "set HOME or BROOD_HOME");
 }
 
 std::filesystem::path state_folder(std::string_view app) {

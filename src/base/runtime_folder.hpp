@@ -19,6 +19,9 @@ std::filesystem::path public_folder();
 /// How often those who keep files in those two look whether a cleaner has removed them.
 inline constexpr std::chrono::seconds sweep_check_period{1};
 
+/// The folder that holds every app's `state_folder`. It may not exist yet.
+std::filesystem::path folder_of_apps();
+
 /// Where an app's lasting files belong: under $BROOD_HOME, or else the user's state folder. It may not exist yet.
 std::filesystem::path state_folder(std::string_view app);
 

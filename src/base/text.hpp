@@ -54,6 +54,13 @@ inline void keep_tail(std::string& tail, std::string_view lines, std::size_t siz
   if (const auto end = tail.find('\n'); end + 1 < tail.size()) tail.erase(0, end + 1);
 }
 
+/// For a text that ends with a line's end.
+constexpr std::string_view last_lines(std::string_view text, std::size_t count) noexcept {
+  auto start = text.size();
+  for (; count > 0 && start > 0; --count) start = start < 2 ? 0 : text.rfind('\n', start - 2) + 1;
+  return text.substr(start);
+}
+
 inline std::size_t count_lines(std::string_view text) noexcept {
   return static_cast<std::size_t>(std::ranges::count(text, '\n'));
 }

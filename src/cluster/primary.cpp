@@ -98,8 +98,8 @@ void Primary::answer_query(const std::shared_ptr<WorkerLink>& worker, const Valu
     query.gid = worker->gid;
     const auto key = query.key();
     if (!addresses_.contains(key))
-      addresses_.emplace(key, SharedAddress{open_endpoint(query, *worker), request["data"]});
-    auto& [endpoint, data, expiry] = addresses_.at(key);
+      addresses_.emplace(key, SharedAddress{open_endpoint(query, *worker), request["data"], request, query});
+    auto& [endpoint, data, first_request, first_query, expiry] = addresses_.at(key);
     // A worker crashes if it is given one key for two listeners.
     if (endpoint->contains(*worker))
       throw Error(std::errc::address_in_use, "listen on", query.binding.address.to_string());
@@ -178,7 +178,7 @@ void Primary::on_close(WorkerLink& worker, const Value& key) {
   if (!endpoint->leave(worker) || !endpoint->empty()) return;
   // A worker that closes its last server is usually on its way out, as after an uncaught exception.
   const bool is_leaving = worker.shares.empty() && share.port && Clock::now() - share.port->since > longest_probe;
-  if (expects_replacements && (worker.exited_after_disconnect || is_leaving)) {
+  if (is_on_loan_ || (expects_replacements && (worker.exited_after_disconnect || is_leaving))) {
     expire_later(share.key);
   } else {
     addresses_.erase(share.key);
@@ -193,8 +193,9 @@ void Primary::on_disconnect(const WorkerLink& worker) {
 
 void Primary::expire_later(const std::string& key) {
   auto& expiry = addresses_.at(key).expiry;
-  expiry = set_timeout([this, key] { awaits_replacements ? expire_later(key) : void(addresses_.erase(key)); },
-                       orphaned_address_lifetime);
+  expiry =
+      set_timeout([this, key] { awaits_replacements || is_on_loan_ ? expire_later(key) : void(addresses_.erase(key)); },
+                  orphaned_address_lifetime);
   expiry.unref();
 }
 

@@ -24,6 +24,20 @@ struct WorkerCommand {
   bool fork_mode = false;
 };
 
+/// An address as it passes to the primary that succeeds this one.
+struct LentAddress {
+  /// The `queryServer` that opened it, and its TLS ticket keys.
+  Value request;
+  Value data;
+  std::optional<int> fd;
+  std::optional<uid_t> uid;
+  std::optional<gid_t> gid;
+  std::vector<LentSocket> sockets;
+  /// Whether some worker listens on it.
+  bool is_served = false;
+  BROOD_FIELDS(request, data, fd, uid, gid, sockets, is_served)
+};
+
 /// The primary's side of Node's cluster protocol: starts workers, and binds the addresses that they ask for.
 class Primary {
  public:
@@ -40,6 +54,18 @@ class Primary {
   /// Also puts back the files of Unix sockets that have been deleted.
   void review_addresses();
 
+  /// Every address, for a process that is given the descriptors. None is closed until `end_loan`.
+  std::vector<LentAddress> lend_addresses();
+  /// The other side of that. They are inactive: workers can listen on them, but get no connections.
+  void borrow_addresses(const std::vector<LentAddress>& addresses);
+  void end_loan();
+  /// Whether a worker of this primary is ready for its clients.
+  [[nodiscard]] bool serves(const LentAddress& address) const;
+  /// See `Endpoint::set_active`.
+  void set_active(bool is_active);
+  /// Finishes when every client that it has accepted has reached a worker.
+  Task<> idle();
+
   /// For addresses that no worker has asked for yet.
   cluster::Policy policy;
   std::optional<Sticky> sticky;
@@ -55,6 +81,9 @@ class Primary {
     std::shared_ptr<Endpoint> endpoint;
     /// The first worker's TLS ticket keys, which all must use.
     Value data;
+    /// What opened it.
+    Value request;
+    ListenQuery query;
     Timer expiry{};
   };
 
@@ -72,6 +101,7 @@ class Primary {
   std::map<int, std::shared_ptr<WorkerLink>> workers_;
   int last_id_ = 0;
   bool admissions_changed_ = false;
+  bool is_on_loan_ = false;
 };
 
 /// The policy that NODE_CLUSTER_SCHED_POLICY names, or else the default.

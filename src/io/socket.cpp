@@ -112,7 +112,7 @@ SocketFile::SocketFile(std::string path)
     : path_(std::filesystem::absolute(std::move(path))), inode_(inode_of_socket_file(path_)) {}
 
 SocketFile::~SocketFile() {
-  if (exists()) unlink(path_.c_str());
+  if (is_owned_ && exists()) unlink(path_.c_str());
 }
 
 bool SocketFile::exists() const noexcept { return inode_ != 0 && inode_of_socket_file(path_) == inode_; }

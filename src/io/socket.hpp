@@ -52,10 +52,13 @@ class SocketFile {
 
   /// Whether clients still reach the socket by its path.
   [[nodiscard]] bool exists() const noexcept;
+  /// One that is not owned stays, for another process that has the socket.
+  void set_owned(bool is_owned) noexcept { is_owned_ = is_owned; }
 
  private:
   std::string path_;
   std::uint64_t inode_;
+  bool is_owned_ = true;
 };
 
 /// Whether the address is a Unix socket that has a file.

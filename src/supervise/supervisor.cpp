@@ -137,6 +137,7 @@ Task<> Supervisor::came_up() {
 
 void Supervisor::refuse_if_stopping() const {
   if (is_stopping()) throw RolloutError("is stopping", "its workers can no longer be changed");
+  if (is_vacated_) throw RolloutError("has moved to a new supervisor", "ask again");
 }
 
 Task<Supervisor::Turn> Supervisor::take_turn() {
@@ -184,6 +185,10 @@ Task<std::vector<WorkerPtr>> Supervisor::scale(unsigned workers) {
   co_return (co_await roll_out(growth)).retired;
 }
 
+void Supervisor::set_next_release(const ReleasePtr& release) {
+  for (std::size_t slot = 0; slot < fleet().slots().size(); ++slot) core_.slot(slot).release = release;
+}
+
 bool Supervisor::abort_rollout(std::string why) { return core_.abort_rollout(std::move(why), Clock::now()); }
 
 Task<std::string> Supervisor::see_off(std::vector<WorkerPtr> retired) {
@@ -192,6 +197,28 @@ Task<std::string> Supervisor::see_off(std::vector<WorkerPtr> retired) {
       co_await stepped_;
   }
   co_return describe_departures(retired);
+}
+
+std::vector<WorkerPtr> Supervisor::vacate(Departure departure) {
+  is_vacated_ = true;
+  news_.notify_all();
+  return core_.vacate(departure, Clock::now());
+}
+
+void Supervisor::refill() {
+  is_vacated_ = false;
+  news_.notify_all();
+  core_.refill();
+}
+
+void Supervisor::end_when_empty() {
+  ends_when_empty_ = true;
+  news_.notify_all();
+}
+
+void Supervisor::resume_schedule(Schedule::Time next_run) {
+  schedule_ = rules().restart.schedule;
+  next_run_ = next_run;
 }
 
 std::string Supervisor::describe_stop() const { return describe_departures(stopped_); }

@@ -49,17 +49,33 @@ class Supervisor {
   Task<RolloutOutcome> roll_out(Rollout rollout);
   /// Gives the workers that it retired.
   Task<std::vector<WorkerPtr>> scale(unsigned workers);
+  /// For a job: its next run is of this release, and none is started for it now.
+  void set_next_release(const ReleasePtr& release);
   /// Fails the rollout that is running, if one is.
   bool abort_rollout(std::string why);
   /// Waits until each has gone, or has only long requests left. Says what was cut and who still drains, if anything.
   Task<std::string> see_off(std::vector<WorkerPtr> retired);
 
+  // For handing the app to another supervisor, with the turn held:
+
+  /// Retires every worker and gives them. None is started, and no turn is given, until `refill`.
+  std::vector<WorkerPtr> vacate(Departure departure);
+  void refill();
+  /// `run` is to finish once those workers have gone.
+  void end_when_empty();
+  /// Before `run`: the other supervisor has not made the run that is due then.
+  void resume_schedule(Schedule::Time next_run);
+  void restore_result(std::size_t slot, Fleet::Result result) { core_.slot(slot).last_result = std::move(result); }
+  /// Finishes when the core has taken its next step.
+  Task<> next_step() { co_await stepped_; }
+
   [[nodiscard]] const Fleet& fleet() const noexcept { return core_.fleet(); }
+  [[nodiscard]] const Supervision& rules() const noexcept { return fleet().slots().front().release->rules; }
   [[nodiscard]] const std::list<WorkerDriver>& drivers() const noexcept { return drivers_; }
   [[nodiscard]] bool is_changing() const noexcept { return *is_turn_taken_; }
   [[nodiscard]] bool is_stopping() const noexcept {
     return has_begun_to_stop_ || stop_signal_.has_value() || fleet().is_hopeless() ||
-           (fleet().has_finished() && !is_changing());
+           (fleet().has_finished() && !is_changing()) || (ends_when_empty_ && drivers_.empty());
   }
   [[nodiscard]] std::optional<Schedule::Time> next_run() const noexcept { return next_run_; }
   /// Once `run` has finished: what the stop cut, if anything.
@@ -75,7 +91,6 @@ class Supervisor {
   void keep_schedule();
   void launch_new_workers();
   void direct(WorkerDriver& driver, TimePoint now);
-  [[nodiscard]] const Supervision& rules() const noexcept { return fleet().slots().front().release->rules; }
   [[nodiscard]] Duration examination_period() const noexcept;
   void refuse_if_stopping() const;
   Task<> until_slots_settle(TimePoint since);
@@ -104,6 +119,8 @@ class Supervisor {
   Duration stop_delay_{};
   std::vector<WorkerPtr> stopped_;
   bool has_begun_to_stop_ = false;
+  bool is_vacated_ = false;
+  bool ends_when_empty_ = false;
   bool killed_any_ = false;
 };
 

@@ -52,6 +52,19 @@ std::vector<WorkerPtr> SupervisorCore::shrink(std::size_t size, TimePoint now) {
   return retired;
 }
 
+std::vector<WorkerPtr> SupervisorCore::vacate(Departure departure, TimePoint now) {
+  std::vector<WorkerPtr> retired;
+  for (std::size_t slot = 0; slot < fleet_.slots().size(); ++slot) {
+    fleet_.slot(slot).is_reserved = true;
+    if (auto worker = fleet_.vacate(slot, departure, now)) retired.push_back(std::move(worker));
+  }
+  return retired;
+}
+
+void SupervisorCore::refill() noexcept {
+  for (std::size_t slot = 0; slot < fleet_.slots().size(); ++slot) fleet_.slot(slot).is_reserved = false;
+}
+
 void SupervisorCore::stop_starting(TimePoint now) {
   is_stopping_ = true;
   fleet_.stop_filling();

@@ -29,6 +29,10 @@ class SupervisorCore {
   /// Drops the highest slots, and gives their workers. Not during a rollout.
   std::vector<WorkerPtr> shrink(std::size_t size, TimePoint now);
 
+  /// Retires every worker and gives them. The slots stay empty until `refill`. Not during a rollout.
+  std::vector<WorkerPtr> vacate(Departure departure, TimePoint now);
+  void refill() noexcept;
+
   /// The schedule's time has come: as soon as no change is under way, servers are reloaded and jobs run again.
   void run_schedule() noexcept { is_due_ = true; }
 
@@ -41,6 +45,7 @@ class SupervisorCore {
   [[nodiscard]] TrafficTerms traffic_terms_of(const SupervisedWorker& worker) const noexcept;
 
   [[nodiscard]] const Fleet& fleet() const noexcept { return fleet_; }
+  [[nodiscard]] Fleet::Slot& slot(std::size_t number) { return fleet_.slot(number); }
   [[nodiscard]] std::vector<std::string> take_notices() noexcept { return std::exchange(fleet_.notices, {}); }
   [[nodiscard]] bool is_rolling_out() const noexcept { return rollout_ != nullptr; }
   /// Whether nothing is about to happen just because time passes.

@@ -1,21 +1,20 @@
 'use strict';
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
-const { get, serverSaying, site, until } = require('./support');
+const { get, portOf, serverSaying, site, until } = require('./support');
 
 const describing = serverSaying('JSON.stringify([process.argv.slice(2), process.execArgv, process.cwd(), process.env.WORD, process.env.COUNT])');
-const portOf = (worker) => Number(worker.addresses[0].split(':').at(-1));
 
 test("pm2's keys are honoured, the rest are named, and a reload reads the file again", async (t) => {
   const config = (word, instances) => `console.log('noise'); module.exports = { apps: [
     { name: 'web', script: 'web.js', cwd: 'web', args: '-a "b c"', node_args: ['--no-warnings'], instances: ${instances}, max_memory_restart: '1G',
-      env: { WORD: 'dev', COUNT: 3 }, env_production: { WORD: '${word}' }, cron_restart: '* * * * *', vizion: false, merge_logs: true },
+      env: { WORD: 'dev', COUNT: 3 }, env_production: { WORD: '${word}' }, colour: 'red', vizion: false, merge_logs: true },
     { name: 'job', script: 'job.sh', out_file: 'job.out', error_file: 'job.err', kill_timeout: 30000 },
   ] }`;
   const here = site(t, { 'web/web.js': describing, 'job.sh': 'trap "echo interrupted; exit" INT; echo oops >&2; sleep 1000 & wait', 'ecosystem.config.js': config('one', 2) });
   const { code, output } = await here.detach('--env', 'production', 'ecosystem.config.js');
   assert.equal(code, 0, output);
-  assert.match(output, /these keys of web are ignored: cron_restart, vizion\n/);
+  assert.match(output, /web: neither pm2 nor Brood knows these keys: colour\n/);
   assert.deepEqual((await here.status()).map((app) => [app.name, app.workers.length]), [['job', 1], ['web', 2]]);
   const port = portOf((await here.workers('web'))[0]);
   assert.deepEqual(JSON.parse(await get(port)), [['-a', 'b c'], ['--no-warnings'], `${here.cwd}/web`, 'one', '3']);
@@ -52,10 +51,9 @@ test('without instances an app is in fork mode, as in pm2', async (t) => {
   const here = site(t, { 'app.js': `console.log(require('cluster').isPrimary, typeof process.send); setInterval(() => {}, 1000)`, 'a.config.cjs': `module.exports = { apps: [{ script: 'app.js' }] }` });
   const program = here.start(['cluster', 'a.config.cjs']);
   await program.waitFor(/^true function/);
-  await program.waitFor(/app is in fork mode/);
 });
 
-test('one app that cannot start stops the others, and faults in the file are named', async (t) => {
+test('one app that cannot start costs the others nothing, and faults in the file are named', async (t) => {
   const here = site(t, { 'good.js': serverSaying(1), 'bad.js': 'process.exit(4)' });
   const attempt = async (apps, ...options) => {
     here.write('a.json', JSON.stringify(apps));
@@ -64,10 +62,11 @@ test('one app that cannot start stops the others, and faults in the file are nam
     return output;
   };
   assert.match(await attempt([{ script: 'good.js', instances: 1 }, { script: 'bad.js', instances: 1 }]), /exited with code 4/);
-  assert.deepEqual(await here.status(), []);
+  assert.match(await attempt([{ script: 'absent.js' }, { name: 'too', script: 'good.js' }]), /absent\.js/);
+  assert.deepEqual((await here.status()).map((app) => app.name), ['good', 'too']);
   assert.match(await attempt([{ name: 'x' }]), /x: it has no "script"/);
   assert.match(await attempt([{ script: 'good.js', max_memory_restart: 'lots' }]), /max_memory_restart.*'lots'/);
-  assert.match(await attempt([{ script: 'good.js' }], '--env', 'prod'), /no app has env_prod/);
+  assert.match(await attempt([{ script: 'good.js', treekill: false }]), /treekill/);
   assert.match(await attempt([{ script: 'good.js' }, { script: 'good.js' }]), /two apps are named good/);
 });
 

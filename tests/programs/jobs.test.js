@@ -1,10 +1,8 @@
 'use strict';
 // Programs that end, once or on a schedule, and servers in pm2's fork mode.
 const assert = require('node:assert/strict');
-const { once } = require('node:events');
-const net = require('node:net');
 const { test } = require('node:test');
-const { get, load, serverSaying, site, until } = require('./support');
+const { freePort, get, load, serverSaying, site, until } = require('./support');
 
 const EVERY_SECOND = '* * * * * *';
 const NEW_YEAR = '0 0 1 1 *';
@@ -62,18 +60,6 @@ test('a slot is given up after max_restarts quick deaths, or for one of its stop
     assert.equal(here.read('runs'), runs);
   }
 });
-
-/** The connection outlives its server, and keeps the port from being given to anyone else. */
-async function freePort(t) {
-  const server = net.createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  const client = net.connect(port, '127.0.0.1');
-  const [reservation] = await once(server, 'connection');
-  server.close();
-  t.after(() => [client, reservation].forEach((socket) => socket.destroy()));
-  return port;
-}
 
 const forkMode = (port) => `module.exports = { script: 'app.js', env: { PORT: ${JSON.stringify(port)} } }`;
 

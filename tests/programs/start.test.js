@@ -111,7 +111,7 @@ test('a taken port gets one line, even from Express, which swallows the error', 
 });
 
 test('each other mistake gets one line that names it', async (t) => {
-  const top = folder(t, { 'shell/package.json': '{"scripts":{"start":"tsc && node dist"}}', 'broken/package.json': '{' });
+  const top = folder(t, { 'shell/package.json': '{"scripts":{"start":"node dist | tee log"}}', 'broken/package.json': '{' });
   assert.match(await refusal(t, ['absent.js']), /absent\.js: No such file/);
   assert.match(await refusal(t, [app('plain.js')], { env: { PATH: top } }), /cannot find node/);
   assert.match(await refusal(t, [top]), /no package\.json/);

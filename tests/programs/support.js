@@ -154,8 +154,16 @@ function site(t, files) {
     return output;
   };
   const status = async (...name) => JSON.parse(await succeed('status', '--json', ...name));
+  /** For a command that may leave supervisors running. */
+  const launch = async (args, options) => {
+    const program = start(args, options);
+    const code = await program.ended;
+    for (const { pid } of await status()) detached.add(pid);
+    return { code, output: program.marked };
+  };
   return {
     cwd,
+    launch,
     run,
     settings,
     start,
@@ -175,11 +183,7 @@ function site(t, files) {
       await until(async () => (await status(String(server.process.pid)))[0].state === 'running');
       return server;
     },
-    async detach(...args) {
-      const result = await run('cluster', '--detach', '--min-uptime', '20ms', '--probation', '0', ...args);
-      for (const { pid } of await status()) detached.add(pid);
-      return result;
-    },
+    detach: (...args) => launch(['cluster', '--detach', '--min-uptime', '20ms', '--probation', '0', ...args]),
   };
 }
 
@@ -214,7 +218,7 @@ function load(port, { onlyKeepAlive = false } = {}) {
 }
 
 /** A connection that outlives its server keeps the port from being given to anyone else. */
-async function startRedis(t, ...options) {
+async function freePort(t) {
   const server = net.createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { port } = server.address();
@@ -222,6 +226,13 @@ async function startRedis(t, ...options) {
   const [reservation] = await once(server, 'connection');
   server.close();
   t.after(() => [client, reservation].forEach((socket) => socket.destroy()));
+  return port;
+}
+
+const portOf = (worker) => Number(worker.addresses[0].split(':').at(-1));
+
+async function startRedis(t, ...options) {
+  const port = await freePort(t);
   const start = async () => {
     const redis = new Program(t, 'redis-server', ['--bind', '127.0.0.1', '--port', port, '--save', '', ...options], { cwd: folder(t) });
     await redis.waitFor('Ready to accept');
@@ -232,4 +243,4 @@ async function startRedis(t, ...options) {
 
 const policies = ['reuseport', 'round-robin', 'shared'];
 
-module.exports = { Program, app, bodyOf, brood, build, cluster, distinct, folder, get, isRunning, load, policies, request, root, serve, serverSaying, site, startRedis, until };
+module.exports = { Program, app, bodyOf, brood, build, cluster, distinct, folder, freePort, get, isRunning, load, policies, portOf, request, root, serve, serverSaying, site, startRedis, until };

@@ -58,45 +58,6 @@ void choose_default_logs(LogConfig& logs, const std::string& state_name) {
   if (needs_err) logs.err = folder / "app.log";
 }
 
-AppConfig resolve_options(const AppOptions& options, AppSource source) {
-  const auto program = find_worker_program(options);
-  refuse_contradictions(options, program);
-  AppConfig config;
-  config.command = program.command;
-  config.build = program.build;
-  config.slot_variables = options.slot_variables;
-  config.rules = rules_of(options, program);
-  config.workers = program.is_plain ? 1 : available_parallelism();
-  if (options.workers > 0) config.workers = options.workers;
-  config.preload = program.runs_on_node && options.preload && !program.is_plain;
-  config.logical_entry = program.logical_entry;
-  config.entry = program.entry;
-  config.release_link = release_link_of(program, options.cwd);
-  config.release = canonical(config.release_link);
-  config.logical_cwd = options.cwd;
-  config.env_files = options.env_files;
-  config.is_installed_program = program.is_installed;
-
-  config.name_was_given = !options.name.empty();
-  const auto file_name = detail::tidy_name(config.name_was_given ? options.name : program.default_name());
-  config.name = detail::printable_name(config.name_was_given ? options.name : file_name);
-  config.policy = options.policy;
-  config.sticky = options.sticky;
-  const auto state_name = config.name_was_given ? file_name : unnamed_state_of(program, source.cwd, config.warnings);
-  config.store = store_of(options, program, file_name, state_name);
-  config.logs = options.logs;
-  if (source.detach) choose_default_logs(config.logs, config.store.state_name);
-  config.metrics = options.metrics;
-  config.watch = options.watch;
-  config.watch_list = options.watch_list;
-
-  config.warnings.insert(config.warnings.end(), options.caveats.begin(), options.caveats.end());
-  config.warnings.insert(config.warnings.end(), program.caveats.begin(), program.caveats.end());
-  source.only = options.key;
-  config.source = std::make_shared<const AppSource>(std::move(source));
-  return config;
-}
-
 std::optional<std::string> header_of(const AppConfig& config) {
   if (!config.sticky) return std::nullopt;
   return config.sticky->header;
@@ -147,14 +108,49 @@ detail::WorkerCommand AppConfig::command_for(int slot) const {
   return own;
 }
 
-std::vector<AppConfig> resolve_apps(const AppSource& source) {
-  std::vector<AppConfig> configs;
-  for (const auto& options : source.read()) configs.push_back(resolve_options(options, source));
-  return configs;
+AppConfig resolve_app(const AppOptions& options, AppSource source) {
+  const auto program = find_worker_program(options);
+  refuse_contradictions(options, program);
+  AppConfig config;
+  config.command = program.command;
+  config.build = program.build;
+  config.slot_variables = options.slot_variables;
+  config.rules = rules_of(options, program);
+  config.workers = program.is_plain ? 1 : available_parallelism();
+  if (options.workers > 0) config.workers = options.workers;
+  config.preload = program.runs_on_node && options.preload && !program.is_plain;
+  config.logical_entry = program.logical_entry;
+  config.entry = program.entry;
+  config.release_link = release_link_of(program, options.cwd);
+  config.release = canonical(config.release_link);
+  config.logical_cwd = options.cwd;
+  config.env_files = options.env_files;
+  config.is_installed_program = program.is_installed;
+
+  config.name_was_given = !options.name.empty();
+  const auto file_name = detail::tidy_name(config.name_was_given ? options.name : program.default_name());
+  config.name = detail::printable_name(config.name_was_given ? options.name : file_name);
+  config.policy = options.policy;
+  config.sticky = options.sticky;
+  const auto state_name = config.name_was_given ? file_name : unnamed_state_of(program, source.cwd, config.warnings);
+  config.store = store_of(options, program, file_name, state_name);
+  config.logs = options.logs;
+  if (source.detach) choose_default_logs(config.logs, config.store.state_name);
+  config.metrics = options.metrics;
+  config.watch = options.watch;
+  config.watch_list = options.watch_list;
+
+  config.warnings.insert(config.warnings.end(), options.caveats.begin(), options.caveats.end());
+  config.warnings.insert(config.warnings.end(), program.caveats.begin(), program.caveats.end());
+  source.only = options.key;
+  config.source = std::make_shared<const AppSource>(std::move(source));
+  return config;
 }
 
+AppConfig resolve_app(const AppSource& source) { return resolve_app(source.read().front(), source); }
+
 AppConfig resolve_again(const AppConfig& running) {
-  auto fresh = std::move(resolve_apps(*running.source).front());
+  auto fresh = resolve_app(*running.source);
   fresh.warnings.clear();
   if (const auto undone = keep_fixed_settings(fresh, running); !undone.empty()) {
     fresh.warnings.push_back(fmt::format("a reload cannot change the {}; that needs `brood stop` and a new start",

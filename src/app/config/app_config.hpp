@@ -55,8 +55,10 @@ struct AppConfig {
   std::vector<std::string> warnings;
 };
 
-/// Every app that the source asks for. Throws one line that says what is missing. It may block.
-std::vector<AppConfig> resolve_apps(const AppSource& source);
+/// For one of the apps that the source asks for. Throws one line that says what is missing. It may block.
+AppConfig resolve_app(const AppOptions& options, AppSource source);
+/// For a source that asks for just one, as an `AppConfig`'s own does.
+AppConfig resolve_app(const AppSource& source);
 
 /// For a reload: reads the files and follows the links afresh. What a reload cannot change stays as in `running`,
 /// with a warning if it was asked to. It may block, and any thread may call it.

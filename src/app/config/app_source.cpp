@@ -30,6 +30,18 @@ std::vector<AppOptions> AppSource::read() const {
   return apps;
 }
 
+std::vector<std::string> AppSource::to_arguments() const {
+  std::vector<std::string> words{"cluster"};
+  if (detach) words.emplace_back("--detach");
+  if (!only.empty()) words.insert(words.end(), {"--only", only});
+  if (!env_name.empty()) words.insert(words.end(), {"--env", env_name});
+  words.insert(words.end(), option_words.begin(), option_words.end());
+  if (path.starts_with('-')) words.emplace_back("--");
+  words.push_back(path);
+  words.insert(words.end(), args.begin(), args.end());
+  return words;
+}
+
 std::filesystem::path logical_cwd() {
   const std::filesystem::path spelled = get_env("PWD").value_or("");
   std::error_code stale;

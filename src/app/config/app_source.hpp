@@ -13,6 +13,8 @@ using Overrides = std::vector<std::function<void(AppOptions&)>>;
 struct AppSource {
   /// What each app asks for, with the overrides applied. It may block.
   [[nodiscard]] std::vector<AppOptions> read() const;
+  /// Those of `brood` that say the same.
+  [[nodiscard]] std::vector<std::string> to_arguments() const;
 
   /// A script, a package's folder, an ecosystem file or a program.
   std::string path;

@@ -15,6 +15,8 @@ namespace brood::app {
 
 ClaimedName::ClaimedName(std::string wanted, bool exact) : wanted_(std::move(wanted)) { claim(exact); }
 
+ClaimedName::ClaimedName(std::string name, Fd lock) : wanted_(std::move(name)), lock_(std::move(lock)) { claim(true); }
+
 void ClaimedName::renew() {
   if (!lock_.holds(file("lock"))) claim(false);
 }

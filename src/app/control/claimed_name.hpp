@@ -12,6 +12,12 @@ class ClaimedName {
  public:
   /// Unless the name is `exact`, a taken one gets a number.
   ClaimedName(std::string wanted, bool exact);
+  /// With the `lock_fd` of the supervisor that has the name, and that this one succeeds.
+  ClaimedName(std::string name, Fd lock);
+
+  [[nodiscard]] int lock_fd() const noexcept { return lock_.fd(); }
+  /// Leaves the lock to a successor.
+  void let_go() noexcept { lock_ = {}; }
 
   /// Claims it again if its lock has been removed. If another app has taken it meanwhile, it gets a number.
   void renew();

@@ -8,7 +8,23 @@
 
 namespace brood::app {
 
-ControlListener::ControlListener(ClaimedName& name) : name_(&name) { listen(); }
+ControlListener::ControlListener(ClaimedName& name, Fd inherited) : name_(&name), path_(name.file("sock")) {
+  if (!inherited) {
+    listen();
+    return;
+  }
+  // Clients see the pid of whoever called this last.
+  ::listen(inherited.get(), detail::default_backlog);
+  listener_ = Listener(std::move(inherited));
+  file_.emplace(path_);
+}
+
+void ControlListener::let_go() noexcept {
+  has_let_go_ = true;
+  file_->set_owned(false);
+  listener_.close();
+  name_->let_go();
+}
 
 void ControlListener::listen() {
   auto path = name_->file("sock");
@@ -19,6 +35,7 @@ void ControlListener::listen() {
 }
 
 void ControlListener::restore() {
+  if (has_let_go_) return;
   try {
     const auto before = name_->get();
     name_->renew();
@@ -36,7 +53,7 @@ void ControlListener::restore() {
 
 Task<> ControlListener::serve(Function<void(Stream)> on_client) {
   const auto checks = set_interval([this] { restore(); }, detail::sweep_check_period);
-  while (true) {
+  while (!has_let_go_) {
     // There is none when the listener has just been replaced.
     if (auto stream = co_await listener_.accept()) on_client(std::move(*stream));
   }

@@ -20,7 +20,16 @@ struct ControlRequest {
   std::optional<int> slot{};
   std::optional<bool> heap{};
   std::optional<std::int64_t> milliseconds{};
-  BROOD_FIELDS(command, rolling, force, workers, lines, follow, slot, heap, milliseconds)
+  /// For `redeploy`, which is a reload or a restart that an older supervisor must not take for a plain one. These
+  /// three have been through `escape_bytes`: an `AppLaunch` to replace the app's own, and variables to add.
+  Value launch{};
+  Value variables{};
+  /// For `upgrade`: the path of the new binary.
+  Value program{};
+  /// For `redeploy`.
+  std::optional<bool> restart{};
+  BROOD_FIELDS(command, launch, variables, program, restart, rolling, force, workers, lines, follow, slot, heap,
+               milliseconds)
 };
 
 }  // namespace brood::app

@@ -6,6 +6,7 @@
 
 #include "app/control/control_request.hpp"
 #include "app/control/profile_server.hpp"
+#include "app/system/exact_json.hpp"
 #include "base/text.hpp"
 
 namespace brood::app {
@@ -46,10 +47,25 @@ Task<> follow_log(Channel& client, AppLog& log) {
   co_await client.receive();
 }
 
+/// Nothing if it is another command.
+std::optional<Deploy> deploy_in(const ControlRequest& request) {
+  using enum Deploy::Kind;
+  const std::map<std::string, Deploy::Kind> kinds{{"reload", reload},
+                                                  {"restart", restart},
+                                                  {"rollback", rollback},
+                                                  {"redeploy", request.restart == true ? restart : reload}};
+  const auto kind = kinds.find(request.command);
+  if (kind == kinds.end()) return std::nullopt;
+  Deploy deploy{kind->second, request.rolling == true, request.force == true};
+  deploy.launch = unescape_bytes(request.launch).as<std::optional<AppLaunch>>();
+  if (!request.variables.is_nullish()) deploy.variables = unescape_bytes(request.variables).as<Env>();
+  return deploy;
+}
+
 Task<Value> perform(Channel& client, const ControlRequest& request, ManagedApp& app) {
   const auto& command = request.command;
   if (command == "status") co_return app.status();
-  if (command == "logs") co_return app.log().recent(request.lines.value_or(0));
+  if (command == "logs") co_return std::string(app.log().recent(request.lines.value_or(0)));
   if (command == "systemd") co_return app.unit();
   if (command == "why") co_return co_await app.history().read();
   if (command == "profile") {
@@ -57,10 +73,8 @@ Task<Value> perform(Channel& client, const ControlRequest& request, ManagedApp& 
     co_return nullptr;
   }
   if (command == "scale") co_return co_await app.scale(request.workers.value_or(0));
-  using enum Deploy::Kind;
-  const std::map<std::string, Deploy::Kind> deploys{{"reload", reload}, {"restart", restart}, {"rollback", rollback}};
-  if (const auto kind = deploys.find(command); kind != deploys.end())
-    co_return co_await app.deploy({kind->second, request.rolling == true, request.force == true});
+  if (command == "upgrade") co_return co_await app.upgrade(unescape_bytes(request.program).as<std::string>());
+  if (const auto deploy = deploy_in(request)) co_return co_await app.deploy(*deploy);
   if (command != "stop")
     throw Error(std::errc::not_supported, "there is no command", command, "its supervisor may be older");
   app.stop();
@@ -94,6 +108,7 @@ Task<> serve_control(ControlListener& listener, ManagedApp& app) {
   TaskGroup clients;
   auto serving = listener.serve([&](Stream stream) { clients.add(serve_client(std::move(stream), app)); });
   co_await serving;
+  co_await clients.wait();
 }
 
 }  // namespace brood::app

@@ -23,7 +23,7 @@ constexpr int history_version = 1;
 /// Each kind is bounded apart, so that a crash loop cannot push out the deploy that began it.
 constexpr long most_of_a_kind = 20;
 
-std::string last_lines(std::string_view text) {
+std::string end_of(std::string_view text) {
   std::string tail;
   detail::keep_tail(tail, text, std::size_t{2} << 10);
   return tail;
@@ -55,13 +55,15 @@ void append_to_history(const std::filesystem::path& folder, const std::vector<Hi
   detail::make_private_folder(folder);
   const auto draft = folder / fmt::format("history.{}.part", getpid());
   write_file_sync(draft, to_json(Object{{"version", history_version}, {"events", events}}));
-  rename(draft, folder / "history.json");
+  rename(draft, history_file(folder));
 }
 
 }  // namespace
 
+std::filesystem::path history_file(const std::filesystem::path& state_folder) { return state_folder / "history.json"; }
+
 std::vector<HistoryEvent> read_history(const std::filesystem::path& state_folder) {
-  const auto path = state_folder / "history.json";
+  const auto path = history_file(state_folder);
   if (!exists(path)) return {};
   const auto history = from_json(read_file_sync(path));
   if (history["version"] != history_version)
@@ -72,7 +74,7 @@ std::vector<HistoryEvent> read_history(const std::filesystem::path& state_folder
 void History::add(HistoryEvent event) {
   event.time = detail::in_seconds(std::chrono::system_clock::now().time_since_epoch());
   event.summary = detail::without_password(std::move(event.summary));
-  if (event.stderr_tail) event.stderr_tail = last_lines(*event.stderr_tail);
+  if (event.stderr_tail) event.stderr_tail = end_of(*event.stderr_tail);
   if (event.stderr_tail == "") event.stderr_tail.reset();
   append_event(pending_, std::move(event));
   if (!std::exchange(is_writing_, true)) work_.add(write_pending());

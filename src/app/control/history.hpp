@@ -36,6 +36,8 @@ struct HistoryEvent {
                stderr_tail)
 };
 
+/// Its file in a state folder.
+std::filesystem::path history_file(const std::filesystem::path& state_folder);
 /// None if there is no file yet.
 std::vector<HistoryEvent> read_history(const std::filesystem::path& state_folder);
 

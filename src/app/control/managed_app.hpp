@@ -3,6 +3,7 @@
 #include "app/control/history.hpp"
 #include "app/control/status.hpp"
 #include "app/logs/app_log.hpp"
+#include "app/system/app_launch.hpp"
 #include "supervise/supervisor.hpp"
 
 namespace brood::app {
@@ -16,6 +17,11 @@ struct Deploy {
   bool rolling = false;
   /// The new workers need only come up.
   bool force = false;
+  /// Replaces the app's command line, though not its variables. With no `env_name` it keeps the one that it has. A
+  /// reload that has one leaves a job to finish its run.
+  std::optional<AppLaunch> launch{};
+  /// Added to those of the app.
+  Env variables{};
 };
 
 /// What the control socket and the metrics port can ask of a running app.
@@ -29,6 +35,8 @@ class ManagedApp {
   /// Each says in one line what it did, or throws why not. The log gets both.
   virtual Task<std::string> deploy(Deploy request) = 0;
   virtual Task<std::string> scale(unsigned workers) = 0;
+  virtual Task<std::string> upgrade(std::string program) = 0;
+  /// For good: `resurrect` does not undo it.
   virtual void stop() = 0;
 
   [[nodiscard]] virtual AppStatus status() const = 0;

@@ -90,11 +90,9 @@ Task<> answer_scrape(http::Request& request, http::Response& response, ManagedAp
 
 }  // namespace
 
-Task<http::Server> serve_metrics(Address address, ManagedApp& app) {
-  const auto handler = [&app](http::Request& request, http::Response& response) {
-    return answer_scrape(request, response, app);
-  };
-  co_return co_await http::listen({.host = address.host, .port = address.port, .exclusive = true}, handler);
-}
+MetricsServer::MetricsServer(Listener listener, ManagedApp& app)
+    : fd(listener.fd()), server(std::move(listener), [&app](http::Request& request, http::Response& response) {
+        return answer_scrape(request, response, app);
+      }) {}
 
 }  // namespace brood::app

@@ -6,7 +6,13 @@
 
 namespace brood::app {
 
-/// Serves /metrics, /health and /workers/N/PATH. The app must outlive the server.
-Task<http::Server> serve_metrics(Address address, ManagedApp& app);
+/// Serves /metrics, /health and /workers/N/PATH. The app must outlive it.
+struct MetricsServer {
+  MetricsServer(Listener listener, ManagedApp& app);
+
+  /// The listener's, for a successor.
+  int fd;
+  http::Server server;
+};
 
 }  // namespace brood::app

@@ -41,6 +41,14 @@ std::string table_row(const WorkerStatus& worker, bool coloured) {
   return row;
 }
 
+std::string describe_remembered(const AppStatus& app, bool coloured) {
+  auto text = fmt::format("{}: {}", app.name, painted_state(app.state, 1, coloured));
+  if (app.result_time) text += " at " + detail::local_time(*app.result_time);
+  if (app.result) text += "\n  result   " + *app.result;
+  if (app.log) text += "\n  log      " + *app.log;
+  return text + "\n";
+}
+
 std::string graph_of(std::string_view title, const std::vector<double>& values, std::string_view latest) {
   constexpr std::array bars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   const double top = std::ranges::max(values);
@@ -58,6 +66,7 @@ std::size_t AppStatus::serving() const {
 }
 
 std::string to_table(const AppStatus& app, bool coloured) {
+  if (app.pid == 0) return describe_remembered(app, coloured);
   auto text = fmt::format("{}: {}, pid {}, up {}", app.name, painted_state(app.state, 1, coloured), app.pid,
                           detail::brief_time(app.uptime));
   if (app.dropped_lines > 0) text += fmt::format(", {} lines dropped", app.dropped_lines);

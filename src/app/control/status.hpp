@@ -44,7 +44,8 @@ struct RecentLoad {
 struct AppStatus {
   std::string name;
   int pid = 0;
-  /// "starting", "running", "changing" or "stopping".
+  /// "starting", "running", "changing" or "stopping". One that is only remembered has the pid 0, and is "stopped",
+  /// "finished", "failed" or "down".
   std::string state;
   double uptime = 0;
   std::uint64_t memory = 0;
@@ -61,9 +62,12 @@ struct AppStatus {
   /// On its schedule, in seconds since 1970.
   std::optional<double> next_run;
   std::optional<RecentLoad> recent;
+  /// For one that is only remembered: how it ended, and when, if that is known.
+  std::optional<std::string> result;
+  std::optional<double> result_time;
   std::vector<WorkerStatus> workers;
   BROOD_FIELDS(name, pid, state, uptime, memory, reloads, failed_reloads, dropped_lines, log, metrics, store, release,
-               linked_release, next_run, recent, workers)
+               linked_release, next_run, recent, result, result_time, workers)
 
   [[nodiscard]] std::size_t serving() const;
 };

@@ -112,10 +112,15 @@ Task<> AppLog::close() {
   co_await console_flushed();
 }
 
-std::string_view AppLog::recent(std::size_t lines) const noexcept {
-  auto start = recent_.size();
-  for (; lines > 0 && start > 0; --lines) start = start < 2 ? 0 : recent_.rfind('\n', start - 2) + 1;
-  return std::string_view(recent_).substr(start);
+std::string_view AppLog::recent(std::size_t lines) const noexcept { return detail::last_lines(recent_, lines); }
+
+std::vector<std::string> AppLog::files() const {
+  std::vector<std::string> paths;
+  const auto combined = slot_file(config_.combined, ".log", 0);
+  for (const auto& [path, sink] : files_) {
+    if (combined.empty() || slot_file(path, ".log", 0) == combined) paths.push_back(path);
+  }
+  return paths;
 }
 
 std::uint64_t AppLog::dropped() const noexcept {

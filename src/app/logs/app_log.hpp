@@ -26,6 +26,10 @@ class AppLog {
 
   /// The last lines of all.
   [[nodiscard]] std::string_view recent(std::size_t lines) const noexcept;
+  /// Puts the lines of the supervisor before this one ahead of those.
+  void inherit_recent(const std::string& lines) { recent_.insert(0, lines); }
+  /// Those that together have each line once.
+  [[nodiscard]] std::vector<std::string> files() const;
   [[nodiscard]] std::uint64_t dropped() const noexcept;
   /// Whether whoever started the app sees its workers' errors.
   [[nodiscard]] bool shows_errors() const noexcept { return err_ == console_err_; }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <fstream>
 
 #include <brood/io/file.hpp>
 
@@ -24,7 +25,8 @@ Task<> PidFiles::follow(std::shared_ptr<detail::WorkerLink> worker) {
   write(file);
   co_await worker->process.events().exit.next();
   std::erase(pids_[file], pid);
-  write(file);
+  // After an upgrade it is the next supervisor's.
+  if (pid_t written = 0; !(std::ifstream(file) >> written) || written == pid) write(file);
 }
 
 void PidFiles::write(const std::string& file) {

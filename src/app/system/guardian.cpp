@@ -17,6 +17,8 @@
 #include <brood/core/signal.hpp>
 #include <brood/core/timer.hpp>
 
+#include "app/logs/log_format.hpp"
+
 namespace brood::app {
 namespace {
 
@@ -32,6 +34,19 @@ constexpr std::chrono::seconds steady_uptime{30};
 
 /// Real-time signals queue, so none is lost when several apps come up at once.
 int ready_signal() { return SIGRTMIN; }
+/// Its value is the pid of the sender's successor.
+int successor_signal() { return SIGRTMIN + 1; }
+
+sigset_t signal_set(std::initializer_list<int> signals) noexcept {
+  sigset_t set{};
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  return set;
+}
+
+sigset_t guardians_signals() noexcept {
+  return signal_set({SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, ready_signal(), successor_signal()});
+}
 
 void leave_terminal() {
   const Fd null(open("/dev/null", O_RDWR | O_CLOEXEC));
@@ -41,18 +56,24 @@ void leave_terminal() {
 /// A reader that has stalled costs the line, not the supervision.
 void tell_operator(std::string_view line) {
   pollfd output{.fd = STDERR_FILENO, .events = POLLOUT, .revents = 0};
-  if (poll(&output, 1, 0) > 0) (void)std::fputs(fmt::format("brood: {}\n", line).c_str(), stderr);
+  if (poll(&output, 1, 0) > 0) (void)std::fputs(own_line(line).c_str(), stderr);
 }
 
 class Guardian {
  public:
   Guardian(const std::vector<GuardedApp>& apps, bool detach) : detach_(detach) {
     for (const auto& app : apps) children_.push_back({.app = &app});
-    sigemptyset(&signals_);
-    for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, ready_signal()})
-      sigaddset(&signals_, signal);
+    // A supervisor's successor is its child, and must become ours.
+    if (!detach) prctl(PR_SET_CHILD_SUBREAPER, 1);
     pthread_sigmask(SIG_BLOCK, &signals_, &mask_before_);
     (void)std::signal(SIGCHLD, SIG_DFL);
+  }
+
+  /// For the only app, if a child of this process supervises it already.
+  void adopt(pid_t supervisor) {
+    children_.front() = {
+        .app = children_.front().app, .pid = supervisor, .due = {}, .is_ready = true, .has_come_up = true};
+    reap();
   }
 
   int run(const Function<void()>& all_ready) {
@@ -62,12 +83,12 @@ class Guardian {
         if (child.due && *child.due <= Clock::now() && fork_child(child)) return become_supervisor(child);
       }
       handle_next_signal();
-      if (has_announced || stopping_ || !std::ranges::all_of(children_, &Child::has_come_up)) continue;
+      if (has_announced || stopping_ || std::ranges::any_of(children_, &Child::is_starting)) continue;
       has_announced = true;
-      all_ready();
-      if (detach_) return 0;
+      if (std::ranges::any_of(children_, &Child::has_come_up)) all_ready();
+      if (detach_) break;
     }
-    return detach_ || has_failed_ ? 1 : 0;
+    return has_failed_ || (detach_ && stopping_) ? 1 : 0;
   }
 
  private:
@@ -81,6 +102,8 @@ class Guardian {
     bool is_ready = false;
     /// Even if it has crashed since.
     bool has_come_up = false;
+
+    [[nodiscard]] bool is_starting() const noexcept { return !has_come_up && (pid != 0 || due); }
   };
 
   /// True in the new process.
@@ -106,7 +129,7 @@ class Guardian {
       if (detach_) leave_terminal();
       if (getppid() == own_pid_) sigqueue(own_pid_, ready_signal(), {});
     });
-    return orderly ? 0 : stopped_by_force;
+    return exit_code_for_guardian(orderly);
   }
 
   /// Or returns when a start is due.
@@ -125,9 +148,24 @@ class Guardian {
     for (auto& child : children_) {
       // One that is still starting may have no handler yet.
       if (signal == SIGHUP && child.is_ready) kill(child.pid, signal);
-      if (signal == ready_signal() && child.pid != 0 && child.pid == info.si_pid)
-        child.has_come_up = child.is_ready = true;
     }
+    take_news(signal, info);
+  }
+
+  void take_news(int signal, const siginfo_t& info) {
+    for (auto& child : children_) {
+      if (child.pid == 0 || child.pid != info.si_pid) continue;
+      if (signal == ready_signal()) child.has_come_up = child.is_ready = true;
+      if (signal == successor_signal() && info.si_value.sival_int > 0) child.pid = info.si_value.sival_int;
+    }
+  }
+
+  /// SIGCHLD overtakes what a supervisor has sent just before its exit.
+  void take_pending_news() {
+    const auto news = signal_set({ready_signal(), successor_signal()});
+    const timespec at_once{};
+    siginfo_t info{};
+    for (int signal = 0; (signal = sigtimedwait(&news, &info, &at_once)) > 0;) take_news(signal, info);
   }
 
   void stop_all(int signal) {
@@ -141,6 +179,7 @@ class Guardian {
   void reap() {
     int status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+      take_pending_news();
       const auto child = std::ranges::find(children_, pid, &Child::pid);
       if (child != children_.end()) on_exit(*child, status);
     }
@@ -157,9 +196,8 @@ class Guardian {
       return;
     }
     has_failed_ |= status != 0;
-    if (stopping_) return;
-    if (WIFSIGNALED(status)) tell_operator(fmt::format("the supervisor of {} {}", child.app->name, ending));
-    if (!child.has_come_up || !was_stopped) stop_all(SIGTERM);
+    if (!stopping_ && WIFSIGNALED(status))
+      tell_operator(fmt::format("the supervisor of {} {}", child.app->name, ending));
   }
 
   static void restart_later(Child& child, std::string_view ending) {
@@ -172,7 +210,7 @@ class Guardian {
 
   bool detach_;
   pid_t own_pid_ = getpid();
-  sigset_t signals_{};
+  sigset_t signals_ = guardians_signals();
   sigset_t mask_before_{};
   std::vector<Child> children_;
   bool has_failed_ = false;
@@ -183,6 +221,33 @@ class Guardian {
 
 int guard_supervisors(const std::vector<GuardedApp>& apps, bool detach, const Function<void()>& all_ready) {
   return Guardian(apps, detach).run(all_ready);
+}
+
+int exit_code_for_guardian(bool was_orderly) noexcept { return was_orderly ? 0 : stopped_by_force; }
+
+void name_successor(pid_t guardian, pid_t successor) noexcept {
+  sigqueue(guardian, successor_signal(), {.sival_int = successor});
+}
+
+void prepare_to_guard() noexcept {
+  const auto news = signal_set({successor_signal()});
+  pthread_sigmask(SIG_BLOCK, &news, nullptr);
+}
+
+int become_guardian(const std::string& program, const std::string& app, pid_t supervisor) {
+  const auto signals = guardians_signals();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg)
+  execl(program.c_str(), program.c_str(), "guard", "--", app.c_str(), std::to_string(supervisor).c_str(), nullptr);
+  return guard_running_supervisor(app, supervisor);
+}
+
+int guard_running_supervisor(const std::string& app, pid_t supervisor) {
+  std::vector<GuardedApp> apps(1);
+  apps.front().name = app;
+  Guardian guardian(apps, false);
+  guardian.adopt(supervisor);
+  return guardian.run([] {});
 }
 
 }  // namespace brood::app

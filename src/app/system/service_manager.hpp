@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include <brood/value/convert.hpp>
+
 namespace brood::app {
 
 /// What a service manager passed to this process.
@@ -15,6 +17,7 @@ struct ServiceManager {
 
   std::string notify_socket;
   std::vector<int> sockets;
+  BROOD_FIELDS(notify_socket, sockets)
 };
 
 }  // namespace brood::app

@@ -4,6 +4,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include <brood/io/file.hpp>
+
 #include "base/passwords.hpp"
 #include "base/text.hpp"
 
@@ -25,30 +27,27 @@ std::string unit_word(std::string_view text) {
   return '"' + word + '"';
 }
 
-/// As it was called if that is still there, since a link to it outlasts an upgrade, and its file may not.
-std::string program_for_unit(const fs::path& cwd) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  const auto called = (cwd / reinterpret_cast<const char*>(getauxval(AT_EXECFN))).lexically_normal();
-  const bool is_descriptor = called.native().starts_with("/proc/") || called.native().starts_with("/dev/fd/");
-  if (!is_descriptor && access(called.c_str(), X_OK) == 0) return called;
-  constexpr std::string_view mark = " (deleted)";
-  std::string file = fs::read_symlink("/proc/self/exe");
-  if (file.ends_with(mark)) file.resize(file.size() - mark.size());
-  if (access(file.c_str(), X_OK) == 0) return file;
-  throw Error(std::errc::no_such_file_or_directory, "a unit cannot run", file,
-              "it has been removed; start the app again with the brood that is installed");
+std::vector<std::string> folder_variables() {
+  std::vector<std::string> variables;
+  for (const std::string name : {"BROOD_HOME", "XDG_STATE_HOME"}) {
+    const auto folder = get_env(name).value_or("");
+    if (!folder.empty()) variables.push_back(name + "=" + fs::absolute(folder).native());
+  }
+  return variables;
 }
 
-/// Those of `brood` that start this one app in the foreground.
-std::vector<std::string> arguments_for(const AppSource& source) {
-  std::vector<std::string> words{"cluster"};
-  if (!source.only.empty()) words.insert(words.end(), {"--only", source.only});
-  if (!source.env_name.empty()) words.insert(words.end(), {"--env", source.env_name});
-  words.insert(words.end(), source.option_words.begin(), source.option_words.end());
-  if (source.path.starts_with('-')) words.emplace_back("--");
-  words.push_back(source.path);
-  words.insert(words.end(), source.args.begin(), source.args.end());
-  return words;
+/// Those that some target wants, of the system and of this user.
+std::vector<fs::path> enabled_units() {
+  const fs::path own = get_env("XDG_CONFIG_HOME").value_or(get_env("HOME").value_or("") + "/.config");
+  std::vector<fs::path> units;
+  std::error_code absent;
+  for (const auto& top : {fs::path("/etc/systemd/system"), own / "systemd/user"}) {
+    for (const auto& folder : fs::directory_iterator(top, absent)) {
+      if (folder.path().extension() != ".wants") continue;
+      for (const auto& unit : fs::directory_iterator(folder, absent)) units.push_back(unit.path());
+    }
+  }
+  return units;
 }
 
 std::vector<std::string> variables_for(const AppSource& source) {
@@ -57,18 +56,29 @@ std::vector<std::string> variables_for(const AppSource& source) {
   for (const std::string name : {"PATH", "HOME", "NODE_ENV", "PORT", "NODE_CLUSTER_SCHED_POLICY", "BROOD_STORE"}) {
     if (const auto value = get_env(name)) variables.push_back(name + "=" + *value);
   }
-  for (const std::string name : {"BROOD_HOME", "XDG_STATE_HOME"}) {
-    const auto folder = get_env(name).value_or("");
-    if (!folder.empty()) variables.push_back(name + "=" + fs::absolute(folder).native());
-  }
+  std::ranges::copy(folder_variables(), std::back_inserter(variables));
   return variables;
 }
 
 }  // namespace
 
+std::string installed_program(const fs::path& cwd) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const auto called = (cwd / reinterpret_cast<const char*>(getauxval(AT_EXECFN))).lexically_normal();
+  const bool is_descriptor = called.native().starts_with("/proc/") || called.native().starts_with("/dev/fd/");
+  if (!is_descriptor && access(called.c_str(), X_OK) == 0) return called;
+  constexpr std::string_view mark = " (deleted)";
+  std::string file = fs::read_symlink("/proc/self/exe");
+  if (file.ends_with(mark)) file.resize(file.size() - mark.size());
+  if (access(file.c_str(), X_OK) == 0) return file;
+  throw Error(std::errc::no_such_file_or_directory, "cannot run", file,
+              "it has been removed; use `brood upgrade` of the one that is installed");
+}
+
 std::string systemd_unit(const AppConfig& app) {
   using std::chrono::seconds;
-  const auto& source = *app.source;
+  auto source = *app.source;
+  source.detach = false;
   bool hides_password = false;
   const auto shown = [&](const std::string& text) {
     const auto safe = detail::without_password(text);
@@ -77,7 +87,7 @@ std::string systemd_unit(const AppConfig& app) {
   };
   std::string words;
   std::string environment;
-  for (const auto& argument : arguments_for(source)) words += " " + detail::replace_all(shown(argument), "$", "$$");
+  for (const auto& argument : source.to_arguments()) words += " " + detail::replace_all(shown(argument), "$", "$$");
   for (const auto& variable : variables_for(source)) environment += fmt::format("Environment={}\n", shown(variable));
   if (hides_password)
     environment += "# Put the password back for ***, or better, set BROOD_STORE in an EnvironmentFile.\n";
@@ -109,10 +119,51 @@ RestartSec=1
 WantedBy=multi-user.target
 )",
                      unit_text(app.name), geteuid(), without_specifiers(source.cwd.native()), environment,
-                     unit_word(program_for_unit(source.cwd)), words,
+                     unit_word(installed_program(source.cwd)), words,
                      with_margin(rules.ready_timeout + rules.warm_up_timeout() + rules.min_uptime + rules.probation +
                                  rules.drain_timeout + rules.kill_timeout),
                      with_margin(rules.stop_delay + rules.drain_timeout + rules.kill_timeout));
+}
+
+std::string startup_unit() {
+  std::string environment;
+  if (const auto home = get_env("HOME")) environment = fmt::format("Environment={}\n", unit_word("HOME=" + *home));
+  for (const auto& variable : folder_variables()) environment += fmt::format("Environment={}\n", unit_word(variable));
+  return fmt::format(R"([Unit]
+Description=The detached apps of Brood
+Wants=network-online.target
+After=network-online.target
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+User={0}
+# Each app gets the variables that it was started with.
+{1}# The dash keeps the others running if one app fails.
+ExecStart=-{2} resurrect
+# This lets requests finish, and leaves the apps to the next boot.
+ExecStop={2} shutdown
+KillMode=mixed
+OOMPolicy=continue
+
+[Install]
+WantedBy=multi-user.target
+)",
+                     geteuid(), environment, unit_word(installed_program(fs::current_path())));
+}
+
+bool has_enabled_unit(const std::string& name, const fs::path& cwd) {
+  const std::array marks{fmt::format("\nDescription={}\n", unit_text(name)),
+                         fmt::format("\nWorkingDirectory={}\n", without_specifiers(cwd.native())),
+                         std::string(" reload $MAINPID\n")};
+  return std::ranges::any_of(enabled_units(), [&](const fs::path& unit) {
+    try {
+      const auto text = read_file_sync(unit.native());
+      return std::ranges::all_of(marks, [&](const std::string& mark) { return text.find(mark) != std::string::npos; });
+    } catch (const Error&) {
+      return false;
+    }
+  });
 }
 
 }  // namespace brood::app

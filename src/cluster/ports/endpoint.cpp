@@ -64,8 +64,44 @@ Endpoint::Endpoint(const ListenQuery& query, Policy policy, std::optional<Sticky
   reconsider();
 }
 
+Endpoint::Endpoint(const ListenQuery& query, Policy policy, std::optional<Sticky> sticky,
+                   const std::vector<LentSocket>& lent)
+    : binding_(query.binding),
+      policy_(policy_for(query, policy, sticky.has_value())),
+      inherited_(query.fd.has_value()),
+      is_active_(false),
+      dispatcher_(query.key(), is_steered(), std::move(sticky)) {
+  if (!inherited_ && has_file(binding_.address)) path_.emplace(query).adopt();
+  for (const auto& socket : lent) add_socket(Fd(socket.fd)).is_reserved = socket.is_in_use;
+  binding_.address = SocketAddress::local_of(sockets_.front().fd.get()).to_address();
+  binding_.reuse_port = is_steered();
+}
+
+std::vector<LentSocket> Endpoint::lend() {
+  is_lent_ = true;
+  std::vector<LentSocket> lent;
+  lent.reserve(sockets_.size());
+  for (auto& socket : sockets_) {
+    socket.is_reserved = socket.users.empty();
+    lent.push_back({socket.fd.get(), !socket.users.empty()});
+  }
+  return lent;
+}
+
+void Endpoint::end_loan() noexcept {
+  is_lent_ = false;
+  for (auto& socket : sockets_) socket.is_reserved = false;
+}
+
+void Endpoint::set_active(bool is_active) {
+  if (std::exchange(is_active_, is_active) == is_active) return;
+  if (path_) path_->set_owned(is_active);
+  for (auto& socket : sockets_) socket.tending = is_active && !binding_.datagram ? tend(socket) : Task<>();
+  reconsider();
+}
+
 void Endpoint::restore_path() {
-  if (!path_ || is_sealed_ || path_->is_intact()) return;
+  if (!path_ || is_sealed_ || !is_active_ || path_->is_intact()) return;
   add_socket(path_->bind());
   sockets_.remove_if(
       [&](const Socket& socket) { return &socket != &sockets_.back() && !is_readable(socket.fd.get()); });
@@ -74,7 +110,7 @@ void Endpoint::restore_path() {
 Endpoint::Socket& Endpoint::add_socket(Fd fd) {
   auto& socket = sockets_.emplace_back(std::move(fd));
   socket.watcher.set_referenced(false);
-  if (!binding_.datagram) socket.tending = tend(socket);
+  if (is_active_ && !binding_.datagram) socket.tending = tend(socket);
   return socket;
 }
 
@@ -82,10 +118,13 @@ Endpoint::Socket& Endpoint::socket_for(const WorkerLink& worker) {
   const auto is_cohorts = [&](const Socket& socket) {
     return policy_ == Policy::shared && !socket.users.empty() && socket.users.front()->cohort == worker.cohort;
   };
-  const auto is_vacant = [](const Socket& socket) { return socket.users.empty() && !is_readable(socket.fd.get()); };
+  const auto is_vacant = [](const Socket& socket) {
+    return socket.users.empty() && !socket.is_reserved && !is_readable(socket.fd.get());
+  };
   auto found = std::ranges::find_if(sockets_, is_cohorts);
   if (found == sockets_.end()) found = std::find_if(std::next(sockets_.begin()), sockets_.end(), is_vacant);
-  return found != sockets_.end() ? *found : add_socket(open_socket(binding_));
+  if (found != sockets_.end()) return *found;
+  return is_lent_ ? sockets_.back() : add_socket(open_socket(binding_));
 }
 
 Handle Endpoint::join(std::shared_ptr<WorkerLink> worker) {
@@ -115,7 +154,7 @@ bool Endpoint::leave(const WorkerLink& worker) {
 
 void Endpoint::reconsider() {
   dispatcher_.reconsider();
-  if (!is_steered()) return;
+  if (!is_steered() || !is_active_) return;
   std::vector<double> weights;
   for (const auto& socket : sockets_) {
     auto& weight = weights.emplace_back();
@@ -160,7 +199,7 @@ Task<bool> Endpoint::is_unserved(const Socket& socket) {
 }
 
 Task<> Endpoint::seal() {
-  if (binding_.datagram || inherited_) co_return;
+  if (binding_.datagram || inherited_ || !is_active_) co_return;
   is_sealed_ = true;
   if (path_) path_->remove();
   if (address().path.empty()) {

@@ -3,6 +3,7 @@
 #include <list>
 
 #include <brood/cluster/policy.hpp>
+#include <brood/value/convert.hpp>
 
 #include "cluster/ports/dispatcher.hpp"
 #include "cluster/ports/socket_path.hpp"
@@ -10,12 +11,22 @@
 
 namespace brood::detail {
 
+/// One of an endpoint's sockets, as it passes to the primary that succeeds this one.
+struct LentSocket {
+  int fd = -1;
+  bool is_in_use = false;
+  BROOD_FIELDS(fd, is_in_use)
+};
+
 /// One address that workers listen on. The primary owns its sockets, so they outlive any worker, and
 /// connections wait in them for a replacement instead of being refused. Only admitted workers get clients.
 class Endpoint {
  public:
   /// Binds, or throws why it cannot. `query.fd` must be one of the descriptors that this process was started with.
   Endpoint(const ListenQuery& query, cluster::Policy policy, std::optional<Sticky> sticky);
+  /// Takes the sockets that another primary has lent. It begins inactive.
+  Endpoint(const ListenQuery& query, cluster::Policy policy, std::optional<Sticky> sticky,
+           const std::vector<LentSocket>& lent);
 
   /// The socket that the worker is to accept from, or none if connections will be handed to it.
   Handle join(std::shared_ptr<WorkerLink> worker);
@@ -27,12 +38,21 @@ class Endpoint {
   void restore_path();
   [[nodiscard]] bool contains(const WorkerLink& worker) const { return dispatcher_.contains(worker); }
   [[nodiscard]] bool empty() const noexcept { return dispatcher_.empty(); }
+  [[nodiscard]] bool has_admitted_worker() const { return dispatcher_.has_admitted(); }
 
   /// With the real port.
   [[nodiscard]] const Address& address() const noexcept { return binding_.address; }
 
   /// Lets no new client in, and finishes when those already queued have reached a worker.
   Task<> seal();
+
+  /// In the kernel's order. Until `end_loan` this adds no socket, so the borrower's come after these in that order.
+  std::vector<LentSocket> lend();
+  void end_loan() noexcept;
+  /// Of two primaries that have the sockets, only the active one steers, accepts, seals, and owns the path.
+  void set_active(bool is_active);
+  /// Whether every client that it has accepted has reached a worker.
+  [[nodiscard]] bool is_idle() const noexcept { return dispatcher_.idle(); }
 
  private:
   struct Socket {
@@ -41,6 +61,8 @@ class Endpoint {
     Fd fd;
     /// The workers that accept from it.
     std::vector<std::shared_ptr<WorkerLink>> users;
+    /// For the workers of the other primary, during a loan.
+    bool is_reserved = false;
     FdWatcher watcher;
     Task<> tending;
   };
@@ -59,6 +81,8 @@ class Endpoint {
   cluster::Policy policy_;
   bool inherited_;
   bool is_sealed_ = false;
+  bool is_lent_ = false;
+  bool is_active_ = true;
   Dispatcher dispatcher_;
   /// For a Unix socket that it bound itself.
   std::optional<SocketPath> path_;

@@ -24,6 +24,16 @@ Fd SocketPath::bind() {
   return socket;
 }
 
+void SocketPath::adopt() {
+  file_.emplace(query_.binding.address.path);
+  file_->set_owned(false);
+  is_intact();
+}
+
+void SocketPath::set_owned(bool is_owned) {
+  if (file_) file_->set_owned(is_owned);
+}
+
 bool SocketPath::is_intact() {
   struct stat status{};
   if (!file_ || !file_->exists() || lstat(query_.binding.address.path.c_str(), &status) != 0) return false;

@@ -17,6 +17,10 @@ class SocketPath {
   /// Whether clients still reach the last one. It also notes the file's mode and group, which apps change.
   bool is_intact();
   void remove() noexcept { file_.reset(); }
+  /// For a socket that another primary has bound: notes which file is its own.
+  void adopt();
+  /// Whether this primary answers for the file, and so removes it at its end.
+  void set_owned(bool is_owned);
 
  private:
   ListenQuery query_;

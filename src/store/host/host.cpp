@@ -14,6 +14,7 @@
 #include "core/fd_watcher.hpp"
 #include "core/loop.hpp"
 #include "store/host/host_session.hpp"
+#include "store/host/relay_backend.hpp"
 #include "store/lmdb/embedded_backend.hpp"
 #include "store/redis/redis_backend.hpp"
 
@@ -36,6 +37,11 @@ Task<> accept_store_clients(HostSockets& sockets, const Function<void(Stream)>& 
   }
 }
 
+std::string socket_of_own() {
+  static std::atomic<unsigned> count = 0;
+  return runtime_folder() / fmt::format("store-{}-{}.socket", getpid(), ++count);
+}
+
 struct PrimaryHost {
   std::shared_ptr<StoreHost> host = StoreHost::find(*StoreConfig::of({}), true);
   Task<> waiting = host->stay_available();
@@ -50,10 +56,8 @@ void host_store_for(WorkerCommand& worker) {
 std::shared_ptr<StoreHost> StoreHost::find(const StoreConfig& config, bool regardless) {
   static std::mutex mutex;
   static auto& by_claim = *new std::map<std::string, std::weak_ptr<StoreHost>>;
-  static unsigned unclaimed = 0;
   const std::scoped_lock lock(mutex);
-  const auto own_socket = [] { return runtime_folder() / fmt::format("store-{}-{}.socket", getpid(), ++unclaimed); };
-  if (config.redis) return std::make_shared<StoreHost>(config, std::nullopt, own_socket());
+  if (config.redis) return std::make_shared<StoreHost>(config, std::nullopt, socket_of_own());
 
   HostClaim claim(config);
   auto socket = claim.file("socket");
@@ -61,7 +65,7 @@ std::shared_ptr<StoreHost> StoreHost::find(const StoreConfig& config, bool regar
   if (auto host = known.lock()) return host;
   if (!claim.take()) {
     if (!regardless) return nullptr;
-    socket = own_socket();
+    socket = socket_of_own();
   } else {
     claim.announce(socket);
   }
@@ -70,9 +74,37 @@ std::shared_ptr<StoreHost> StoreHost::find(const StoreConfig& config, bool regar
   return host;
 }
 
+std::shared_ptr<StoreHost> StoreHost::succeed(const StoreConfig& config, Fd claim, std::string socket) {
+  auto host = std::make_shared<StoreHost>(config, HostClaim(config, std::move(claim)), socket_of_own());
+  host->predecessor_socket_ = std::move(socket);
+  host->is_outlived_ = true;  // Until this process has shown that it can take over.
+  return host;
+}
+
 StoreHost::StoreHost(StoreConfig config, std::optional<HostClaim> claim, std::string socket_path)
     : config_(std::move(config)), claim_(std::move(claim)), socket_path_(std::move(socket_path)) {
   sockets_.listen(socket_path_, geteuid());
+}
+
+StoreHost::~StoreHost() {
+  thread_ = {};
+  std::error_code ignored;
+  if (config_.is_in_memory() && !is_outlived_ && claim_ && claim_->is_held())
+    std::filesystem::remove_all(claim_->file("memory"), ignored);
+}
+
+std::optional<int> StoreHost::claim_fd() {
+  const std::scoped_lock lock(claiming_);
+  return claim_ && claim_->is_held() ? std::optional(claim_->fd()) : std::nullopt;
+}
+
+void StoreHost::on_predecessor_gone() {
+  is_predecessor_gone_ = true;
+  try {
+    const std::scoped_lock lock(claiming_);
+    if (!predecessor_socket_.empty() && claim_ && claim_->take()) claim_->announce(socket_path_);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first request tries again.
+  }
 }
 
 void StoreHost::restore_files() {
@@ -131,6 +163,14 @@ void StoreHost::start() {
 }
 
 std::shared_ptr<Backend> StoreHost::make_backend() {
+  if (predecessor_socket_.empty() || is_predecessor_gone_) return make_own_backend();
+  auto relayed = config_;
+  relayed.socket = predecessor_socket_;
+  return std::make_shared<RelayBackend>(std::move(relayed), is_predecessor_gone_,
+                                        [this] { return make_own_backend(); });
+}
+
+std::shared_ptr<Backend> StoreHost::make_own_backend() {
   if (!claim_) return std::make_shared<RedisBackend>(config_);
   const std::scoped_lock lock(claiming_);
   runtime_folder();  // It may have been swept.
@@ -141,7 +181,7 @@ std::shared_ptr<Backend> StoreHost::make_backend() {
                 "another running copy of this app has it; give each a name of its own");
   }
   claim_->announce(socket_path_);
-  return std::make_shared<EmbeddedBackend>(config_, claim_->file("memory"));
+  return std::make_shared<EmbeddedBackend>(config_, claim_->file("memory"), !predecessor_socket_.empty());
 }
 
 Task<> StoreHost::serve(std::stop_token stop) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <thread>
 
@@ -18,7 +19,21 @@ class StoreHost {
   /// that one turns clients away for as long as another process has the claim.
   static std::shared_ptr<StoreHost> find(const StoreConfig& config, bool regardless);
 
+  /// The next host of a store that another process still serves at `socket`, and whose `claim_fd` this one has
+  /// inherited. It passes requests on to that host for as long as there is one.
+  static std::shared_ptr<StoreHost> succeed(const StoreConfig& config, Fd claim, std::string socket);
+
   StoreHost(StoreConfig config, std::optional<HostClaim> claim, std::string socket_path);
+  StoreHost(const StoreHost&) = delete;
+  StoreHost& operator=(const StoreHost&) = delete;
+  ~StoreHost();
+
+  /// For a successor. None if it has no claim, and so nothing to hand over.
+  [[nodiscard]] std::optional<int> claim_fd();
+  /// Whether another host is to go on with a store in memory, which otherwise ends with this one.
+  void set_outlived(bool is_outlived) noexcept { is_outlived_ = is_outlived; }
+  /// The host that this one succeeds has closed, so new clients are told to come here.
+  void on_predecessor_gone();
 
   /// From any thread, any number of times.
   void start();
@@ -34,6 +49,7 @@ class StoreHost {
  private:
   Task<> serve(std::stop_token stop);
   std::shared_ptr<Backend> make_backend();
+  std::shared_ptr<Backend> make_own_backend();
   /// Puts back the claim and the sockets, if a cleaner has removed them.
   void restore_files();
   Timer keep_restoring_files();
@@ -42,6 +58,10 @@ class StoreHost {
   /// None for Redis, which any number of hosts may pass requests to.
   std::optional<HostClaim> claim_;
   std::string socket_path_;
+  /// Empty unless it succeeds another host.
+  std::string predecessor_socket_;
+  std::atomic<bool> is_predecessor_gone_ = false;
+  bool is_outlived_ = false;
   std::mutex claiming_;
   Fd state_lock_;
   HostSockets sockets_;

@@ -25,8 +25,8 @@ std::string identity_of(const StoreConfig& config) {
 
 }  // namespace
 
-HostClaim::HostClaim(const StoreConfig& config)
-    : stem_(runtime_folder() / default_state_name("store", identity_of(config))) {}
+HostClaim::HostClaim(const StoreConfig& config, Fd inherited)
+    : stem_(runtime_folder() / default_state_name("store", identity_of(config))), lock_(std::move(inherited)) {}
 
 bool HostClaim::take() {
   const bool taken = lock_.take(file("lock"));

@@ -8,12 +8,15 @@ namespace brood::detail {
 /// The right to host a store on this machine: a lock on a file that names the holder's socket.
 class HostClaim {
  public:
-  explicit HostClaim(const StoreConfig& config);
+  /// `inherited` is the `fd` of a predecessor's claim.
+  explicit HostClaim(const StoreConfig& config, Fd inherited = {});
 
   /// False if another host has it.
   bool take();
+  [[nodiscard]] bool is_held() const { return lock_.holds(file("lock")); }
+  [[nodiscard]] int fd() const noexcept { return lock_.fd(); }
   /// Whether it was taken, and its file has since been removed.
-  [[nodiscard]] bool was_swept() const { return was_taken_ && !lock_.holds(file("lock")); }
+  [[nodiscard]] bool was_swept() const { return was_taken_ && !is_held(); }
   void announce(const std::string& socket) const;
   /// The usual one, `file("socket")`, until its holder has announced another.
   [[nodiscard]] std::string announced_socket() const;

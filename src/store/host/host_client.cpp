@@ -12,8 +12,8 @@ constexpr Duration patience_with_host = std::chrono::seconds(60);
 
 }  // namespace
 
-HostClient::HostClient(StoreConfig config)
-    : config_(std::move(config)), connection_(*this, "the store", patience_with_host) {
+HostClient::HostClient(StoreConfig config, bool reads_itself)
+    : config_(std::move(config)), reads_itself_(reads_itself), connection_(*this, "the store", patience_with_host) {
   connection_.lost.on([this] {
     opening_database_.cancel();
     database_.reset();
@@ -26,7 +26,7 @@ Task<Packet> HostClient::execute(Packet request) {
     if (auto answer = database_->answer(request)) co_return std::move(*answer);
   }
   if (request.op == Op::unsubscribe && !connection_.is_open()) co_return Packet();
-  if (request.is_read() && !opening_database_) opening_database_ = open_database();
+  if (request.is_read() && reads_itself_ && !opening_database_) opening_database_ = open_database();
   while (true) {
     try {
       auto answer = co_await send(request);

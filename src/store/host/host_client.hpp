@@ -10,7 +10,8 @@ namespace brood::detail {
 /// The embedded store from any loop but its host's: it reads the database itself, and sends the host all else.
 class HostClient final : public Backend, private Protocol {
  public:
-  explicit HostClient(StoreConfig config);
+  /// Without `reads_itself` it opens no file, as in a process that may come to host the store.
+  explicit HostClient(StoreConfig config, bool reads_itself = true);
 
  private:
   Task<Packet> execute(Packet request) override;
@@ -22,6 +23,7 @@ class HostClient final : public Backend, private Protocol {
   std::string find_host();
 
   StoreConfig config_;
+  bool reads_itself_;
   /// Set if it is in this process.
   std::shared_ptr<StoreHost> host_;
   FrameReader frames_{Framing::advanced};

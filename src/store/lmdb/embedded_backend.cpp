@@ -21,12 +21,11 @@ Task<> serve_as_writer(Port<std::vector<Packet>, Written> host, std::unique_ptr<
 
 }  // namespace
 
-EmbeddedBackend::~EmbeddedBackend() {
-  std::error_code ignored;
-  if (config_.is_in_memory() && !folder_.empty()) std::filesystem::remove_all(scratch_folder_, ignored);
-}
-
 std::filesystem::path EmbeddedBackend::make_folder() const {
+  if (config_.is_in_memory() && continues_) {
+    std::error_code absent;
+    if (const std::filesystem::directory_iterator left(scratch_folder_, absent); left != end(left)) return left->path();
+  }
   // Each host's memory has a path of its own, since readers may still have the last one's open.
   auto folder = config_.is_in_memory() ? scratch_folder_ / std::to_string(Clock::now().time_since_epoch().count())
                                        : state_folder(config_.state_name) / "store";

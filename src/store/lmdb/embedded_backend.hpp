@@ -10,10 +10,10 @@ namespace brood::detail {
 /// The store as its host has it. Requests gather while the writer thread is busy with one group, and form the next.
 class EmbeddedBackend final : public Backend {
  public:
-  /// A store in memory lives in `scratch_folder`. Neither kind is opened until it is used.
-  EmbeddedBackend(StoreConfig config, std::filesystem::path scratch_folder)
-      : config_(std::move(config)), scratch_folder_(std::move(scratch_folder)) {}
-  ~EmbeddedBackend() override;
+  /// A store in memory lives in `scratch_folder`. It begins empty, unless it `continues` what the last host has left
+  /// there. Neither kind is opened until it is used.
+  EmbeddedBackend(StoreConfig config, std::filesystem::path scratch_folder, bool continues)
+      : config_(std::move(config)), scratch_folder_(std::move(scratch_folder)), continues_(continues) {}
 
  private:
   struct Group {
@@ -32,6 +32,7 @@ class EmbeddedBackend final : public Backend {
 
   StoreConfig config_;
   std::filesystem::path scratch_folder_;
+  bool continues_;
   /// Empty until it is open.
   std::filesystem::path folder_;
   std::optional<RecordReader> reader_;
