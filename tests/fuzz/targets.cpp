@@ -4,8 +4,11 @@
 
 #include <brood/brood.hpp>
 
+#include "app/config/date_format.hpp"
 #include "app/config/env_file.hpp"
+#include "app/config/package.hpp"
 #include "app/config/shell_words.hpp"
+#include "app/config/yaml.hpp"
 #include "app/control/control_request.hpp"
 #include "app/control/prometheus.hpp"
 #include "base/units.hpp"
@@ -202,6 +205,11 @@ void fuzz_store_packet(std::string_view bytes) {
 void fuzz_settings(std::string_view bytes) {
   unless_refused([&] { return app::parse_env_file(bytes, "a file"); });
   unless_refused([&] { return app::split_shell_words(bytes, Env().set("A", "b c")); });
+  unless_refused([&] { return app::split_shell_steps(bytes); });
+  unless_refused([&] { return app::parse_yaml(std::string(bytes), "a file"); });
+  app::split_pm2_words(bytes);
+  app::parse_npmrc(bytes, Env().set("A", "b"));
+  app::format_date(bytes);
   unless_refused([&] { return detail::parse_duration(bytes); });
   unless_refused([&] { return detail::parse_size(bytes); });
   unless_refused([&] { return detail::RedisUrl::parse(bytes); });
@@ -248,7 +256,8 @@ std::span<const FuzzTarget> fuzz_targets() {
        {"\4\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\1\0\0\0\1\0\0\0\xFF\xFF\xFF\xFFk7"sv}},
       {"settings",
        fuzz_settings,
-       {"export A='b\nc' # d\nB=\"e\\n\"", "node \"${A:-b}\" $A", "1.5ms", "redis://u:p%41@[::1]:1/2"}},
+       {"export A='b\nc' # d\nB=\"e\\n\"", "node \"${A:-b}\" $A", "1.5ms", "a: &b [1, {<<: *b}]", "(a; b) && c",
+        "[at] YY", "redis://u:p%41@[::1]:1/2"}},
   };
   return targets;
 }

@@ -130,7 +130,7 @@ TEST(StartScript, SeesThroughVariablesAndOtherScripts) {
   EXPECT_EQ(start.env.get("A"), "1");
   EXPECT_EQ(start.env.get("B"), "x y");
   EXPECT_EQ(start.package_name, "shop");
-  EXPECT_THAT(start.caveats, ElementsAre(HasSubstr("prestart")));
+  EXPECT_THAT(start.build, HasSubstr("tsc"));
 }
 
 TEST(StartScript, FindsAPackagesOwnProgramsAndNpmsDefaults) {
@@ -146,7 +146,7 @@ TEST(StartScript, FindsAPackagesOwnProgramsAndNpmsDefaults) {
 
 TEST(StartScript, RefusesWhatWouldSwallowTheChannel) {
   const TempFolder package;
-  const std::map<std::string, std::string> causes{{"tsc && node dist/app.js", "'&' needs a shell"},
+  const std::map<std::string, std::string> causes{{"node app.js | tee log", "'|' needs a shell"},
                                                   {"nodemon app.js", "as its own child"},
                                                   {"node --watch app.js", "as its own child"},
                                                   {"npm start", "in a circle"},

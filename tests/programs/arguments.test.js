@@ -42,7 +42,7 @@ test('files, columns and ids may look like lists, commands or the end of one', (
   assert.equal(run(here, 'search', '++', '-c', '[a]', '--id', '[1,2]').stdout, '[a],status\n"[1,2]",{}\n');
   assert.equal(run(here, 'search', '--output=', '++', '--column=status', '--id={}').stdout, '[a],status\n"[1,2]",{}\n');
   assert.match(run(here, 'stop', '++').stderr, /no app named \+\+:/);
-  assert.match(run(here, 'stop', 'a', '[b]').stderr, /not expected: \[b\] /);
+  assert.match(run(here, 'why', 'a', '[b]').stderr, /not expected: \[b\] /);
 });
 
 test('no message shows the password of a URL, wherever it is put and however it is mistyped', (t) => {

@@ -34,7 +34,7 @@ test('an app is detached, shown, followed and stopped by name', async (t) => {
   assert.ok(!isRunning(status.pid));
   assert.equal(await follower.ended, 0);
   assert.match(fs.readFileSync(status.log, 'utf8'), /asked \/first/);
-  assert.match((await here.run('reload', 'api')).output, /no app named api: these are running: api-2/);
+  assert.match((await here.run('reload', 'api')).output, /api is not running: `brood start api` starts it/);
 });
 
 test('--detach fails with the error of an app that does not come up', async (t) => {
