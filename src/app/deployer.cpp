@@ -49,6 +49,7 @@ Task<std::string> Deployer::deploy(Deploy request) {
     if (calls_off) co_return fmt::format("the reload of {} was called off", name_);
     co_return co_await carry_out(request, std::move(turn));
   } catch (const detail::RolloutError& error) {
+    if (supervisor_->is_vacated()) throw;  // The next supervisor is asked instead.
     failure = error;
   } catch (const std::exception& error) {
     // Nothing was started, so no worker runs it.

@@ -227,8 +227,9 @@ void RunningApp::warn_of_heap_limits() {
 }
 
 Task<> RunningApp::reload_unasked(Deploy::Kind kind) {
+  const Deploy request{.kind = kind};
   try {
-    co_await deploy({.kind = kind});
+    co_await deploy(request);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is in the log.
   }
 }

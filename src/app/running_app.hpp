@@ -48,6 +48,7 @@ class RunningApp final : public ManagedApp {
   Task<std::string> scale(unsigned workers) override { return deployer_.scale(workers); }
   Task<std::string> upgrade(std::string program) override;
   void stop() override;
+  [[nodiscard]] bool has_moved() const noexcept override { return has_handed_over_; }
   [[nodiscard]] AppStatus status() const override;
   [[nodiscard]] std::string unit() const override { return systemd_unit(config()); }
   [[nodiscard]] detail::Supervisor& supervisor() noexcept override { return supervisor_; }

@@ -42,6 +42,7 @@ Task<std::string> RunningApp::upgrade(std::string program) {
   } catch (const Error& error) {
     successor_.reset();
     primary_.end_loan();
+    if (supervisor_.is_stopping()) throw;
     const std::string cause = error.what();
     const auto line = "the upgrade failed, and the old supervisor goes on: " + cause.substr(0, cause.find('\n'));
     log_.warn(line);

@@ -136,8 +136,8 @@ Task<> Supervisor::came_up() {
 }
 
 void Supervisor::refuse_if_stopping() const {
-  if (is_stopping()) throw RolloutError("is stopping", "its workers can no longer be changed");
   if (is_vacated_) throw RolloutError("has moved to a new supervisor", "ask again");
+  if (is_stopping()) throw RolloutError("is stopping", "its workers can no longer be changed");
 }
 
 Task<Supervisor::Turn> Supervisor::take_turn() {

@@ -72,6 +72,7 @@ class Supervisor {
   [[nodiscard]] const Fleet& fleet() const noexcept { return core_.fleet(); }
   [[nodiscard]] const Supervision& rules() const noexcept { return fleet().slots().front().release->rules; }
   [[nodiscard]] const std::list<WorkerDriver>& drivers() const noexcept { return drivers_; }
+  [[nodiscard]] bool is_vacated() const noexcept { return is_vacated_; }
   [[nodiscard]] bool is_changing() const noexcept { return *is_turn_taken_; }
   [[nodiscard]] bool is_stopping() const noexcept {
     return has_begun_to_stop_ || stop_signal_.has_value() || fleet().is_hopeless() ||

@@ -56,7 +56,7 @@ test("each command's help opens with an example, and is in the man page and the 
     assert.match(run(command, '--help').split('\n')[2], new RegExp(`brood ${command}`));
     assert.ok(run('man').includes(`.SS brood ${command}\n`));
   }
-  assert.equal(complete('brood re'), 'reload restart');
+  assert.equal(complete('brood re'), 'reload restart resurrect');
   assert.equal(complete('brood cluster --sti'), '--sticky');
 });
 

@@ -158,3 +158,35 @@ test('an upgrade is refused if it would change a setting that a reload cannot', 
   assert.equal(code, 1);
   assert.match(output, /cannot change the store/);
 });
+
+test('a command that comes in the middle is carried out by the new supervisor, and a stop calls the upgrade off', async (t) => {
+  const source = `const wait = () => (require('fs').existsSync('hold') ? setTimeout(wait, 5) : require('http').createServer().listen(0)); console.log('begun'); wait()`;
+  const here = site(t, { 'app.js': source });
+  await here.detach('-w1', '--drain-timeout', '1s', 'app.js');
+  const [{ log }] = await here.status();
+  const starts = () => fs.readFileSync(log, 'utf8').split('begun').length;
+  const begin = async () => {
+    const before = starts();
+    here.write('hold', '');
+    const upgrading = here.launch(['upgrade']);
+    await until(() => starts() > before);
+    return { upgrading };
+  };
+  const first = await begin();
+  const control = net.connect(path.join(here.cwd, '.brood/run/app.sock'));
+  t.after(() => control.destroy());
+  control.write('{"command":"scale","workers":3}\n');
+  const answer = once(readline.createInterface(control), 'line');
+  const scaling = here.start(['scale', '2']);
+  await here.status();
+  fs.rmSync(path.join(here.cwd, 'hold'));
+  assert.equal((await first.upgrading).code, 0);
+  assert.equal(JSON.parse(await answer).moved, true);
+  assert.equal(await scaling.ended, 0, scaling.output);
+  assert.equal((await here.workers()).length, 2);
+
+  const second = await begin();
+  await here.succeed('stop');
+  assert.equal((await second.upgrading).code, 1);
+  assert.deepEqual(await here.status(), []);
+});

@@ -5,7 +5,7 @@
 namespace brood::app {
 
 /// What a command asks of a supervisor, as a line of JSON. The answer is `{result}` or `{error}`. A `stop` gets a
-/// second result at its end.
+/// second result at its end. An error with `moved: true` is from a supervisor that has been upgraded meanwhile.
 struct ControlRequest {
   std::string command{};
   /// For `reload`, `restart` and `rollback`.

@@ -92,7 +92,7 @@ Task<> serve_client(Stream stream, ManagedApp& app) {
         auto result = co_await perform(client, request, app);
         send_result(client, std::move(result));
       } catch (const std::exception& error) {
-        client.send(Object{{"error", error.what()}});
+        client.send(Object{{"error", error.what()}, {"moved", app.has_moved()}});
       }
       if (request.command == "stop")
         on_stopped = app.stopped.subscribe([&](const std::string& cuts) { send_if_there(client, cuts); });

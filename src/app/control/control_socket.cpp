@@ -8,11 +8,26 @@
 #include "base/runtime_folder.hpp"
 
 namespace brood::app {
+namespace {
+
+Task<AppConnection> connect_at(std::filesystem::path socket) {
+  auto stream = co_await brood::connect({.path = socket.native()});
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  getsockopt(stream.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  co_return AppConnection{name_of_app_at(socket), socket, peer.pid, Channel(std::move(stream))};
+}
+
+}  // namespace
 
 Task<Value> AppConnection::ask(const ControlRequest& request) {
   channel.send(Value(request));
   auto reply = co_await channel.receive();
   if (!reply) throw Error(std::errc::not_connected, name, "", "it has stopped");
+  if (reply->value["moved"] == true) {
+    *this = co_await connect_at(socket);
+    co_return co_await ask(request);
+  }
   if (reply->value["error"].is<std::string>())
     throw Error(std::errc::operation_canceled, name, "", reply->value["error"].get<std::string>());
   co_return reply->value["result"];
@@ -26,11 +41,7 @@ Task<std::vector<AppConnection>> connect_to_apps() {
   std::vector<AppConnection> apps;
   for (const auto& path : sockets) {
     try {
-      auto stream = co_await brood::connect({.path = path.native()});
-      ucred peer{};
-      socklen_t size = sizeof peer;
-      getsockopt(stream.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-      apps.push_back({name_of_app_at(path), peer.pid, Channel(std::move(stream))});
+      apps.push_back(co_await connect_at(path));
     } catch (const Error& error) {
       const bool is_stale =
           error.code() == std::errc::connection_refused || error.code() == std::errc::no_such_file_or_directory;

@@ -2,6 +2,8 @@
 
 // Each running app has a socket named after it in the user's runtime folder.
 
+#include <filesystem>
+
 #include <brood/ipc/channel.hpp>
 
 #include "app/control/control_request.hpp"
@@ -10,10 +12,11 @@ namespace brood::app {
 
 /// The asking end of a control socket.
 struct AppConnection {
-  /// Throws the supervisor's own words if it refuses.
+  /// Throws the supervisor's own words if it refuses. It follows an app that is upgraded meanwhile.
   Task<Value> ask(const ControlRequest& request);
 
   std::string name;
+  std::filesystem::path socket;
   pid_t pid;
   Channel channel;
 };

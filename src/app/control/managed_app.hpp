@@ -39,6 +39,8 @@ class ManagedApp {
   /// For good: `resurrect` does not undo it.
   virtual void stop() = 0;
 
+  /// An upgrade has given the app to another supervisor.
+  [[nodiscard]] virtual bool has_moved() const noexcept = 0;
   [[nodiscard]] virtual AppStatus status() const = 0;
   [[nodiscard]] virtual std::string unit() const = 0;
   [[nodiscard]] virtual detail::Supervisor& supervisor() noexcept = 0;

@@ -24,9 +24,9 @@ Task<std::string> revive(KnownApp& app, bool keeps_schedule) {
 }
 
 Task<std::string> stop_supervisor(AppConnection& app) {
-  auto ended = detail::process_ended(app.pid);
   const ControlRequest request{.command = "stop"};
   co_await app.ask(request);
+  auto ended = detail::process_ended(app.pid);
   const auto last = co_await app.channel.receive();
   const auto cuts = last ? last->value["result"].as<std::string>() : "";
   co_await ended;

@@ -39,7 +39,7 @@ pid_t run_successor(std::string program, int link, const Handover& handover) {
 
 Task<> fail_if_stopped(detail::Supervisor& supervisor) {
   while (!supervisor.is_stopping()) co_await supervisor.next_step();
-  throw Error(std::errc::operation_canceled, "it was called off", "", "the app is stopping");
+  throw Error(std::errc::operation_canceled, "the upgrade was called off", "", "the app is stopping");
 }
 
 Task<> give_up_clients(detail::Primary& primary) {
