@@ -15,8 +15,8 @@ struct LogsArguments {
 };
 
 void print_lines(const std::string& label, std::string lines) {
-  if (label.empty() || lines.empty()) return print(lines);
-  lines.pop_back();
+  if (lines.empty()) return;
+  if (lines.ends_with('\n')) lines.pop_back();
   print(label + detail::replace_all(lines, "\n", "\n" + label) + "\n");
 }
 

@@ -68,7 +68,10 @@ RunningApp::RunningApp(const AppStart& start)
     notice->on([this](const std::string& line) { log_.warn(line); });
   supervisor_.events.gone.on([this](const detail::WorkerPtr& worker) { history_.add_departure(worker); });
   supervisor_.events.stopping.on([this] {
-    if (!has_app()) return primary_.set_active(false);
+    if (!has_app()) {
+      primary_.set_active(false);
+      return;
+    }
     invocation_.manager.notify("STOPPING=1");
     if (!outlasting_.empty()) predecessor_->hurry();
   });

@@ -14,7 +14,7 @@ class ShellNesting {
     const char last = std::exchange(last_, letter);
     const char open = open_.empty() ? ')' : open_.back();
     is_after_here_document_ |= letter == '\n' && announces_here_document_;
-    if (!open_.empty() && letter == (open == arithmetic ? ')' : open)) {
+    if (is_closed_by(letter)) {
       open_.pop_back();
     } else if (open == '\'' || open == '\n') {
       return 1;
@@ -49,6 +49,10 @@ class ShellNesting {
 
  private:
   static constexpr char arithmetic = '+';
+
+  [[nodiscard]] bool is_closed_by(char letter) const noexcept {
+    return !open_.empty() && letter == (open_.back() == arithmetic ? ')' : open_.back());
+  }
 
   void take_in_command(std::string_view text, char last) {
     if (text.front() == '#' && std::string_view(" \t\n;&|(").find(last) != std::string_view::npos) open_ += '\n';

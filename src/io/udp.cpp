@@ -20,8 +20,11 @@ class UdpSocket::State {
     token = lease->connection_token(-1);
     lease->on_revoked = [this] {
       // A supervisor has stopped it reading by now, and gives it time to answer what it has read.
-      if (may_read()) return close();
-      closing = set_timeout([this] { close(); }, time_to_answer);
+      if (may_read()) {
+        close();
+      } else {
+        closing = set_timeout([this] { close(); }, time_to_answer);
+      }
     };
   }
 

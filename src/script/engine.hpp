@@ -81,8 +81,8 @@ class Engine {
     HostFunction function;
   };
 
-  static JSValueRef call_host(JSContextRef, JSObjectRef function, JSObjectRef, size_t count, const JSValueRef* args,
-                              JSValueRef* exception);
+  static JSValueRef call_host(JSContextRef /*context*/, JSObjectRef function, JSObjectRef /*self*/, size_t count,
+                              const JSValueRef* args, JSValueRef* exception);
   void check_after(double seconds);
   JSObjectRef object_of(JSValueRef value) { return JSValueToObject(context_, value, nullptr); }
 

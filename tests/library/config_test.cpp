@@ -72,7 +72,7 @@ TEST(DateFormat, AgreesWithStrftime) {
   check_property([](std::uint32_t seconds) {
     const std::time_t time = seconds;
     std::tm local{};
-    localtime_r(&time, &local);
+    (void)localtime_r(&time, &local);
     std::string expected(64, '\0');
     expected.resize(std::strftime(expected.data(), expected.size(), "%a %d %b %Y at %H:%M:%S %I%p %z", &local));
     RC_ASSERT(app::format_date("ddd DD MMM YYYY [at] HH:mm:ss hhA ZZ", std::chrono::system_clock::from_time_t(time)) ==

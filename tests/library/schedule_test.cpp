@@ -82,6 +82,7 @@ std::vector<Duration> delays_under(const detail::RestartRules& rules, const std:
   detail::RestartPolicy policy(1);
   policy.app_came_up();
   std::vector<Duration> delays;
+  delays.reserve(uptimes.size());
   for (const auto uptime : uptimes)
     delays.push_back(policy.after_death(0, {.uptime = uptime, .was_ready = true, .exit_code = 1}, rules).value_or(-1s));
   return delays;

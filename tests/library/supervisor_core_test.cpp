@@ -340,11 +340,15 @@ struct Trial {
     TimePoint now;
     detail::Probation probation(5s, now);
     probation.record({.requests_per_second = rate}, now);
-    for (double due = 0; !probation.ended_at() && !probation.failure();) {
+    double due = 0;
+    while (!probation.ended_at() && !probation.failure()) {
       detail::Probation::Sample sample{.requests_per_second = rate};
-      for (due += rate / 20; due >= 1; --due) {
+      due += rate / 20;
+      while (due >= 1) {
+        --due;
         const auto client = random() % is_on_new.size();
-        const double failing = now - TimePoint() > outage_at ? 1 : (is_on_new[client] ? new_failures : old_failures);
+        double failing = is_on_new[client] ? new_failures : old_failures;
+        if (now - TimePoint() > outage_at) failing = 1;
         const bool fails = by_client ? static_cast<double>(client) < failing * is_on_new.size() : chance(failing);
         (is_on_new[client] ? sample.fresh : sample.old).add({1, 1, fails ? 1.0 : 0.0});
         if (chance(probation.close_rate())) is_on_new[client] = chance(probation.share());

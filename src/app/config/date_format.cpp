@@ -57,7 +57,7 @@ std::string format_date(std::string_view format, std::chrono::system_clock::time
   const auto seconds = std::chrono::system_clock::to_time_t(time);
   const auto milliseconds = time.time_since_epoch() / std::chrono::milliseconds(1) % 1000;
   std::tm local{};
-  localtime_r(&seconds, &local);
+  (void)localtime_r(&seconds, &local);
   std::string text;
   for (std::size_t length = 0; !format.empty(); format.remove_prefix(length)) {
     length = date_field_length(format);

@@ -59,6 +59,7 @@ class AppReader {
     if (keys_.flag({"append_env_to_name"}) == true && !env_name.empty()) options_.name += "-" + env_name;
     read_identity();
     read_variables(env_name, deploy_env);
+    read_variable_sources();
     read_mode();
     read_program();
     read_life();
@@ -87,7 +88,10 @@ class AppReader {
 
   void read_variables(const std::string& env_name, const Value& deploy_env) {
     const auto set = [this](const Value& variables) {
-      if (!variables.is<Object>()) return note(fmt::format("{} sets no variables", to_json(variables)));
+      if (!variables.is<Object>()) {
+        note(fmt::format("{} sets no variables", to_json(variables)));
+        return;
+      }
       for (const auto& [name, value] : variables.get<Object>()) options_.env.set(name, text_of(value));
     };
     keys_.take_if_set({"env"}, set);
@@ -99,8 +103,14 @@ class AppReader {
     for (const auto& [key, value] : Object(keys_.unread())) {
       if (key.starts_with("env_") && value.is<Object>()) keys_.take({key}, [](const Value&) {});
     }
+  }
+
+  void read_variable_sources() {
     keys_.take_if_set({"filter_env"}, [&](const Value& value) {
-      if (value == true) return note("filter_env: true withholds nothing, as in pm2; list the names");
+      if (value == true) {
+        note("filter_env: true withholds nothing, as in pm2; list the names");
+        return;
+      }
       for (const auto& part : as_list(value))
         options_.withheld_variables.push_back(value.is<Array>() ? "*" + text_of(part) + "*" : text_of(part));
     });

@@ -102,6 +102,14 @@ Words instead_of_pm2(std::span<const std::string> words) {
   return advice;
 }
 
+std::string watched_script(std::string script, const Package& package) {
+  const auto& main = package.manifest["main"];
+  if (script == ".") script = main.is<std::string>() ? main.get<std::string>() : "index.js";
+  if (is_directory(package.folder / script)) script = fs::path(script) / "index.js";
+  if (!exists(package.folder / script) && exists(package.folder / (script + ".js"))) script += ".js";
+  return script;
+}
+
 /// For nodemon and its like. `loader` is what Node needs for TypeScript.
 Words instead_of_watcher(std::span<const std::string> words, const Package& package, Words loader) {
   auto [flags, others] = LauncherWords(
@@ -120,11 +128,8 @@ Words instead_of_watcher(std::span<const std::string> words, const Package& pack
       node_args.push_back(value.empty() ? flag : std::string(flag).append("=").append(value));
     }
   }
-  const auto& main = package.manifest["main"];
-  if (others.empty() || others.front() == ".") others = {main.is<std::string>() ? main.get<std::string>() : "index.js"};
-  auto& script = others.front();
-  if (is_directory(package.folder / script)) script = fs::path(script) / "index.js";
-  if (!exists(package.folder / script) && exists(package.folder / (script + ".js"))) script += ".js";
+  if (others.empty()) others = {"."};
+  const auto& script = others.front() = watched_script(others.front(), package);
   if (script.ends_with(".ts")) node_args.insert(node_args.begin(), loader.begin(), loader.end());
   Words advice{"--watch"};
   if (!node_args.empty()) advice.insert(advice.end(), {"--node-args", join_shell_words(node_args)});

@@ -138,7 +138,7 @@ class Resolver {
   /// Keeps all the others for the build.
   Words last_step_of(const std::string& line) {
     const auto steps = refusing("cannot ", [&] { return split_shell_steps(line); });
-    const auto head = detail::trim(std::string_view(line.data(), steps.back().data()));
+    const auto head = detail::trim(std::string_view(line.begin(), line.begin() + (steps.back().data() - line.data())));
     EarlierStep earlier{
         head.ends_with("&&") ? std::string(detail::trim(head.substr(0, head.size() - 2))) : std::string(head) + " true",
         result_.folder, result_.env};

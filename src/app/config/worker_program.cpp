@@ -233,7 +233,7 @@ std::string usual_interpreter(const fs::path& script) {
 
 std::string find_node(const std::string& name) {
   if (auto path = detail::find_program(name, Env::current()))
-    return name.find('/') == std::string::npos ? std::move(*path) : pinned_to_release(*path).native();
+    return name.find('/') == std::string::npos ? *path : pinned_to_release(*path).native();
   throw Error(std::errc::no_such_file_or_directory, "cannot find", name,
               "install Node.js, or give its path with --node");
 }
