@@ -10,6 +10,10 @@ const { Program, brood, build, get, root, site, until } = require('./support');
 const isRoot = process.getuid() === 0;
 const [, , uid, gid, , home] = execFileSync('getent', ['passwd', 'nobody'], { encoding: 'utf8' }).split(':');
 
+// A Node in root's home cannot be run by anyone else.
+const isOpen = (folder) => folder === '/' || (fs.existsSync(folder) && fs.statSync(folder).mode & 1 && isOpen(path.dirname(folder)));
+if (isRoot) process.env.PATH = process.env.PATH.split(':').filter((folder) => isOpen(path.resolve(folder))).join(':');
+
 const describing = `const { store } = require('./brood');
   const { HOME, USER, LOGNAME, BROOD_STORE_SOCKET: socket } = process.env;
   const preloaded = Object.keys(require.cache).some((file) => file.includes('preload'));
