@@ -21,7 +21,9 @@ void add_supervisor_commands(CLI::App& brood, ExitCodes& exit) {
 
   auto* succeed = brood.add_subcommand("succeed")->group("");
   succeed->add_option("FD", given->number)->required();
-  succeed->callback([given, &exit] { exit.code = app::succeed_supervisor(given->number, parse_app_options); });
+  succeed->add_flag("--orphan", given->flag);
+  succeed->callback(
+      [given, &exit] { exit.code = app::succeed_supervisor(given->number, given->flag, parse_app_options); });
 
   auto* guard = brood.add_subcommand("guard")->group("");
   guard->add_option("APP", given->text)->required();

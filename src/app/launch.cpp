@@ -96,7 +96,8 @@ int revive_app(const std::filesystem::path& record_file, bool keeps_schedule, Op
   return guard_supervisors(apps, true, [] {});
 }
 
-int succeed_supervisor(int link, OptionParser parse_options) {
+int succeed_supervisor(int link, bool as_orphan, OptionParser parse_options) {
+  if (const pid_t child = as_orphan ? ::fork() : 0; child != 0) return child > 0 ? 0 : 1;
   return run([&]() -> Task<int> {
     Predecessor predecessor{Fd(link)};
     try {

@@ -13,7 +13,8 @@ int launch_apps(const AppSource& source, OptionParser parse_options);
 /// Detaches the app of that record again. With `keeps_schedule`, a job that has one waits for its time.
 int revive_app(const std::filesystem::path& record_file, bool keeps_schedule, OptionParser parse_options);
 
-/// Takes an app over from the supervisor at the other end of `link`.
-int succeed_supervisor(int link, OptionParser parse_options);
+/// Takes an app over from the supervisor at the other end of `link`. With `as_orphan` a child of this process does, and
+/// this one returns at once.
+int succeed_supervisor(int link, bool as_orphan, OptionParser parse_options);
 
 }  // namespace brood::app

@@ -136,8 +136,9 @@ test('the guardian of several apps follows each to its new supervisor', async (t
   assert.deepEqual(await here.status(), []);
 });
 
-test('a service manager is told the new main process', async (t) => {
-  const here = site(t, { 'app.js': serverSaying(1) });
+test('a service manager is told the new main process, which is no child of the old one', async (t) => {
+  const grandparent = "const above = require('fs').readFileSync(`/proc/${process.ppid}/status`, 'utf8').match(/PPid:\\s*(\\d+)/)[1]";
+  const here = site(t, { 'app.js': serverSaying('above', grandparent) });
   const socket = path.join(here.cwd, 'notify');
   const manager = new Program(t, 'socat', ['-u', `UNIX-RECV:${socket}`, 'STDOUT']);
   await until(() => fs.existsSync(socket));
@@ -145,7 +146,7 @@ test('a service manager is told the new main process', async (t) => {
   await upgrade(here);
   const [{ pid }] = await here.status();
   await until(() => !isRunning(server.process.pid));
-  assert.equal(await get(server.port), '1');
+  assert.notEqual(Number(await get(server.port)), server.process.pid);
   await here.succeed('stop');
   await manager.waitFor(`^READY=1MAINPID=${pid}STOPPING=1$`);
 });

@@ -5,7 +5,7 @@
 #include "supervise/supervisor.hpp"
 
 // An upgrade. The old supervisor runs `brood succeed FD` of the new binary, which inherits its descriptors. Over FD it
-// then gives three orders, as {"order": NAME, "detail": ...}, and each is answered with {} or {"error": TEXT}:
+// then gives three orders, as {"order": NAME, "detail": ...}, and each is answered with its "pid" and any "error":
 //
 //   prepare    read the `Handover`, and start nothing
 //   start      start workers, and answer when they could serve

@@ -73,9 +73,10 @@ Task<Value> Predecessor::next_order() {
   co_return message->value["detail"];
 }
 
-void Predecessor::send(const Value& message) {
+void Predecessor::send(Object message) {
+  message["pid"] = getpid();
   try {
-    link_.send(message);
+    link_.send(std::move(message));
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next wait finds that it has gone.
   }
 }

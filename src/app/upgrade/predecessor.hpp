@@ -26,7 +26,7 @@ class Predecessor {
  private:
   Task<Value> next_order();
   Task<> report_on_workers(detail::Primary& primary, detail::Supervisor& supervisor);
-  void send(const Value& message);
+  void send(Object message);
 
   Channel link_;
   Handover handover_;

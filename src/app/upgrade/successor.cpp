@@ -28,7 +28,11 @@ pid_t run_successor(std::string program, int link, const Handover& handover) {
   posix_spawnattr_setflags(&attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | group));
   std::string command = "succeed";
   auto number = std::to_string(link);
-  const std::array<char*, 4> words{program.data(), command.data(), number.data(), nullptr};
+  // systemd does not wait for a main process that was not its child when it was named: at a stop it kills it at once.
+  std::string orphan = "--orphan";
+  const bool tells_manager = !handover.invocation.manager.notify_socket.empty();
+  const std::array<char*, 5> words{program.data(), command.data(), number.data(),
+                                   tells_manager ? orphan.data() : nullptr, nullptr};
   pid_t pid = 0;
   const int code = posix_spawn(&pid, program.c_str(), &actions, &attributes, words.data(), environ);
   posix_spawnattr_destroy(&attributes);
@@ -104,6 +108,8 @@ Task<> Successor::order(std::string name, Value detail, Duration limit) {
     throw Error(std::errc::timed_out, "the new binary did not take over", "",
                 fmt::format("it gave no answer in {} s", detail::in_seconds(limit)));
   if (!*answer) throw Error(std::errc::broken_pipe, "reach", "the new supervisor");
+  if (const auto pid = (*answer)->value["pid"].as<std::optional<pid_t>>(); pid && *pid != pid_)
+    waitpid(std::exchange(pid_, *pid), nullptr, 0);
   if (const auto& cause = (*answer)->value["error"]; cause.is<std::string>())
     throw Error(std::errc::no_child_process, "the new binary did not take over", "", cause.get<std::string>());
 }
@@ -115,6 +121,7 @@ Task<std::string> Successor::dismiss(Duration patience) {
   co_await detail::process_ended(pid_);
   int status = 0;
   waitpid(pid_, &status, 0);
+  if (status == 0) co_return "has ended";
   if (WIFEXITED(status)) co_return fmt::format("exited with code {}", WEXITSTATUS(status));
   co_return "was killed by " + signal_name(WTERMSIG(status));
 }
