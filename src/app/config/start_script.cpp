@@ -57,7 +57,7 @@ class Resolver {
     if (!line.empty()) words = last_step_of(line);
     result_.line_has_steps = !earlier_.empty();
     for (int step = 0; unwrap(words); ++step) {
-      if (step == most_indirections) refuse("its scripts call each other in a circle");
+      if (step > most_indirections) refuse("its scripts call each other in a circle");
     }
     if (const auto advice = advise_on_launcher(words, Package::around(result_.folder))) refuse_launcher(*advice);
     const auto program = words.front();
