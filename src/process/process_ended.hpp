@@ -1,9 +1,11 @@
 #pragma once
 
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <brood/base/fd.hpp>
+#include <brood/process/child_process.hpp>
 
 #include "core/fd_watcher.hpp"
 
@@ -15,6 +17,12 @@ inline Task<> process_ended(pid_t pid) {
   if (!process) co_return;
   FdWatcher watcher(process.get());
   co_await watcher.readable();
+}
+
+/// For a child that the library did not launch.
+inline ExitStatus from_wait_status(int status) noexcept {
+  if (WIFEXITED(status)) return {.code = WEXITSTATUS(status)};
+  return {.signal = WTERMSIG(status)};
 }
 
 }  // namespace brood::detail

@@ -138,7 +138,8 @@ class Resolver {
   /// Keeps all the others for the build.
   Words last_step_of(const std::string& line) {
     const auto steps = refusing("cannot ", [&] { return split_shell_steps(line); });
-    const auto head = detail::trim(std::string_view(line.begin(), line.begin() + (steps.back().data() - line.data())));
+    const auto last_begins = static_cast<std::size_t>(steps.back().data() - line.data());
+    const auto head = detail::trim(std::string_view(line).substr(0, last_begins));
     EarlierStep earlier{
         head.ends_with("&&") ? std::string(detail::trim(head.substr(0, head.size() - 2))) : std::string(head) + " true",
         result_.folder, result_.env};

@@ -18,6 +18,7 @@
 #include <brood/core/timer.hpp>
 
 #include "app/logs/log_format.hpp"
+#include "process/process_ended.hpp"
 
 namespace brood::app {
 namespace {
@@ -181,23 +182,21 @@ class Guardian {
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
       take_pending_news();
       const auto child = std::ranges::find(children_, pid, &Child::pid);
-      if (child != children_.end()) on_exit(*child, status);
+      if (child != children_.end()) on_exit(*child, detail::from_wait_status(status));
     }
   }
 
-  void on_exit(Child& child, int status) {
+  void on_exit(Child& child, const ExitStatus& status) {
     child.pid = 0;
     child.is_ready = false;
-    const bool was_stopped = WIFEXITED(status) && (status == 0 || WEXITSTATUS(status) == stopped_by_force);
-    const auto ending = WIFEXITED(status) ? fmt::format("exited with code {}", WEXITSTATUS(status))
-                                          : "was killed by " + signal_name(WTERMSIG(status));
+    const bool was_stopped = status.ok() || status.code == stopped_by_force;
+    const auto ending = status.to_string();
     if (!was_stopped && child.has_come_up && !stopping_ && !detach_ && children_.size() > 1) {
       restart_later(child, ending);
       return;
     }
-    has_failed_ |= status != 0;
-    if (!stopping_ && WIFSIGNALED(status))
-      tell_operator(fmt::format("the supervisor of {} {}", child.app->name, ending));
+    has_failed_ |= !status.ok();
+    if (!stopping_ && status.signal) tell_operator(fmt::format("the supervisor of {} {}", child.app->name, ending));
   }
 
   static void restart_later(Child& child, std::string_view ending) {

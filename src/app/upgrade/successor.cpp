@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 #include <spawn.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <brood/core/join.hpp>
-#include <brood/core/signal.hpp>
 
 #include "base/seconds.hpp"
+#include "io/pairs.hpp"
 #include "process/process_ended.hpp"
 
 namespace brood::app {
@@ -54,10 +53,8 @@ Task<> give_up_clients(detail::Primary& primary) {
 }  // namespace
 
 Successor::Successor(const std::string& program, Handover handover) : handover_(std::move(handover)) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw last_error("cannot run", program);
-  const Fd theirs(ends[1]);
-  link_ = Channel(Stream(Fd(ends[0])));
+  auto [own, theirs] = detail::open_socket_pair();
+  link_ = Channel(Stream(std::move(own)));
   pid_ = run_successor(program, theirs.get(), handover_);
 }
 
@@ -121,9 +118,7 @@ Task<std::string> Successor::dismiss(Duration patience) {
   co_await detail::process_ended(pid_);
   int status = 0;
   waitpid(pid_, &status, 0);
-  if (status == 0) co_return "has ended";
-  if (WIFEXITED(status)) co_return fmt::format("exited with code {}", WEXITSTATUS(status));
-  co_return "was killed by " + signal_name(WTERMSIG(status));
+  co_return status == 0 ? "has ended" : detail::from_wait_status(status).to_string();
 }
 
 Task<> Successor::stopping() {
