@@ -195,3 +195,24 @@ test('resurrect keeps to the last good release, and names a record that it canno
   assert.match(output, /torn\.record: it is damaged/);
   assert.equal(await here.ask('app'), 'good');
 });
+
+test('resurrect skips an app that a service manager has run since', async (t) => {
+  const here = machine(t, idlers('a'));
+  await here.apply();
+  await here.succeed('shutdown');
+  const service = here.start(['cluster', ...QUICK, 'apps.json'], { env: { NOTIFY_SOCKET: path.join(here.cwd, 'notify') } });
+  await service.waitFor(/a is running/);
+  await service.stop();
+  await here.command(['resurrect']);
+  assert.deepEqual(await here.states(), { a: 'down' });
+});
+
+test("Brood's own options are keys of the file", async (t) => {
+  const source = "require('http').createServer((q, r) => (console.log('asked', q.url), r.end(String(process.pid)))).listen(0)";
+  const here = machine(t, [{ name: 'a', script: 'a.js', instances: 2, sticky: 'ip', health: '/up', store: 'memory' }], { 'a.js': source });
+  await here.apply();
+  assert.equal((await here.status('a'))[0].store, 'memory');
+  await until(async () => /asked \/up/.test(await here.succeed('logs', 'a')));
+  const first = await here.ask('a');
+  for (let round = 0; round < 12; round++) assert.equal(await here.ask('a'), first);
+});

@@ -161,4 +161,5 @@ test('watch and ignore_watch are taken as written', async (t) => {
   const seen = await app.seen(3).finally(() => clearInterval(touching));
   assert.deepEqual(seen.slice(0, 3).map(({ env }) => env.name).sort(), ['off', 'on', 'on']);
   assert.notEqual(app.read('dist/a.txt'), '');
+  if (!pm2) assert.deepEqual([...new Set((await app.succeed('logs', 'on')).match(/[\w.]+(?= has changed)/g))], ['a.txt']);
 });

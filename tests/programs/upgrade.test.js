@@ -146,7 +146,9 @@ test('a service manager is told the new main process, which is no child of the o
   await upgrade(here);
   const [{ pid }] = await here.status();
   await until(() => !isRunning(server.process.pid));
-  assert.notEqual(Number(await get(server.port)), server.process.pid);
+  const above = await get(server.port);
+  assert.match(above, /^\d+$/);
+  assert.notEqual(Number(above), server.process.pid);
   await here.succeed('stop');
   await manager.waitFor(`^READY=1MAINPID=${pid}STOPPING=1$`);
 });
