@@ -1,5 +1,9 @@
 // The commands that change what apps do.
 
+#include <fmt/core.h>
+
+#include <charconv>
+
 #include <brood/core/loop.hpp>
 #include <brood/core/signal.hpp>
 
@@ -36,6 +40,16 @@ DeployArguments& make_deploy_command(CLI::App& command, ExitCodes& exit) {
   return *arguments;
 }
 
+/// "10%", as 0.1.
+double parse_share(const std::string& text, double most) {
+  double percent = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), percent);
+  if (error != std::errc() || std::string_view(end) != "%" || !(percent >= 0.1 && percent <= most))
+    throw Error(std::errc::invalid_argument, "cannot read", "'" + text + "'",
+                fmt::format("write a share like 10%, from 0.1% to {}%", most));
+  return percent / 100;
+}
+
 void add_deploy_commands(CLI::App& brood, ExitCodes& exit) {
   const auto add_rolling = [](CLI::App& command, DeployArguments& arguments) {
     command.add_flag("--rolling", arguments.request.rolling, "One worker at a time, to save memory");
@@ -49,8 +63,16 @@ void add_deploy_commands(CLI::App& brood, ExitCodes& exit) {
   add_rolling(reload, of_reload);
   reload.add_flag("--force", of_reload.request.force, "No probation, and the new code may drop a port");
   add_update(reload, of_reload);
+  add_parsed(reload, "--canary", "SHARE", "Give the new code this much of the traffic, as in 10%, and return",
+             [&of_reload](const std::string& text) { of_reload.request.share = parse_share(text, 99); })
+      ->excludes("--rolling");
 
-  auto& rollback = add_command(brood, "rollback", "Return an app to its previous release, or call off a reload",
+  auto& promote = add_command(brood, "promote", "Give a canary all of the traffic", "brood promote api");
+  auto& of_promote = make_deploy_command(promote, exit);
+  add_parsed(promote, "--to", "SHARE", "Only this much of it, as in 50%",
+             [&of_promote](const std::string& text) { of_promote.request.share = parse_share(text, 100); });
+
+  auto& rollback = add_command(brood, "rollback", "Return an app to its previous release, or end a reload or canary",
                                "brood rollback api");
   add_rolling(rollback, make_deploy_command(rollback, exit));
 

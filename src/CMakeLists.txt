@@ -11,7 +11,7 @@ function(brood_library_part name)
   target_link_libraries(brood_${name} PUBLIC brood::brood PRIVATE PkgConfig::libuv fmt::fmt)
 endfunction()
 
-brood_sources(sources base core io value ipc process thread cluster http pool batch supervise)
+brood_sources(sources base core io value ipc process thread http front cluster pool batch supervise)
 add_library(brood_library STATIC ${sources})
 add_library(brood::brood ALIAS brood_library)
 brood_configure(brood_library)

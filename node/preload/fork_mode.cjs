@@ -4,6 +4,7 @@
 const fs = require('node:fs');
 const net = require('node:net');
 const util = require('node:util');
+const { declareKind } = require('./dispatch.cjs');
 const { exclusiveServers } = require('./servers.cjs');
 const { keepSocketFile } = require('./socket_files.cjs');
 
@@ -55,7 +56,9 @@ function holdPortsInSupervisor(send) {
     const hasFile = addressType === -1 && given[0] !== '\0';
     const query = { address: hasFile ? require('node:path').resolve(given) : given, port, addressType, backlog, flags, index: 0, data: this._getServerData?.() ?? null };
     const standIn = (this._handle = standInFor(query));
+    const answered = declareKind(this, query);
     questions.set(nextSeq, ({ errno, key, data }, shared) => {
+      answered();
       const wasClosed = this._handle !== standIn;
       if (errno || shared) standIn.close();
       if (errno) return wasClosed || ((this._handle = null), this.emit('error', listenError(errno, query)));

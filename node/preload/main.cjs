@@ -34,7 +34,9 @@ function watchSharedSockets() {
   const getServer = Reflect.get(cluster, '_getServer');
   Reflect.set(cluster, '_getServer', (/** @type {any} */ owner, /** @type {any} */ query, /** @type {Function} */ done) => {
     process.channel?.ref();
+    const answered = require('./dispatch.cjs').declareKind(owner, query);
     getServer.call(cluster, owner, query, (/** @type {number} */ errno, /** @type {any} */ handle) => {
+      answered();
       if (!errno && query.addressType === -1) require('./socket_files.cjs').keepSocketFile(query.address);
       if (!errno && typeof query.addressType === 'string') require('./datagrams.cjs').share(owner, handle);
       done(errno, handle);
@@ -80,6 +82,7 @@ function start() {
   const report = () => tellPrimary({ cmd: 'NODE_BROOD_REPORT', body: { ...traffic.report(), ...drainReport() } });
   /** @type {NodeJS.EventEmitter} */ (process).prependListener('internalMessage', (/** @type {PrimaryMessage} */ { cmd, body }, /** @type {unknown} */ handle) => {
     if (cmd === 'NODE_BROOD_PROFILE') takeProfile(body, handle);
+    if (cmd === 'NODE_BROOD_DISPATCH') require('./dispatch.cjs').openChannel(body, handle);
     if (cmd === 'NODE_BROOD_DRAIN') drain(body, report);
     if (cmd !== 'NODE_BROOD_POLL') return;
     traffic.follow(body);

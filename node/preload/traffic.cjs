@@ -8,12 +8,19 @@ const usedIn = Symbol('brood.usedIn');
 const pipelines = Symbol('brood.pipelines');
 /** How many of a connection's requests have no answer yet. */
 const open = Symbol('brood.open');
+/** Its requests are sent by the supervisor, which moves clients by itself. */
+const dispatched = Symbol('brood.dispatched');
+const beganAt = Symbol('brood.beganAt');
+
+/** As in src/base/latency_histogram.hpp. */
+const LATENCY_BOUNDS = [0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, Infinity];
 
 /**
- * @typedef {import('node:http').ServerResponse & {_header?: string, _last?: boolean}} Response
+ * @typedef {import('node:http').ServerResponse & {_header?: string, _last?: boolean, [beganAt]?: number}} Response
  * @typedef {import('node:net').Socket & {
  *   _handle?: {fd: number, writeQueueSize: number} | null, _parent?: Socket, _httpMessage?: Response | null,
  *   parser?: object | null, encrypted?: boolean, [usedIn]?: number, [pipelines]?: boolean, [open]?: number,
+ *   [dispatched]?: boolean,
  * }} Socket
  */
 
@@ -23,6 +30,9 @@ let closeRate = 0;
 /** How many responses are due to end their connections. */
 let credit = 0;
 let closesAll = false;
+let timesRequests = false;
+/** A count for each bound, and then the sum. @type {number[] | undefined} */
+let latency;
 
 /** @param {Response} response */
 function closeAfter(response) {
@@ -56,6 +66,8 @@ function noteEnd(socket, requests = 1) {
 function onRequest(message) {
   const { response, socket } = /** @type {{response: Response, socket: Socket}} */ (message);
   noteStart(socket);
+  if (timesRequests) response[beganAt] = performance.now();
+  if (socket[dispatched]) return;
   if (closesAll) return closeAfter(response);
   const last = socket[usedIn];
   socket[usedIn] = last === undefined ? 0 : round;
@@ -81,16 +93,25 @@ function noteClosed(socket) {
   noteEnd(socket, Infinity);
 }
 
+/** @param {number} seconds */
+function noteLatency(seconds) {
+  latency ??= Array(LATENCY_BOUNDS.length + 1).fill(0);
+  latency[LATENCY_BOUNDS.findIndex((bound) => seconds <= bound)]++;
+  latency[LATENCY_BOUNDS.length] += seconds;
+}
+
 function countRequests() {
   channels.subscribe('http.server.request.start', onRequest);
   channels.subscribe('http.server.response.finish', (/** @type {any} */ { response, socket }) => {
     noteAnswer(response.statusCode >= 500);
     noteEnd(socket);
+    if (timesRequests && response[beganAt]) noteLatency((performance.now() - response[beganAt]) / 1000);
   });
 }
 
-/** @param {{gives_up_clients: boolean, close_rate: number, close_count: number}} terms */
+/** @param {{gives_up_clients: boolean, close_rate: number, close_count: number, times_requests?: boolean}} terms */
 function follow(terms) {
+  timesRequests = terms.times_requests === true;
   closeRate = terms.gives_up_clients ? 1 : terms.close_rate;
   credit = (credit % 1) + terms.close_count;
 }
@@ -99,15 +120,15 @@ function follow(terms) {
 function closeAllAfterResponses(sockets) {
   closesAll = true;
   for (const socket of sockets) {
-    if (socket._httpMessage?.headersSent === false && !socket[pipelines]) closeAfter(socket._httpMessage);
+    if (socket._httpMessage?.headersSent === false && !socket[pipelines] && !socket[dispatched]) closeAfter(socket._httpMessage);
   }
 }
 
 function report() {
-  const now = { ...counts };
+  const now = { ...counts, latency };
   counts.clients = 0;
   round++;
   return now;
 }
 
-module.exports = { closeAllAfterResponses, countRequests, follow, noteAnswer, noteClosed, noteEnd, noteStart, report };
+module.exports = { closeAllAfterResponses, countRequests, dispatched, follow, noteAnswer, noteClosed, noteEnd, noteStart, report };

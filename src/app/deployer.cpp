@@ -25,6 +25,7 @@ detail::Rollout rollout_for(const Deploy& request, const detail::ReleasePtr& rel
   if (request.kind == Kind::restart) return {.release = release, .stops_first = true, .keeps_serving = !request.force};
   auto rollout = detail::Rollout::reload(release);
   if (request.rolling) rollout.at_once = 1;
+  rollout.canary_share = request.canary_share;
   // A rollback is wanted at once, and returns to code that has served.
   const bool is_judged = !request.force && request.kind != Kind::rollback;
   if (!is_judged || request.kind == Kind::watch) rollout.probation = {};
@@ -41,14 +42,23 @@ std::string_view verb_of(Kind kind) noexcept {
 }  // namespace
 
 Task<std::string> Deployer::deploy(Deploy request) {
+  return request.canary_share ? begin_canary(std::move(request)) : deploy_whole(std::move(request));
+}
+
+Task<std::string> Deployer::deploy_whole(Deploy request) {
+  const std::string_view running = supervisor_->canary() != nullptr ? "canary" : "reload";
   const bool calls_off =
       request.kind == Kind::rollback && is_reloading_ && supervisor_->abort_rollout("`brood rollback` called it off");
   std::optional<Error> failure;
   try {
     auto turn = co_await supervisor_->take_turn();
-    if (calls_off) co_return fmt::format("the reload of {} was called off", name_);
+    if (calls_off) co_return fmt::format("the {} of {} was called off", running, name_);
     co_return co_await carry_out(request, std::move(turn));
   } catch (const detail::RolloutError& error) {
+    if (supervisor_->canary() != nullptr) {
+      log_->warn(fmt::format("there is no {} now, since {}", verb_of(request.kind), error.what()));
+      throw;
+    }
     if (supervisor_->is_vacated()) throw;  // The next supervisor is asked instead.
     failure = error;
   } catch (const std::exception& error) {
@@ -99,6 +109,7 @@ Task<Deployment> Deployer::config_for(Deploy request) {
 Task<std::string> Deployer::carry_out(Deploy request, detail::Supervisor::Turn turn) {
   const auto began = Clock::now();
   auto fresh = co_await config_for(request);
+  if (request.canary_share) refuse_canary_without_overlap(fresh);
   if (request.kind == Kind::rollback) {
     fresh.warnings.clear();
   } else {
@@ -107,6 +118,12 @@ Task<std::string> Deployer::carry_out(Deploy request, detail::Supervisor::Turn t
   if (request.launch && request.kind == Kind::reload && is_job(fresh) && is_job(config()))
     co_return leave_to_next_run(std::move(fresh));
   const auto rollout = rollout_for(request, make_release_(fresh));
+  if (request.canary_share) {
+    canary_release_ = fresh.release;
+    // A supervisor that is started again meanwhile must not give it all of the traffic.
+    if (!is_same_release(fresh, releases_.current)) releases_.rejected = fresh;
+    changed.emit();
+  }
   detail::RolloutOutcome outcome;
   try {
     is_reloading_ = request.kind != Kind::rollback;
@@ -128,9 +145,8 @@ Task<std::string> Deployer::carry_out(Deploy request, detail::Supervisor::Turn t
         fmt::format("it could not grow to {}, and {}", detail::count_of(fresh.workers, "worker"), error.what()));
   }
   const auto workers = detail::count_of(supervisor_->fleet().slots().size(), "worker");
-  const auto done = request.kind == Kind::rollback
-                        ? fmt::format("rolled {} back to {}", workers, fresh.release.native())
-                        : fmt::format("{}ed {}", verb_of(request.kind), workers);
+  auto done = fmt::format("{}ed {}", verb_of(request.kind), workers);
+  if (request.kind == Kind::rollback) done = fmt::format("rolled {} back to {}", workers, fresh.release.native());
   changed.emit();
   turn.reset();
   const auto departures = co_await supervisor_->see_off(outcome.retired);

@@ -5,8 +5,8 @@
 
 namespace brood::app {
 
-/// Turns `reload`, `restart`, `rollback` and `scale` into rollouts, and remembers which releases were good. Each call
-/// says what it did, or throws why not, and the log gets both.
+/// Turns `reload`, `promote`, `restart`, `rollback` and `scale` into rollouts, and remembers which releases were good.
+/// Each call says what it did, or throws why not, and the log gets both.
 class Deployer {
  public:
   using ReleaseMaker = Function<detail::ReleasePtr(const AppConfig&)>;
@@ -23,11 +23,15 @@ class Deployer {
         parse_options_(parse_options) {}
 
   Task<std::string> deploy(Deploy request);
+  /// Gives the canary that share of the traffic. With all of it, its reload is finished.
+  Task<std::string> promote(double share);
   Task<std::string> scale(unsigned workers);
 
   /// Of the last good release.
   [[nodiscard]] const Deployment& config() const noexcept { return releases_.current; }
   [[nodiscard]] const Releases& releases() const noexcept { return releases_; }
+  /// The folder of the release that is being tried, during a canary.
+  [[nodiscard]] const std::filesystem::path& canary_release() const noexcept { return canary_release_; }
   [[nodiscard]] unsigned successes() const noexcept { return successes_; }
   [[nodiscard]] unsigned failures() const noexcept { return failures_; }
 
@@ -35,6 +39,20 @@ class Deployer {
   Event<> changed;
 
  private:
+  /// How a reload that outlasts its command has ended, once it has.
+  struct Ending {
+    Task<std::string> wait();
+
+    std::optional<std::string> report;
+    std::exception_ptr failure;
+    Condition came;
+  };
+
+  Task<std::string> deploy_whole(Deploy request);
+  Task<std::string> begin_canary(Deploy request);
+  Task<> see_through(Deploy request, std::shared_ptr<Ending> ending);
+  Task<std::string> canary_is_up(std::shared_ptr<Ending> ending);
+  void refuse_canary_without_overlap(const AppConfig& fresh) const;
   Task<Deployment> config_for(Deploy request);
   Task<std::string> carry_out(Deploy request, detail::Supervisor::Turn turn);
   [[nodiscard]] bool is_job(const AppConfig& app) const;
@@ -51,6 +69,10 @@ class Deployer {
   bool is_reloading_ = false;
   unsigned successes_ = 0;
   unsigned failures_ = 0;
+  /// Of the last canary that was asked for.
+  std::shared_ptr<Ending> canary_ending_;
+  std::filesystem::path canary_release_;
+  TaskGroup canaries_;
 };
 
 }  // namespace brood::app

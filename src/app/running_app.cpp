@@ -269,6 +269,13 @@ AppStatus RunningApp::status() const {
   status.release = config().release;
   status.linked_release = config().other_linked_release();
   fleet_status_.fill(status);
+  if (status.canary) {
+    status.state = "canary";
+    status.canary->old.release = config().release;
+    status.canary->fresh.release = deployer_.canary_release();
+  }
+  if (const auto* pool = primary_.dispatch_pool())
+    status.dispatch = {static_cast<unsigned>(pool->size()), pool->clients, pool->queue_length()};
   return status;
 }
 

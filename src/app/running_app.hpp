@@ -45,11 +45,13 @@ class RunningApp final : public ManagedApp {
   [[nodiscard]] const std::optional<Ward>& ward() const noexcept { return ward_; }
 
   Task<std::string> deploy(Deploy request) override { return deployer_.deploy(request); }
+  Task<std::string> promote(double share) override { return deployer_.promote(share); }
   Task<std::string> scale(unsigned workers) override { return deployer_.scale(workers); }
   Task<std::string> upgrade(std::string program) override;
   void stop() override;
   [[nodiscard]] bool has_moved() const noexcept override { return has_handed_over_; }
   [[nodiscard]] AppStatus status() const override;
+  [[nodiscard]] const detail::Primary& primary() const noexcept override { return primary_; }
   [[nodiscard]] std::string unit() const override { return systemd_unit(config()); }
   [[nodiscard]] detail::Supervisor& supervisor() noexcept override { return supervisor_; }
   [[nodiscard]] History& history() noexcept override { return history_; }

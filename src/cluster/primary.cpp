@@ -33,6 +33,8 @@ std::shared_ptr<WorkerLink> Primary::fork(const WorkerCommand& command, int slot
   // The preload keeps the app from deleting these, which would turn clients away until it listens.
   if (const auto paths = socket_paths(); !paths.empty() && env.get("BROOD_NODE_OPTIONS"))
     env.set("BROOD_SOCKET_PATHS", to_json(paths));
+  const std::uint16_t private_port = command.public_port ? prepare_ports(*command.public_port) : 0;
+  if (command.public_port) env.set("PORT", std::to_string(private_port));
   ProcessOptions options{.cwd = command.cwd,
                          .env = env,
                          .uid = command.uid,
@@ -48,8 +50,9 @@ std::shared_ptr<WorkerLink> Primary::fork(const WorkerCommand& command, int slot
   worker->gid = command.gid;
   workers_[id] = worker;
   worker->requested.on([this, id](const Value& request) { on_request(workers_.at(id), request); });
-  worker->process.events().disconnect.on([this, id] { on_disconnect(*workers_.at(id)); });
+  if (command.speaks_cluster) worker->process.events().disconnect.on([this, id] { on_disconnect(*workers_.at(id)); });
   worker->process.events().exit.on([this, id] { next_tick([gone = std::move(workers_.extract(id).mapped())] {}); });
+  if (command.public_port) proxying_.add(proxy_for(worker, *command.public_port, private_port));
   return worker;
 }
 
@@ -69,12 +72,18 @@ void Primary::on_request(const std::shared_ptr<WorkerLink>& worker, const Value&
   }
 }
 
-std::shared_ptr<Endpoint> Primary::open_endpoint(const ListenQuery& query, const WorkerLink& worker) {
+Balancing Primary::balancing_for(const ListenQuery& query) {
+  if (!query.is_proxied && (policy != cluster::Policy::request || !query.http_server)) return {policy, sticky, nullptr};
+  if (!dispatch_pool_) dispatch_pool_ = std::make_shared<front::DispatchPool>();
+  return {policy, sticky, dispatch_pool_};
+}
+
+std::shared_ptr<Endpoint> Primary::open_endpoint(const ListenQuery& query, const WorkerLink* worker) {
   const auto has_port = [&](const auto& entry) {
     return entry.second.endpoint->address().port == query.binding.address.port;
   };
   try {
-    return std::make_shared<Endpoint>(query, policy, sticky);
+    return std::make_shared<Endpoint>(query, balancing_for(query));
   } catch (const Error& error) {
     if (error.code() != std::errc::address_in_use || query.binding.address.port == 0) throw;
     // The app may have moved its port to another host.
@@ -82,11 +91,18 @@ std::shared_ptr<Endpoint> Primary::open_endpoint(const ListenQuery& query, const
                       [&](const auto& entry) { return has_port(entry) && entry.second.endpoint->empty(); }) > 0)
       return open_endpoint(query, worker);
     const auto holder = std::ranges::find_if(addresses_, has_port);
-    if (holder == addresses_.end() || holder->second.endpoint->contains(worker)) throw;
+    if (holder == addresses_.end() || (worker != nullptr && holder->second.endpoint->contains(*worker))) throw;
     throw Error(error.code(), error.operation(), error.subject(),
                 "the app's other workers have that port on another host; `brood restart --force` can move it, but a "
                 "reload cannot");
   }
+}
+
+Primary::SharedAddress& Primary::address_for(const ListenQuery& query, const Value& request, const WorkerLink* worker) {
+  const auto key = query.key();
+  if (!addresses_.contains(key))
+    addresses_.emplace(key, SharedAddress{open_endpoint(query, worker), request["data"], request, query});
+  return addresses_.at(key);
 }
 
 void Primary::answer_query(const std::shared_ptr<WorkerLink>& worker, const Value& request) {
@@ -97,16 +113,16 @@ void Primary::answer_query(const std::shared_ptr<WorkerLink>& worker, const Valu
     query.uid = worker->uid;
     query.gid = worker->gid;
     const auto key = query.key();
-    if (!addresses_.contains(key))
-      addresses_.emplace(key, SharedAddress{open_endpoint(query, *worker), request["data"], request, query});
-    auto& [endpoint, data, first_request, first_query, expiry] = addresses_.at(key);
+    auto& [endpoint, data, first_request, first_query, expiry] = address_for(query, request, worker.get());
     // A worker crashes if it is given one key for two listeners.
     if (endpoint->contains(*worker))
       throw Error(std::errc::address_in_use, "listen on", query.binding.address.to_string());
     if (data.is_nullish()) data = request["data"];
-    const auto handle = endpoint->join(worker);
+    const bool takes_requests = endpoint->takes_requests() && query.http_server;
+    const auto handle =
+        endpoint->join(worker, takes_requests ? worker->open_backend(key, *query.http_server) : nullptr);
     expiry.cancel();
-    worker->shares.push_back({key, query.is_for_any_port()});
+    worker->shares.push_back({key, query.is_for_any_port(), query.http_server.has_value(), takes_requests});
     Object answer{{"errno", 0}, {"key", key}, {"data", data}};
     if (!handle && endpoint->address().path.empty()) answer["sockname"] = sockname_of(endpoint->address());
     worker->reply(request, std::move(answer), handle);
@@ -197,6 +213,11 @@ void Primary::expire_later(const std::string& key) {
       set_timeout([this, key] { awaits_replacements || is_on_loan_ ? expire_later(key) : void(addresses_.erase(key)); },
                   orphaned_address_lifetime);
   expiry.unref();
+}
+
+Task<> Primary::clients_gone() {
+  // They are on other threads, and this is asked once.
+  while (dispatch_pool_ && dispatch_pool_->clients > 0) co_await sleep(std::chrono::milliseconds(5));
 }
 
 Task<> Primary::seal() {

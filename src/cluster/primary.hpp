@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "cluster/ports/endpoint.hpp"
 
@@ -22,6 +23,9 @@ struct WorkerCommand {
   bool has_channel = true;
   /// Node is not told that it is a worker, so the app may fork a cluster of its own. The preload asks for its ports.
   bool fork_mode = false;
+  /// For a program that does not speak the protocol: where the primary listens for it. It is given a port of its own,
+  /// in PORT.
+  std::optional<Address> public_port{};
 };
 
 /// An address as it passes to the primary that succeeds this one.
@@ -65,6 +69,10 @@ class Primary {
   void set_active(bool is_active);
   /// Finishes when every client that it has accepted has reached a worker.
   Task<> idle();
+  /// Finishes when no client is left whose requests it dispatches. A response may outlast its worker.
+  Task<> clients_gone();
+  /// Null unless some port's requests have been dispatched one by one.
+  [[nodiscard]] const front::DispatchPool* dispatch_pool() const noexcept { return dispatch_pool_.get(); }
 
   /// For addresses that no worker has asked for yet.
   cluster::Policy policy;
@@ -88,7 +96,10 @@ class Primary {
   };
 
   void on_request(const std::shared_ptr<WorkerLink>& worker, const Value& request);
-  std::shared_ptr<Endpoint> open_endpoint(const ListenQuery& query, const WorkerLink& worker);
+  Balancing balancing_for(const ListenQuery& query);
+  std::shared_ptr<Endpoint> open_endpoint(const ListenQuery& query, const WorkerLink* worker);
+  /// Opens it if need be.
+  SharedAddress& address_for(const ListenQuery& query, const Value& request, const WorkerLink* worker);
   void answer_query(const std::shared_ptr<WorkerLink>& worker, const Value& request);
   static void report_listening(WorkerLink& worker, const Value& request);
   void on_close(WorkerLink& worker, const Value& key);
@@ -97,11 +108,21 @@ class Primary {
   [[nodiscard]] std::optional<int> inherited_socket_for(const Binding& binding) const;
   void on_disconnect(const WorkerLink& worker);
 
+  // These are in primary_proxy.cpp.
+  /// Holds the public one, and gives a private one.
+  std::uint16_t prepare_ports(const Address& public_port);
+  Task<> proxy_for(std::shared_ptr<WorkerLink> worker, Address public_port, std::uint16_t private_port);
+  Task<> follow_private_port(std::shared_ptr<WorkerLink> worker, Address public_port, std::uint16_t private_port);
+
+  std::shared_ptr<front::DispatchPool> dispatch_pool_;
   std::map<std::string, SharedAddress> addresses_;
   std::map<int, std::shared_ptr<WorkerLink>> workers_;
   int last_id_ = 0;
   bool admissions_changed_ = false;
   bool is_on_loan_ = false;
+  /// Those that its programs have been given.
+  std::set<std::uint16_t> private_ports_;
+  TaskGroup proxying_;
 };
 
 /// The policy that NODE_CLUSTER_SCHED_POLICY names, or else the default.

@@ -8,6 +8,7 @@
 #include <brood/thread/worker.hpp>
 #include <brood/value/convert.hpp>
 
+#include "cluster/backend_channel.hpp"
 #include "cluster/worker_lease.hpp"
 #include "core/loop.hpp"
 #include "ipc/channel_state.hpp"
@@ -60,6 +61,8 @@ void PrimaryLink::on_internal_message(const Message& message) {
     send_if_connected(as_command(traffic_.report()));
   }
   if (value["cmd"] == DrainRequest::command) traffic_.drain(value["body"].as<DrainRequest>());
+  if (value["cmd"] == DispatchNotice::command && message.handle)
+    on_dispatch_notice(value["body"].as<DispatchNotice>(), message.handle.take_fd());
   if (value["cmd"] != "NODE_CLUSTER" || take_answer(message)) return;
   if (value["act"] == "disconnect") {
     leave(true);
@@ -71,6 +74,12 @@ void PrimaryLink::on_internal_message(const Message& message) {
       answer_hand_over(value["seq"], false);
     }
   }
+}
+
+void PrimaryLink::on_dispatch_notice(const DispatchNotice& notice, Fd channel) {
+  backend_channels_.add(read_backend_channel(std::move(channel), [this, key = notice.key](DispatchedClient client) {
+    if (const auto lease = leases_.find(key); lease != leases_.end()) lease->second->offer(std::move(client));
+  }));
 }
 
 // As in Node: a worker that has lost its primary would otherwise hold the port for ever.
@@ -96,8 +105,9 @@ Task<Message> PrimaryLink::request(Object fields) {
   co_return std::move(*answer);
 }
 
-Task<std::unique_ptr<Lease>> PrimaryLink::lease(Binding binding) {
+Task<std::unique_ptr<Lease>> PrimaryLink::lease(Binding binding, bool is_for_http) {
   ListenQuery query{.binding = std::move(binding)};
+  if (is_for_http) query.http_server = 0;
   const bool any_port = query.is_for_any_port();
   while (any_port && keys_.contains(query.key())) ++query.index;
   const auto subject = query.binding.address.to_string();
@@ -143,10 +153,10 @@ Task<> PrimaryLink::close_channel_when_idle(bool asked_by_primary) {
   channel_->disconnect();
 }
 
-Task<std::unique_ptr<Lease>> lease_from_primary(Binding binding) {
+Task<std::unique_ptr<Lease>> lease_from_primary(Binding binding, bool is_for_http) {
   if (!own_worker_id() || !is_main_thread()) co_return nullptr;
   const auto link = PrimaryLink::current();
-  co_return co_await link->lease(std::move(binding));
+  co_return co_await link->lease(std::move(binding), is_for_http);
 }
 
 }  // namespace detail

@@ -24,12 +24,13 @@ class PrimaryLink final : public ClusterMember, public std::enable_shared_from_t
   [[nodiscard]] const ChildProcess* child() const noexcept override { return nullptr; }
   void disconnect() override { leave(false); }
 
-  Task<std::unique_ptr<Lease>> lease(Binding binding);
+  Task<std::unique_ptr<Lease>> lease(Binding binding, bool is_for_http);
 
  private:
   friend class WorkerLease;
 
   void on_internal_message(const Message& message);
+  void on_dispatch_notice(const DispatchNotice& notice, Fd channel);
   void on_primary_gone();
   void answer_hand_over(const Value& seq, bool accepted);
   Task<Message> request(Object fields);
@@ -48,6 +49,7 @@ class PrimaryLink final : public ClusterMember, public std::enable_shared_from_t
   std::shared_ptr<void> connection_token_;
   Event<Message>::Subscription on_internal_message_;
   Event<>::Subscription on_disconnect_;
+  TaskGroup backend_channels_;
 };
 
 /// From NODE_UNIQUE_ID, if this process is a cluster worker.

@@ -33,7 +33,7 @@ void Primary::borrow_addresses(const std::vector<LentAddress>& addresses) {
   is_on_loan_ = true;
   for (const auto& address : addresses) {
     const auto query = query_of(address);
-    auto endpoint = std::make_shared<Endpoint>(query, policy, sticky, address.sockets);
+    auto endpoint = std::make_shared<Endpoint>(query, balancing_for(query), address.sockets);
     addresses_.emplace(query.key(), SharedAddress{std::move(endpoint), address.data, address.request, query});
   }
 }

@@ -28,6 +28,7 @@ TrafficAgent::TrafficAgent() : ledger_(&Loop::current().local<ClientLedger>()) {
 
 void TrafficAgent::follow(const TrafficTerms& terms) noexcept {
   ledger_->reads_datagrams = terms.reads_datagrams;
+  ledger_->times_requests = terms.times_requests == true;
   ledger_->close_rate = terms.gives_up_clients ? 1 : terms.close_rate;
   ledger_->credit = ledger_->credit - std::floor(ledger_->credit) + terms.close_count;
 }
@@ -72,6 +73,7 @@ TrafficReport TrafficAgent::report() noexcept {
                        .in_progress = static_cast<double>(ledger.started - ledger.answered),
                        .draining = is_draining_,
                        .closed_streams = closed_streams_};
+  if (ledger.latency.count() > 0) report.latency = ledger.latency.to_numbers();
   if (!is_draining_) return report;
   report.requests = count_in_use(ledger, ClientLedger::Use::request);
   report.streams = count_in_use(ledger, ClientLedger::Use::stream);

@@ -52,8 +52,22 @@ Fd WorkerLease::take_handed_over() {
   return std::move(connection);
 }
 
+void WorkerLease::offer(DispatchedClient client) {
+  dispatched_.push_back(std::move(client));
+  offered_.notify_all();
+}
+
+Stream WorkerLease::take_dispatched() {
+  if (dispatched_.empty()) return {};
+  auto [stream, token] = std::move(dispatched_.front());
+  dispatched_.pop_front();
+  stream.hold_while_open(
+      std::make_shared<std::array<std::shared_ptr<void>, 2>>(std::array{token, connection_token(stream.fd())}));
+  return std::move(stream);
+}
+
 Task<> WorkerLease::handed_over() {
-  if (!offers_.empty()) co_return;
+  if (!offers_.empty() || !dispatched_.empty()) co_return;
   const ChannelState::Expectation keep_loop_alive(referenced_ ? channel_ : nullptr);
   co_await offered_;
 }

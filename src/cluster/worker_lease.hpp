@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "cluster/backend_channel.hpp"
 #include "cluster/primary_link.hpp"
 #include "ipc/channel_state.hpp"
 
@@ -18,8 +19,10 @@ class WorkerLease final : public Lease {
   /// Takes what the primary's answer holds.
   void activate(const Message& answer, const Binding& binding);
   void offer(Value seq, Fd connection);
+  void offer(DispatchedClient client);
 
   Fd take_handed_over() override;
+  Stream take_dispatched() override;
   Task<> handed_over() override;
   void set_referenced(bool referenced) override { referenced_ = referenced; }
   std::shared_ptr<void> connection_token(int connection) override {
@@ -32,6 +35,7 @@ class WorkerLease final : public Lease {
   std::string own_key_;
   std::optional<std::string> primarys_key_;
   std::list<std::pair<Value, Fd>> offers_;
+  std::list<DispatchedClient> dispatched_;
   Condition offered_;
   bool referenced_ = true;
 };

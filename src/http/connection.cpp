@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "base/scope_exit.hpp"
+#include "base/seconds.hpp"
 #include "core/fd_watcher.hpp"
 #include "http/http_server.hpp"
 #include "io/scratch.hpp"
@@ -23,7 +24,7 @@ Task<> HttpConnection::serve() {
   try {
     co_await serve_requests();
   } catch (const Rejection& rejection) {
-    exchange_->writer.start(RequestHead());
+    exchange_->writer.start(MessageHead());
     exchange_->rejection = rejection;
     answer_with(rejection.status, rejection.reason);
   } catch (const Error&) {
@@ -63,6 +64,7 @@ Task<bool> HttpConnection::answer_request() {
   awaiting_ = Awaiting::nothing;
   exchange.writer.start(exchange.parser.head());
   note_request();
+  const auto began = server_->ledger.times_requests ? std::optional(Clock::now()) : std::nullopt;
   std::exception_ptr error;
   try {
     if (auto handling = server_->handler(exchange.request, exchange.response))
@@ -73,6 +75,7 @@ Task<bool> HttpConnection::answer_request() {
   }
   const bool goes_on = !error || recover_from(error);
   ++server_->ledger.answered;
+  if (began) server_->ledger.latency.add(in_seconds(Clock::now() - *began));
   if (exchange.writer.status() >= 500 || (!goes_on && !client_has_left())) ++server_->ledger.failed;
   if (!goes_on) co_return false;
   if (exchange.writer.keeps_alive() && !exchange.parser.is_done()) co_await skip_body();

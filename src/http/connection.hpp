@@ -49,9 +49,8 @@ class HttpConnection : public Link {
 
   void receive();
   Task<> read_ahead();
-  void send(std::string_view bytes) noexcept;
-  void flush() noexcept;
-  void flush_with(std::string_view large) noexcept;
+  /// Sends what has been gathered, and then `large`.
+  void flush(std::string_view large = {}) noexcept;
   Task<> drain();
   void end_if_last();
   void end_input() noexcept;

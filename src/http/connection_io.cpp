@@ -3,7 +3,6 @@
 #include "base/scope_exit.hpp"
 #include "http/connection.hpp"
 #include "http/http_server.hpp"
-#include "io/socket.hpp"
 
 namespace brood::detail {
 namespace {
@@ -85,7 +84,7 @@ bool HttpConnection::write_body(std::string_view bytes, bool is_last) {
   }
   if (exchange.writer.before_piece(bytes.size(), is_last)) {
     if (bytes.size() > largest_gathered) {
-      flush_with(bytes);
+      flush(bytes);
     } else {
       exchange.out.append(bytes);
     }
@@ -111,32 +110,17 @@ Task<> HttpConnection::drain_response() {
   throw Error(std::errc::broken_pipe, "write", "a response", "it has no body, so the client has all of it");
 }
 
-void HttpConnection::send(std::string_view bytes) noexcept {
-  if (broken_) return;
+void HttpConnection::flush(std::string_view large) noexcept {
+  if (!exchange_ || exchange_->out.size() + large.size() == 0) return;
+  const auto gathered = exchange_->out.view();
   try {
-    stream_.write(bytes);
-    sent_ += bytes.size();
+    // A head that left by itself would wake the client for nothing.
+    if (!broken_) large.empty() ? stream_.write(gathered) : stream_.write_both(gathered, large);
+    sent_ += gathered.size() + large.size();
   } catch (const Error&) {
     break_off();
   }
-}
-
-void HttpConnection::flush() noexcept {
-  if (!exchange_ || exchange_->out.size() == 0) return;
-  send(exchange_->out.view());
   exchange_->out.clear();
-}
-
-// A head that left by itself would wake the client for nothing.
-void HttpConnection::flush_with(std::string_view large) noexcept {
-  auto& out = exchange_->out;
-  const auto count =
-      stream_.is_writable() && stream_.queued() == 0 ? send_together(stream_.fd(), out.view(), large) : 0;
-  const auto of_out = std::min(count, out.size());
-  sent_ += count;
-  out.drop_front(of_out);
-  flush();
-  send(large.substr(count - of_out));
 }
 
 Task<> HttpConnection::drain() {

@@ -21,11 +21,7 @@ std::optional<std::string> Request::query(std::string_view name) const {
 }
 
 std::optional<std::string_view> Request::header(std::string_view name) const noexcept {
-  const auto& head = exchange_->parser.head();
-  for (std::size_t index = 0; index < head.header_count(); ++index) {
-    if (detail::equals_ignoring_case(head.header(index).name, name)) return head.header(index).value;
-  }
-  return std::nullopt;
+  return exchange_->parser.head().find(name);
 }
 
 std::vector<Header> Request::headers() const {

@@ -2,6 +2,7 @@
 
 #include <brood/http/server.hpp>
 
+#include "http/wire/request_parser.hpp"
 #include "http/wire/response_writer.hpp"
 
 namespace brood::detail {

@@ -2,6 +2,7 @@
 #include <brood/http/server.hpp>
 
 #include "http/http_server.hpp"
+#include "io/lease.hpp"
 
 namespace brood::http {
 
@@ -45,11 +46,12 @@ Task<> Server::closed() const { return HttpServer::closed(state()); }
 namespace brood::detail {
 
 Task<http::Server> listen_for_http(http::ServerOptions options, http::Handler handler) {
-  auto listener = co_await brood::listen({.host = options.host,
-                                          .port = options.port,
-                                          .path = options.path,
-                                          .backlog = options.backlog,
-                                          .exclusive = options.exclusive});
+  const ListenOptions where{.host = options.host,
+                            .port = options.port,
+                            .path = options.path,
+                            .backlog = options.backlog,
+                            .exclusive = options.exclusive};
+  auto listener = co_await open_listener(where, true);
   co_return http::Server(std::move(listener), std::move(handler), options);
 }
 

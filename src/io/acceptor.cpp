@@ -21,6 +21,7 @@ Acceptor::Acceptor(std::unique_ptr<Lease> lease)
 }
 
 std::optional<Stream> Acceptor::try_accept() {
+  if (auto dispatched = lease_ ? lease_->take_dispatched() : Stream()) return dispatched;
   Fd connection = lease_ ? lease_->take_handed_over() : Fd();
   if (!connection && socket_) {
     auto accepted = accept_connection(socket_.get());

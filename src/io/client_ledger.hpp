@@ -5,6 +5,8 @@
 
 #include <brood/core/timer.hpp>
 
+#include "base/latency_histogram.hpp"
+
 namespace brood::detail {
 
 /// What a loop's servers have done for their clients, and what their primary asks of them. The servers and the
@@ -28,6 +30,8 @@ struct ClientLedger {
   std::uint64_t started = 0;
   std::uint64_t answered = 0;
   std::uint64_t failed = 0;
+  /// Only while `times_requests`.
+  LatencyHistogram latency;
   /// The connections that have been used again in this round. Each report begins a round.
   std::uint32_t clients = 0;
   std::uint32_t round = 1;
@@ -36,6 +40,7 @@ struct ClientLedger {
   std::shared_ptr<std::map<int, Use>> connections = std::make_shared<std::map<int, Use>>();
 
   bool reads_datagrams = true;
+  bool times_requests = false;
   double close_rate = 0;
   /// How many responses are due to end their connections.
   double credit = 0;

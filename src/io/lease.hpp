@@ -4,6 +4,7 @@
 
 #include <brood/base/function.hpp>
 #include <brood/core/task.hpp>
+#include <brood/io/net.hpp>
 
 #include "io/socket.hpp"
 
@@ -20,7 +21,9 @@ class Lease {
 
   /// A connection that the primary has handed over, if one waits.
   virtual Fd take_handed_over() = 0;
-  /// Finishes when one may.
+  /// One on which the primary will send a client's requests, if one waits.
+  virtual Stream take_dispatched() = 0;
+  /// Finishes when either may.
   virtual Task<> handed_over() = 0;
   /// Whether that wait keeps the loop alive.
   virtual void set_referenced(bool referenced) = 0;
@@ -36,6 +39,9 @@ class Lease {
 };
 
 /// Asks this process's primary for the address; null if there is no primary to ask. The cluster layer defines it.
-Task<std::unique_ptr<Lease>> lease_from_primary(Binding binding);
+Task<std::unique_ptr<Lease>> lease_from_primary(Binding binding, bool is_for_http = false);
+
+/// As `listen`. A listener that `is_for_http` may be sent requests one by one, in place of whole connections.
+Task<Listener> open_listener(ListenOptions options, bool is_for_http);
 
 }  // namespace brood::detail

@@ -103,14 +103,16 @@ const Address& Listener::address() const { return acceptor()->address(); }
 
 int Listener::fd() const noexcept { return acceptor_ ? acceptor_->fd() : -1; }
 
-Task<Listener> listen(ListenOptions options) {
+Task<Listener> listen(ListenOptions options) { return detail::open_listener(options, false); }
+
+Task<Listener> detail::open_listener(ListenOptions options, bool is_for_http) {
   detail::Binding binding{
       .address = {.host = std::string(options.host), .port = options.port, .path = std::string(options.path)},
       .ipv6_only = options.ipv6_only,
       .backlog = options.backlog};
   if (!binding.address.host.empty()) binding.address.host = (co_await lookup(binding.address.host)).front();
   if (!options.exclusive) {
-    auto lease = co_await detail::lease_from_primary(binding);
+    auto lease = co_await detail::lease_from_primary(binding, is_for_http);
     if (lease) co_return Listener(std::make_shared<detail::Acceptor>(std::move(lease)));
   }
   auto acceptor = std::make_shared<detail::Acceptor>(detail::open_socket(binding));

@@ -18,9 +18,10 @@ std::pair<Fd, Fd> detail::open_pipe_pair() {
   return {Fd(ends[0]), Fd(ends[1])};
 }
 
-std::pair<Fd, Fd> detail::open_socket_pair() {
+std::pair<Fd, Fd> detail::open_socket_pair(int flags) {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw last_error("create", "a socket pair");
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0, ends.data()) != 0)
+    throw last_error("create", "a socket pair");
   return {Fd(ends[0]), Fd(ends[1])};
 }
 

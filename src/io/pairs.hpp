@@ -8,7 +8,8 @@ namespace brood::detail {
 
 /// The reading end, then the writing end. Both block, and close on exec.
 std::pair<Fd, Fd> open_pipe_pair();
-std::pair<Fd, Fd> open_socket_pair();
+/// `flags` may be `SOCK_NONBLOCK`.
+std::pair<Fd, Fd> open_socket_pair(int flags = 0);
 /// The same pipe or terminal, with flags of its own. Empty if it cannot be opened.
 Fd reopen(int fd, int flags);
 

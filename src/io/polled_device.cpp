@@ -11,25 +11,12 @@
 #include <brood/base/error.hpp>
 
 #include "base/signal_block.hpp"
+#include "io/descriptor_message.hpp"
 
 namespace brood::detail {
 namespace {
 
 constexpr std::size_t most_unclaimed_descriptors = 64;
-
-/// One buffer and room for one descriptor. The kernel closes any further ones that a peer attaches.
-struct DescriptorMessage {
-  DescriptorMessage(void* bytes, std::size_t size) : data{bytes, size} {
-    header.msg_iov = &data;
-    header.msg_iovlen = 1;
-    header.msg_control = control.data();
-    header.msg_controllen = CMSG_LEN(sizeof(int));
-  }
-
-  iovec data;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr header{};
-};
 
 std::optional<std::size_t> outcome(long count, std::string_view operation, bool is_socket) {
   if (count >= 0) return count;
@@ -88,20 +75,20 @@ Fd PolledDevice::take_descriptor() {
 }
 
 std::optional<std::size_t> PolledDevice::write(std::string_view bytes, int attached) {
-  if (attached >= 0) return outcome(send_with_descriptor(bytes, attached), "send a descriptor over", is_socket_);
+  if (attached >= 0)
+    return outcome(send_with_descriptor(fd_.get(), bytes, attached), "send a descriptor over", is_socket_);
   const long count =
       is_socket_ ? send(fd_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL) : write_to_pipe(bytes);
   return outcome(count, "write to", is_socket_);
 }
 
-long PolledDevice::send_with_descriptor(std::string_view bytes, int attached) const {
-  DescriptorMessage message(const_cast<char*>(bytes.data()), bytes.size());
-  cmsghdr* control = CMSG_FIRSTHDR(&message.header);
-  control->cmsg_level = SOL_SOCKET;
-  control->cmsg_type = SCM_RIGHTS;
-  control->cmsg_len = CMSG_LEN(sizeof attached);
-  std::memcpy(CMSG_DATA(control), &attached, sizeof attached);
-  return sendmsg(fd_.get(), &message.header, MSG_DONTWAIT | MSG_NOSIGNAL);
+std::size_t PolledDevice::write_both(std::string_view first, std::string_view second) noexcept {
+  std::array<iovec, 2> parts{
+      {{const_cast<char*>(first.data()), first.size()}, {const_cast<char*>(second.data()), second.size()}}};
+  msghdr message{};
+  message.msg_iov = parts.data();
+  message.msg_iovlen = parts.size();
+  return static_cast<std::size_t>(std::max(sendmsg(fd_.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL), 0L));
 }
 
 // Pipes have no MSG_NOSIGNAL, and SIGPIPE's action belongs to the host program.

@@ -10,12 +10,13 @@
 namespace brood::detail {
 
 /// A socket, pipe or terminal.
-class PolledDevice final : public Device {
+class PolledDevice : public Device {
  public:
   PolledDevice(Fd fd, bool is_socket) noexcept : fd_(std::move(fd)), is_socket_(is_socket) {}
 
   std::optional<std::size_t> read(std::span<char> buffer) override;
   std::optional<std::size_t> write(std::string_view bytes, int attached) override;
+  std::size_t write_both(std::string_view first, std::string_view second) noexcept override;
   Task<> readable() override;
   Task<> writable() override;
   void end_writing() noexcept override;
@@ -33,7 +34,6 @@ class PolledDevice final : public Device {
   /// Made on first use: a stream that is only handed to a child stays blocking, and costs no system call.
   FdWatcher& watcher();
   long receive_with_descriptors(std::span<char> buffer);
-  [[nodiscard]] long send_with_descriptor(std::string_view bytes, int attached) const;
   long write_to_pipe(std::string_view bytes);
 
   Fd fd_;

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <filesystem>
 
@@ -74,15 +73,6 @@ int socket_option(int socket, int level, int option) noexcept {
   int value = 0;
   socklen_t size = sizeof value;
   return getsockopt(socket, level, option, &value, &size) == 0 ? value : -1;
-}
-
-std::size_t send_together(int socket, std::string_view first, std::string_view second) noexcept {
-  std::array<iovec, 2> parts{
-      {{const_cast<char*>(first.data()), first.size()}, {const_cast<char*>(second.data()), second.size()}}};
-  msghdr message{};
-  message.msg_iov = parts.data();
-  message.msg_iovlen = parts.size();
-  return static_cast<std::size_t>(std::max(sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL), 0L));
 }
 
 std::size_t bytes_in_kernel(int socket) noexcept {

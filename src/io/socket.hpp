@@ -31,8 +31,6 @@ Fd open_socket(const Binding& binding);
 void set_socket_option(int socket, int level, int option, int value) noexcept;
 [[nodiscard]] int socket_option(int socket, int level, int option) noexcept;
 
-/// Sends what it can of the two at once, and says how much. A failure counts as nothing, and the next write finds it.
-std::size_t send_together(int socket, std::string_view first, std::string_view second) noexcept;
 /// How much of what was written the kernel still holds.
 [[nodiscard]] std::size_t bytes_in_kernel(int socket) noexcept;
 /// Whether a TCP connection that is still up has bytes that the kernel has yet to send.

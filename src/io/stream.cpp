@@ -173,6 +173,13 @@ std::optional<std::size_t> Stream::try_read(std::span<char> buffer) { return sta
 
 bool Stream::write(std::string_view bytes) { return state()->write(bytes, {}); }
 
+bool Stream::write_both(std::string_view first, std::string_view second) {
+  const auto count = is_writable() && queued() == 0 ? state_->device->write_both(first, second) : 0;
+  const auto of_first = std::min(count, first.size());
+  write(first.substr(of_first));
+  return write(second.substr(count - of_first));
+}
+
 bool Stream::write(std::string_view bytes, Fd attached) { return state()->write(bytes, std::move(attached)); }
 
 Task<> Stream::drained() {
@@ -207,9 +214,9 @@ bool Stream::is_writable() const noexcept { return state_ && !state_->ending && 
 
 bool Stream::has_read_ahead() const noexcept { return state_ && state_->device->has_read_ahead(); }
 
-Address Stream::local_address() const { return detail::SocketAddress::local_of(fd()).to_address(); }
+Address Stream::local_address() const { return state()->device->local_address(); }
 
-Address Stream::remote_address() const { return detail::SocketAddress::peer_of(fd()).to_address(); }
+Address Stream::remote_address() const { return state()->device->remote_address(); }
 
 int Stream::fd() const noexcept { return state_ ? state_->device->fd() : -1; }
 

@@ -53,8 +53,10 @@ struct Observations {
 
   /// None if it could not be started.
   std::optional<int> pid;
-  /// False for a program that is supervised as it is.
-  bool speaks_cluster = true;
+  /// False for a program that is supervised as it is, and has its clients to itself.
+  bool is_managed = true;
+  /// A program that was given a port to listen on.
+  bool is_proxied = false;
   std::optional<TimePoint> disconnected_at;
   /// "exited with code 1".
   std::optional<std::string> exit;

@@ -76,7 +76,7 @@ std::size_t Probation::step() const noexcept {
 bool Probation::leaves_most_unanswered() const {
   const auto asked = fresh_.counted.started;
   // The old workers go on answering long polls from before, so only what they have open shows how long those are.
-  const double long_polls = most_in_progress_ * std::min(2 * shares[step()], 1.0);
+  const double long_polls = most_in_progress_ * std::min(2 * planned_share(), 1.0);
   const double unanswered = asked - fresh_.counted.answered - long_polls;
   if (unanswered <= asked / 2 || fresh_lately_.answered >= fresh_lately_.started / 2) return false;
   if (unanswered_for_ > Duration::zero()) return true;

@@ -41,10 +41,17 @@ class Probation {
   Probation(Duration length, TimePoint now, RequestTally old_past = {}) noexcept
       : length_(length), last_sample_(now), old_past_(old_past) {}
 
+  /// One that keeps to a share, and whose time never runs out.
+  static Probation at_share(double share, TimePoint now) noexcept {
+    Probation endless(std::chrono::years(50), now);
+    endless.fixed_share_ = share;
+    return endless;
+  }
+
   void record(const Sample& sample, TimePoint now);
 
   /// Of new connections, for the new workers.
-  [[nodiscard]] double share() const noexcept { return has_lapse_ ? 0 : shares[step()]; }
+  [[nodiscard]] double share() const noexcept { return has_lapse_ ? 0 : planned_share(); }
   /// The share of responses that should end their connections.
   [[nodiscard]] double close_rate() const noexcept { return close_rate_; }
   /// When its time ran out, if it has.
@@ -54,6 +61,7 @@ class Probation {
 
   /// How the new workers are clearly worse, if they are. It asks for less proof once its time has run out.
   [[nodiscard]] std::optional<std::string> failure() const;
+  [[nodiscard]] const RequestTally& fresh_requests() const noexcept { return fresh_.counted; }
   /// What a pass rests on.
   [[nodiscard]] std::string summary() const;
 
@@ -65,11 +73,13 @@ class Probation {
   };
 
   [[nodiscard]] std::size_t step() const noexcept;
+  [[nodiscard]] double planned_share() const noexcept { return fixed_share_.value_or(shares[step()]); }
   [[nodiscard]] bool leaves_most_unanswered() const;
   [[nodiscard]] bool is_worse_than(const RequestTally& old) const;
   void expect_failures(const Sample& sample, double independence) noexcept;
 
   Duration length_;
+  std::optional<double> fixed_share_;
   TimePoint last_sample_;
   RequestTally old_past_;
   Duration elapsed_{};

@@ -48,7 +48,7 @@ void RolloutRun::step(TimePoint now) {
   }
   const auto is_up = [&](const WorkerPtr& worker) { return worker->has_come_up(now) || worker->has_completed(); };
   if (!have_completed && (lapse_since_ || !std::ranges::all_of(candidates_, is_up))) return;
-  if (!have_completed && plan_.probation > Duration::zero() && next_ == plan_.first) {
+  if (!have_completed && (plan_.canary_share || plan_.probation > Duration::zero()) && next_ == plan_.first) {
     begin_probation(now);
   } else {
     commit_batch(now);
@@ -126,8 +126,14 @@ void RolloutRun::begin_probation(TimePoint now) {
   for (const auto& slot : fleet_->slots()) {
     if (slot.worker) past.add(past_requests(slot.worker->seen));
   }
-  probation_.emplace(plan_.probation, now, past);
   for (const auto& worker : candidates_) advance(worker->life, LifeEvent::probation_began, now);
+  if (plan_.canary_share) {
+    canary_.emplace(*plan_.canary_share, now);
+    for (const auto& worker : fleet_->workers()) canary_->count(*worker, true);
+    judge_canary_afresh(now);
+    return;
+  }
+  probation_.emplace(plan_.probation, now, past);
   // What came before does not count.
   probation_->record({.old = baseline_, .requests_per_second = take_sample().requests_per_second}, now);
 }
@@ -158,6 +164,10 @@ void RolloutRun::step_probation(TimePoint now) {
     fail(worse.value_or(silence), hangs ? Departure::unhealthy : Departure::replaced, now);
     return;
   }
+  if (canary_) {
+    step_canary(now);
+    return;
+  }
   const auto event = probation_->share() == 1 ? LifeEvent::traffic_handed_over : LifeEvent::put_in_service;
   for (auto number = next_; number < batch_end(); ++number) {
     if (const auto& old = fleet_->slot(number).worker) advance(old->life, event, now);
@@ -171,6 +181,34 @@ void RolloutRun::step_probation(TimePoint now) {
   if (!ended_at || lapse_since_ || !std::ranges::all_of(candidates_, has_lasted)) return;
   if (candidates_.front()->is_server()) outcome_.judgement = probation_->summary();
   commit_batch(now);
+}
+
+void RolloutRun::judge_canary_afresh(TimePoint now) {
+  judged_since_ = now;
+  probation_ = Probation::at_share(canary_->share, now);
+  probation_->record({.requests_per_second = take_sample().requests_per_second}, now);
+}
+
+void RolloutRun::step_canary(TimePoint now) {
+  constexpr Duration shortest_round = std::chrono::minutes(1);
+  constexpr double fewest_in_a_round = 1000;
+  for (const auto& worker : fleet_->workers()) {
+    if (!worker->life.is_leaving()) canary_->count(*worker);
+  }
+  if (lapse_since_ || probation_->unanswered_for() > Duration::zero()) return;
+  if (canary_->is_promoted) {
+    outcome_.judgement = canary_->summary();
+    commit_batch(now);
+  } else if (now - judged_since_ >= shortest_round && probation_->fresh_requests().answered >= fewest_in_a_round) {
+    judge_canary_afresh(now);  // Hours of good answers would hide code that goes bad late.
+  }
+}
+
+void RolloutRun::promote(double share, TimePoint now) {
+  canary_->is_promoted |= share >= 1;
+  if (canary_->is_promoted) return;
+  canary_->share = share;
+  judge_canary_afresh(now);
 }
 
 void RolloutRun::commit_batch(TimePoint now) {

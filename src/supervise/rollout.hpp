@@ -2,13 +2,13 @@
 
 #include <map>
 
+#include "supervise/canary.hpp"
 #include "supervise/fleet.hpp"
-#include "supervise/probation.hpp"
 
 namespace brood::detail {
 
-/// A change of workers, as data. A reload, a rolling one, a restart, a rollback, more slots and the replacement of a
-/// sick worker differ only in these values.
+/// A change of workers, as data. A reload, a rolling one, a canary, a restart, a rollback, more slots and the
+/// replacement of a sick worker differ only in these values.
 struct Rollout {
   static constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
 
@@ -27,6 +27,8 @@ struct Rollout {
   bool stops_first = false;
   /// For the first batch.
   Duration probation{};
+  /// In place of that: the share of the traffic that the batch keeps, for as long as it takes to be promoted.
+  std::optional<double> canary_share{};
   /// Whether a new worker must open the ports of the one that it replaces.
   bool keeps_ports = false;
   /// Whether it must listen at all, if that one did.
@@ -56,10 +58,15 @@ class RolloutRun {
   /// Fails it at once. Unless `undo`, slots that are done keep the new release.
   void abort(std::string why, bool undo, TimePoint now);
 
+  /// While there is a `canary`: gives it another share, or with all of the traffic lets the rollout finish.
+  void promote(double share, TimePoint now);
+
   [[nodiscard]] bool is_over() const noexcept { return phase_ == Phase::over; }
   [[nodiscard]] const RolloutOutcome& outcome() const noexcept { return outcome_; }
   /// Null unless new workers are on probation.
   [[nodiscard]] const Probation* probation() const noexcept { return probation_ ? &*probation_ : nullptr; }
+  /// Null unless that probation is a canary's.
+  [[nodiscard]] const Canary* canary() const noexcept { return probation_ && canary_ ? &*canary_ : nullptr; }
   [[nodiscard]] bool is_in_batch(std::size_t slot) const noexcept { return slot >= next_ && slot < batch_end(); }
 
  private:
@@ -79,6 +86,8 @@ class RolloutRun {
   bool check_candidates(TimePoint now);
   void begin_probation(TimePoint now);
   void step_probation(TimePoint now);
+  void step_canary(TimePoint now);
+  void judge_canary_afresh(TimePoint now);
   Probation::Sample take_sample();
   void commit_batch(TimePoint now);
   void fail(std::string why, Departure departure, TimePoint now);
@@ -94,6 +103,8 @@ class RolloutRun {
   std::size_t next_;
   std::vector<WorkerPtr> candidates_;
   std::optional<Probation> probation_;
+  std::optional<Canary> canary_;
+  TimePoint judged_since_{};
   /// How the old workers had done, if they had to leave first.
   RequestTally baseline_;
   /// By worker, what the probation has been told already.

@@ -41,6 +41,7 @@ Task<bool> supervise(SuperviseOptions options) {
                             .probation = options.probation,
                             .stuck_timeout = options.stuck_timeout};
   if (options.drain_timeout) rules.limit_drain(*options.drain_timeout);
+  if (options.policy) setup_primary({.scheduling_policy = options.policy});
   const auto release = [&](bool from_disk) {
     return std::make_shared<const detail::Release>(
         detail::Release{rules, [from_disk](int slot) { return detail::fork_supervised(slot, from_disk); }});

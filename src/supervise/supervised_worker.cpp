@@ -31,7 +31,8 @@ std::optional<std::string> SupervisedWorker::obstacle(TimePoint now) const {
   const bool may_yet_listen =
       !expected.listens.has_value() && !rules().wait_ready && now - life.started < RestartPolicy::time_to_listen;
   const bool must_listen = expected.listens == true || !rules().health_path.empty();
-  if (seen.ports.empty() && (must_listen || (may_yet_listen && seen.speaks_cluster))) return "did not listen";
+  if (seen.ports.empty() && seen.is_proxied) return "did not listen on the port in its PORT variable";
+  if (seen.ports.empty() && (must_listen || (may_yet_listen && seen.is_managed))) return "did not listen";
   if (const auto* port = expected.first_missing(seen.ports)) return describe_loss_of(*port);
   // Its first port may be only for metrics.
   if (seen.ports.size() < expected.count && now < other_ports_due()) return "did not open all of its ports";
@@ -41,7 +42,7 @@ std::optional<std::string> SupervisedWorker::obstacle(TimePoint now) const {
 }
 
 std::optional<std::string> SupervisedWorker::lateness(TimePoint now) const {
-  const bool is_checked = on_trial || rules().checks_readiness();
+  const bool is_checked = on_trial || rules().checks_readiness() || seen.is_proxied;
   if (!is_checked && expected.listens != true) return std::nullopt;
   // An app's first workers have no limit, so their replacements must get at least as long as they took.
   const auto limit = is_checked ? rules().ready_timeout : std::max(rules().ready_timeout, expected.time_to_open * 2);
@@ -90,7 +91,7 @@ bool SupervisedWorker::has_come_up(TimePoint now) const {
 }
 
 bool SupervisedWorker::has_drained(TimePoint now) const {
-  if (!seen.speaks_cluster || seen.traffic.drained || now >= terms.requests_until) return true;
+  if (!seen.is_managed || seen.traffic.drained || now >= terms.requests_until) return true;
   // One with nothing more to do now exits by itself, and a signal would cut that short.
   if (seen.disconnected_at)
     return now - std::max(*seen.disconnected_at, life.since) >= std::min(exit_lag, rules().kill_timeout / 2);

@@ -22,6 +22,8 @@ using namespace std::chrono_literals;
 constexpr Duration busy_step_period = 20ms;
 /// How often workers are asked for their counts then.
 constexpr Duration busy_poll_period = 50ms;
+/// For both, during a canary, which may last for days.
+constexpr Duration canary_period = 200ms;
 
 Task<std::string> stderr_of(std::vector<WorkerPtr> workers) {
   for (const auto& worker : workers) {
@@ -54,8 +56,9 @@ Task<> Supervisor::drive() {
     step(now);
     auto pause = examined_at_ + examination_period() - now;
     if (next_run_) pause = std::min<Duration>(pause, *next_run_ - std::chrono::system_clock::now());
-    const auto alarm = set_timeout([this] { news_.notify_all(); },
-                                   core_.is_steady(now) && !is_changing() && !is_stopping() ? pause : busy_step_period);
+    if (!core_.is_steady(now) || is_changing() || is_stopping())
+      pause = only_has_a_canary(now) ? canary_period : busy_step_period;
+    const auto alarm = set_timeout([this] { news_.notify_all(); }, pause);
     co_await news_;
     co_await immediate();  // For the news of every worker that has some.
   }
@@ -63,6 +66,11 @@ Task<> Supervisor::drive() {
 
 Duration Supervisor::examination_period() const noexcept {
   return rules().stuck_timeout > 0s ? std::min<Duration>(1s, rules().stuck_timeout / 4) : 1s;
+}
+
+bool Supervisor::only_has_a_canary(TimePoint now) const {
+  return canary() != nullptr &&
+         std::ranges::all_of(fleet().workers(), [&](const WorkerPtr& worker) { return worker->has_come_up(now); });
 }
 
 void Supervisor::step(TimePoint now) {
@@ -125,10 +133,12 @@ void Supervisor::direct(WorkerDriver& driver, TimePoint now) {
   primary_->admit(*driver.link(), core_.admission_of(worker));
   auto terms = core_.traffic_terms_of(worker);
   if (balance_round_ != core_.balance_round()) terms.close_count = worker.surplus_clients;
-  // A sticky client would only come back to the same worker.
-  if (primary_->sticky) terms = {.reads_datagrams = terms.reads_datagrams};
+  // A sticky client would only come back to the same worker, and a dispatched one is not tied to any.
+  if (primary_->sticky || std::ranges::all_of(driver.link()->shares, &WorkerLink::Share::takes_requests))
+    terms = {.reads_datagrams = terms.reads_datagrams, .times_requests = terms.times_requests};
   const bool is_watched = core_.is_rolling_out() || (worker.life.is_leaving() && !worker.lingers(now));
-  driver.poll(terms, is_watched ? now - busy_poll_period : examined_at_, now);
+  const auto period = canary() != nullptr && !worker.life.is_leaving() ? canary_period : busy_poll_period;
+  driver.poll(terms, is_watched ? now - period : examined_at_, now);
 }
 
 Task<> Supervisor::came_up() {
@@ -141,7 +151,11 @@ void Supervisor::refuse_if_stopping() const {
 }
 
 Task<Supervisor::Turn> Supervisor::take_turn() {
-  while (is_changing()) co_await stepped_;
+  while (is_changing()) {
+    if (canary() != nullptr && !canary()->is_promoted)
+      throw RolloutError("has a canary", "end that first, with `brood promote` or `brood rollback`");
+    co_await stepped_;
+  }
   *is_turn_taken_ = true;
   news_.notify_all();
   Turn turn(is_turn_taken_.get(), [is_taken = is_turn_taken_](void*) { *is_taken = false; });
@@ -189,7 +203,15 @@ void Supervisor::set_next_release(const ReleasePtr& release) {
   for (std::size_t slot = 0; slot < fleet().slots().size(); ++slot) core_.slot(slot).release = release;
 }
 
-bool Supervisor::abort_rollout(std::string why) { return core_.abort_rollout(std::move(why), Clock::now()); }
+bool Supervisor::abort_rollout(std::string why) {
+  news_.notify_all();
+  return core_.abort_rollout(std::move(why), Clock::now());
+}
+
+void Supervisor::promote(double share) {
+  core_.promote(share, Clock::now());
+  news_.notify_all();
+}
 
 Task<std::string> Supervisor::see_off(std::vector<WorkerPtr> retired) {
   for (const auto& worker : retired) {
@@ -260,6 +282,9 @@ Task<> Supervisor::stop_gracefully() {
   for (const auto& driver : drivers_) stopped_.push_back(driver.worker());
   news_.notify_all();
   while (!drivers_.empty()) co_await stepped_;
+  // After an upgrade the sockets are not sealed, and slow clients keep nobody waiting.
+  const auto limit = ends_when_empty_ && !stop_signal_ ? rules().request_timeout : rules().drain_timeout;
+  co_await within(primary_->clients_gone(), began + limit - Clock::now());
 }
 
 }  // namespace brood::detail

@@ -43,7 +43,7 @@ class Supervisor {
   /// As the first signal does, with no delay.
   void stop();
 
-  /// Throws if the app is stopping. Hold it over `roll_out` and `scale`.
+  /// Throws if the app is stopping, or a canary has the turn. Hold it over `roll_out` and `scale`.
   Task<Turn> take_turn();
   /// Finishes when the new workers have their slots, or throws a `RolloutError`.
   Task<RolloutOutcome> roll_out(Rollout rollout);
@@ -53,6 +53,8 @@ class Supervisor {
   void set_next_release(const ReleasePtr& release);
   /// Fails the rollout that is running, if one is.
   bool abort_rollout(std::string why);
+  /// While there is a `canary`. See `RolloutRun::promote`.
+  void promote(double share);
   /// Waits until each has gone, or has only long requests left. Says what was cut and who still drains, if anything.
   Task<std::string> see_off(std::vector<WorkerPtr> retired);
 
@@ -72,6 +74,7 @@ class Supervisor {
   [[nodiscard]] const Fleet& fleet() const noexcept { return core_.fleet(); }
   [[nodiscard]] const Supervision& rules() const noexcept { return fleet().slots().front().release->rules; }
   [[nodiscard]] const std::list<WorkerDriver>& drivers() const noexcept { return drivers_; }
+  [[nodiscard]] const Canary* canary() const noexcept { return core_.canary(); }
   [[nodiscard]] bool is_vacated() const noexcept { return is_vacated_; }
   [[nodiscard]] bool is_changing() const noexcept { return *is_turn_taken_; }
   [[nodiscard]] bool is_stopping() const noexcept {
@@ -93,6 +96,7 @@ class Supervisor {
   void launch_new_workers();
   void direct(WorkerDriver& driver, TimePoint now);
   [[nodiscard]] Duration examination_period() const noexcept;
+  [[nodiscard]] bool only_has_a_canary(TimePoint now) const;
   void refuse_if_stopping() const;
   Task<> until_slots_settle(TimePoint since);
   Task<> stop_gracefully();

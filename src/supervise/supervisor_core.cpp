@@ -12,7 +12,7 @@ void SupervisorCore::step(const Surroundings& surroundings, TimePoint now) {
   fleet_.step(now);
   const auto is_free = [&] { return !rollout_ && !is_stopping_ && surroundings.is_free_to_replace; };
   if (is_free() && std::exchange(is_due_, false)) begin_scheduled_run(now);
-  if (is_free()) replace_one_over_memory(surroundings.spare_memory, now);
+  if (is_free() || canary() != nullptr) replace_one_over_memory(surroundings.spare_memory, now);
   for (const auto& worker : fleet_.workers()) {
     if (!rollout_ && !worker->on_trial)
       advance(worker->life, worker->is_paused ? LifeEvent::traffic_handed_over : LifeEvent::put_in_service, now);
@@ -91,6 +91,15 @@ void SupervisorCore::replace_one_over_memory(std::optional<std::uint64_t> spare_
   };
   if (sick == workers.end() || now < next_replacement_ || std::ranges::any_of(workers, is_on_its_way)) return;
   const auto& worker = *sick;
+  // A canary may last for days, and leaves no room for another rollout. Its workers can stand in for this one.
+  if (rollout_) {
+    if (std::ranges::count(workers, WorkerState::starting, [](const WorkerPtr& each) { return each->life.state; }) > 0)
+      return;
+    fleet_.notices.push_back(fmt::format("worker {} {}; replacing it", worker->slot, worker->describe_memory()));
+    ++fleet_.slot(worker->slot).restarts;
+    fleet_.vacate(worker->slot, Departure::unhealthy, now);
+    return;
+  }
   const bool has_room = !spare_memory || *spare_memory > worker->seen.fresh_memory / 4 * 5;
   fleet_.notices.push_back(fmt::format("worker {} {}; replacing it{}", worker->slot, worker->describe_memory(),
                                        has_room ? "" : " once it has left, as the cgroup has no room for both"));
@@ -140,11 +149,12 @@ void SupervisorCore::balance(TimePoint now) {
 Admission SupervisorCore::admission_of(const SupervisedWorker& worker) const noexcept {
   const auto* probation = rollout_ ? rollout_->probation() : nullptr;
   const double share = probation != nullptr && rollout_->is_in_batch(worker.slot) ? probation->share() : 0;
+  const auto release = reinterpret_cast<std::uintptr_t>(worker.release.get());
   switch (worker.life.state) {
-    case WorkerState::on_probation: return {std::max(share, Admission::last_resort), true};
+    case WorkerState::on_probation: return {std::max(share, Admission::last_resort), true, release};
     // Most of the clients that it gives up should not come straight back.
-    case WorkerState::serving: return {worker.surplus_clients > 0 ? 0.2 : 1 - share, false};
-    case WorkerState::standing_by: return {Admission::last_resort, false};
+    case WorkerState::serving: return {worker.surplus_clients > 0 ? 0.2 : 1 - share, false, release};
+    case WorkerState::standing_by: return {Admission::last_resort, false, release};
     default: return {0, false};
   }
 }
@@ -155,6 +165,7 @@ TrafficTerms SupervisorCore::traffic_terms_of(const SupervisedWorker& worker) co
   TrafficTerms terms{.reads_datagrams = state == WorkerState::on_probation || state == WorkerState::serving,
                      .gives_up_clients = state == WorkerState::standing_by};
   if (probation != nullptr && terms.reads_datagrams) terms.close_rate = probation->close_rate();
+  if (canary() != nullptr) terms.times_requests = true;
   return terms;
 }
 

@@ -26,6 +26,8 @@ class SupervisorCore {
   std::shared_ptr<const RolloutRun> begin(Rollout rollout, TimePoint now);
   /// False if none is running.
   bool abort_rollout(std::string why, TimePoint now);
+  /// See `RolloutRun::promote`.
+  void promote(double share, TimePoint now) { rollout_->promote(share, now); }
   /// Drops the highest slots, and gives their workers. Not during a rollout.
   std::vector<WorkerPtr> shrink(std::size_t size, TimePoint now);
 
@@ -48,6 +50,7 @@ class SupervisorCore {
   [[nodiscard]] Fleet::Slot& slot(std::size_t number) { return fleet_.slot(number); }
   [[nodiscard]] std::vector<std::string> take_notices() noexcept { return std::exchange(fleet_.notices, {}); }
   [[nodiscard]] bool is_rolling_out() const noexcept { return rollout_ != nullptr; }
+  [[nodiscard]] const Canary* canary() const noexcept { return rollout_ ? rollout_->canary() : nullptr; }
   /// Whether nothing is about to happen just because time passes.
   [[nodiscard]] bool is_steady(TimePoint now) const;
   /// Counts the times that `surplus_clients` have been set anew.

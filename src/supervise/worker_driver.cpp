@@ -15,7 +15,8 @@ WorkerDriver::WorkerDriver(WorkerPtr worker, std::shared_ptr<WorkerLink> link, C
     : worker_(std::move(worker)), link_(std::move(link)), news_(&news), examined_at_(worker_->life.started) {
   auto& seen = worker_->seen;
   seen.pid = link_->process.pid();
-  seen.speaks_cluster = link_->speaks_cluster;
+  seen.is_managed = link_->is_managed();
+  seen.is_proxied = link_->is_proxied;
   seen.stderr_tail = link_->stderr_tail;
   link_->cohort = worker_->cohort;
   link_->admission = {0, false};
@@ -96,7 +97,7 @@ void WorkerDriver::examine(Duration period, TimePoint now) {
 }
 
 void WorkerDriver::poll(const TrafficTerms& terms, TimePoint due, TimePoint now) {
-  if (!link_->speaks_cluster || worker_->life.state > WorkerState::draining) return;
+  if (!link_->is_managed() || worker_->life.state > WorkerState::draining) return;
   // A blocked worker would only queue them up.
   const bool is_due =
       polled_at_ < due && (link_->silence() == Duration::zero() || link_->responsive_at() > answered_before_poll_);
@@ -120,7 +121,7 @@ void WorkerDriver::obey(TimePoint now) {
   if (!worker_->life.is_leaving() || state == WorkerState::gone) return;
   if (worker_->must_be_killed && !killing_) killing_ = kill();
   if (worker_->must_be_killed) return;
-  if (link_->speaks_cluster && std::exchange(sent_drain_terms_, worker_->terms) != worker_->terms)
+  if (link_->is_managed() && std::exchange(sent_drain_terms_, worker_->terms) != worker_->terms)
     link_->drain(worker_->terms.to_request(now));
   if (state == WorkerState::stopping && !link_->runs_own_shutdown() && !std::exchange(was_signalled_, true))
     link_->process.kill(worker_->terms.signal);

@@ -11,10 +11,11 @@
 #include "app/config/yaml.hpp"
 #include "app/control/control_request.hpp"
 #include "app/control/prometheus.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "batch/command_template.hpp"
 #include "batch/job_log.hpp"
-#include "cluster/ports/sticky.hpp"
+#include "front/relay.hpp"
 #include "http/wire/request_parser.hpp"
 #include "http/wire/url.hpp"
 #include "io/blocking_io.hpp"
@@ -155,12 +156,49 @@ void fuzz_control_socket(std::string_view bytes) {
   });
 }
 
-/// An answer that is given early must be the one that all the bytes would give.
-void fuzz_sticky_peek(std::string_view bytes) {
-  const auto cut = take_byte(bytes);
-  const auto early = detail::find_header_value(bytes.substr(0, cut), "x-user");
-  const auto whole = detail::find_header_value(bytes, "x-user");
-  insist(!early || early == whole);
+/// The requests are before a NUL, and the responses after. Bytes must pass unchanged, apart from empty lines before a
+/// request.
+void fuzz_relay(std::string_view bytes) {
+  const std::size_t step = 1 + take_byte(bytes);
+  auto requests = bytes.substr(0, bytes.find('\0'));
+  const auto responses = bytes.substr(std::min(requests.size() + 1, bytes.size()));
+  const auto without_breaks = [](std::string_view text) { return detail::replace_all(text, "\r\n", ""); };
+  const auto expected = without_breaks(requests);
+  detail::front::Relay relay;
+  std::string sent;
+  std::string answered;
+  for (std::size_t at = 0; at < responses.size() || !requests.empty();) {
+    relay.receive(requests.substr(0, step));
+    const bool was_all = requests.size() <= step;
+    requests.remove_prefix(std::min(step, requests.size()));
+    if (relay.has_request()) sent += relay.take_unsent();
+    if (was_all && !relay.has_request()) break;
+    if (!relay.has_request() || at >= responses.size()) continue;
+    (void)relay.request().cookie("a");
+    answered += relay.relay(responses.substr(at, step), false);
+    at += step;
+    if (relay.is_finished() && !relay.keeps_alive()) break;
+    if (relay.is_finished()) relay.next_request();
+  }
+  insist(responses.starts_with(answered));
+  if (sent.ends_with('\r')) sent.pop_back();
+  insist(expected.starts_with(without_breaks(sent)));
+}
+
+/// A head that has been written again must be read as the same request, with the address last in its list.
+void fuzz_forwarded_head(std::string_view bytes) {
+  detail::MessageParser<true> original(1000);
+  detail::MessageParser<true> rewritten(4000);
+  try {
+    original.read_head(bytes);
+  } catch (const detail::Rejection&) {
+    return;
+  }
+  if (!original.has_head()) return;
+  const auto text = original.head().with_added("X-Forwarded-For", "::1");
+  insist(rewritten.read_head(text) == text.size() && rewritten.is_done() == original.is_done());
+  insist(rewritten.head().target() == original.head().target());
+  insist(rewritten.head().find("x-forwarded-for").value_or("").ends_with("::1"));
 }
 
 void fuzz_job_log(std::string_view bytes) {
@@ -240,7 +278,15 @@ std::span<const FuzzTarget> fuzz_targets() {
         R"({"result":{"name":"a","pid":1,"state":"","uptime":1e5,"memory":1,"reloads":0,"failed_reloads":0,"dropped_lines":1,"workers":[)"
         R"({"slot":0,"state":"","uptime":9e9,"restarts":0,"cpu":1,"cpu_time":1,"memory":1,"addresses":[]}]}})"
         "\n"}},
-      {"sticky-peek", fuzz_sticky_peek, {"\x20GET / HTTP/1.1\r\nX-User: a, b\r\n\r\n"}},
+      {"relay",
+       fuzz_relay,
+       {"\x07PUT / HTTP/1.1\r\nCookie: a=b\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\nHEAD / "
+        "HTTP/1.1\r\n\r\n\0"
+        "HTTP/1.1 100 Go\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\nA: b\r\n\r\n"
+        "HTTP/1.1 101 OK\r\nContent-Length: 1\r\n\r\n"sv}},
+      {"forwarded-head",
+       fuzz_forwarded_head,
+       {"PUT / HTTP/1.1\r\nX-Forwarded-For: a,\r\n b\r\nContent-Length: 1\r\n\r\n"}},
       {"job-log",
        fuzz_job_log,
        {R"(0{"format":"brood each","version":1,"command":["true"],"shell":false})"

@@ -96,6 +96,7 @@ Rollout any_rollout(std::size_t size) {
   auto rollout = Rollout::reload(release_in("/" + std::to_string(any_below(1000))));
   if (any_below(2) == 0) rollout.at_once = 1;
   if (any_below(2) == 0) rollout.probation = {};
+  if (any_below(4) == 0 && rollout.at_once == Rollout::all) rollout.canary_share = 0.1;
   if (any_below(8) == 0) rollout = {.release = rollout.release, .first = size, .end = size + 2};
   return rollout;
 }
@@ -118,6 +119,9 @@ void do_anything(Simulation& app) {
       break;
     case 6: app.behave(*worker); break;
     case 7: app.now += 700ms; break;
+    case 8:
+      if (app.core.canary() != nullptr) app.core.promote(any_below(2) == 0 ? 0.5 : 1, app.now);
+      break;
     default:
       for (const auto& each : workers) app.behave(*each);
       app.now += 400ms;
@@ -150,7 +154,9 @@ TEST(Rollout, NeverEmptiesASlotThatWasServingAndAlwaysEndsWithOneWorkerInEach) {
         RC_ASSERT(std::ranges::count_if(app.core.fleet().workers(), holds_it) <= 1);
       }
     }
-    app.run_for(60s);
+    app.run_for(10s);
+    if (app.core.canary() != nullptr) app.core.promote(1, app.now);
+    app.run_for(50s);
     RC_ASSERT(app.core.is_steady(app.now));
     RC_ASSERT(app.count(WorkerState::serving) == app.core.fleet().slots().size());
   });
@@ -182,7 +188,7 @@ TEST(Rollout, NeverRunsTwoCopiesOfAJob) {
   check_property([] {
     Simulation app(2, release_in("/1"));
     app.misbehave = [&](SupervisedWorker& worker) {
-      worker.seen.speaks_cluster = false;
+      worker.seen.is_managed = false;
       if (worker.life.is_leaving() && any_below(4) == 0) worker.seen.exit = "exited with code 0";
       return true;
     };
@@ -210,6 +216,25 @@ TEST(Rollout, GivesTheNewWorkersAGrowingShareAndEndsWithTheOldStandingBy) {
   }
   EXPECT_THAT(shares, ElementsAre(0, 0.05, 0.15, 0.4, 0.75, 1));
   EXPECT_TRUE(stood_by);
+}
+
+TEST(Rollout, KeepsACanaryAtItsShareAndEndsOneThatGoesBadLate) {
+  Simulation app(1);
+  double failing = 0;
+  app.misbehave = [&](SupervisedWorker& worker) {
+    const double requests = 100 * app.core.admission_of(worker).weight;
+    auto& traffic = worker.seen.traffic;
+    traffic.answered = traffic.started += requests;
+    if (worker.on_trial) traffic.failed += requests * failing;
+    return false;
+  };
+  const auto run = app.core.begin({.release = release_in("/2"), .canary_share = 0.1}, app.now);
+  app.run_for(20min);
+  ASSERT_NE(app.core.canary(), nullptr);
+  EXPECT_NEAR(app.core.canary()->old.requests.answered / app.core.canary()->fresh.requests.answered, 9, 0.1);
+  failing = 0.2;
+  app.run_for(30s);
+  EXPECT_THAT(run->outcome().failure.value_or(""), HasSubstr("the new workers failed"));
 }
 
 std::optional<std::string> failure_of_moving_port(Words before, Words after) {

@@ -3,7 +3,6 @@
 #include "app/config/start_script.hpp"
 #include "app/logs/line_marker.hpp"
 #include "base/units.hpp"
-#include "cluster/ports/sticky.hpp"
 #include "supervise/restart_policy.hpp"
 #include "support.hpp"
 
@@ -71,16 +70,6 @@ TEST(LineMarker, MarksTheSameLinesWhereverTheOutputIsCut) {
       RC_ASSERT(marked.empty() || marked.ends_with('\n'));
     }
     RC_ASSERT(marked + marker.finish() == expected);
-  });
-}
-
-TEST(Sticky, AnswersOnlyOnceTheHeaderIsWhole) {
-  check_property([] {
-    const auto before = *rc::gen::container<std::string>(rc::gen::elementOf(std::string("ab: ")));
-    const auto head = "GET / HTTP/1.1\r\nA: " + before + "\r\nx-REAL-ip:  10.0.0.1 , 10.0.0.2\r\n";
-    RC_ASSERT(detail::find_header_value(head, "X-Real-IP").value_or("?") == "10.0.0.1");
-    RC_ASSERT(!detail::find_header_value(head.substr(0, *rc::gen::inRange<std::size_t>(0, head.size())), "X-Real-IP"));
-    RC_ASSERT(detail::find_header_value(head + "\r\nOther: 1\r\n", "Other").value_or("?").empty());
   });
 }
 

@@ -63,7 +63,7 @@ test('a slot is given up after max_restarts quick deaths, or for one of its stop
 
 const forkMode = (port) => `module.exports = { script: 'app.js', env: { PORT: ${JSON.stringify(port)} } }`;
 
-for (const policy of ['reuseport', 'round-robin']) {
+for (const policy of ['reuseport', 'round-robin', 'request']) {
   test(`a fork-mode server's clients wait through good and bad reloads, and two never run at once, under ${policy}`, async (t) => {
     const source = `const fs = require('fs'); fs.appendFileSync('trace', 'S'); process.on('exit', () => fs.appendFileSync('trace', 'E'));
       if (process.env.BAD) throw new Error('bad');

@@ -171,7 +171,7 @@ const sizes = {
   'A log with its rotated files': [serving('-w1 --log log', printing, rotatedLogs), 99 * MiB, 500 * MiB, /^([89]\d|100) MiB/],
   'Output for a log that has been stuck for 1 s': [serving('-w1', printing, stuckLog), 255 * KiB, 500 * MiB, /\d{6} dropped/],
   'The start of a request that `--sticky` searches': [serving('-w2 --sticky header:user --node-args=--max-http-header-size=2000000', () => serverSaying('process.pid'), stickyAfterPadding), 16_000, MiB, /one worker/],
-  "A worker's answer to `--health` or `/workers/N/PATH`": [serving('-w1 --metrics 0', (size) => serverSaying(`'x'.repeat(${size})`), answerOfWorker), 63 * MiB, 500 * MiB, /more than 67108864 bytes/],
+  "A worker's answer to `--health` or `/workers/N/PATH`": [serving('-w1 --metrics 0', (size) => serverSaying(`'x'.repeat(${size})`), answerOfWorker), 63 * MiB, 500 * MiB, /over 64 MiB/],
   'Old workers of one slot that are finishing requests': [serving(quickly, () => "require('http').createServer(() => console.log('holding')).listen(0)", oldWorkers), 4, 12, /^4 are kept/],
   'Releases that `brood rollback` can return to': [serving(`${quickly} --env-file $(touch .env; echo .env)`, () => serverSaying(1), rollbacks), 10, 40, /^10 are kept/],
   'Events of one kind in `brood why`': [serving(quickly, () => serverSaying(1), reloadsInHistory), 20, 100, /^20 are kept/],

@@ -171,12 +171,17 @@ test('--sticky header keeps each client on one worker, even if the header comes 
   }
 });
 
-test('socket.io with long polling works under --sticky ip', async (t) => {
-  const server = await site(t).serve(['-w', '3', '--sticky', 'ip', app('socket_io.js')]);
-  const socket = io(`http://127.0.0.1:${server.port}`, { transports: ['polling'], reconnection: false });
-  t.after(() => socket.close());
-  for (let count = 0; count < 20; count++) assert.equal(await socket.timeout(30_000).emitWithAck('echo', count), count);
-});
+for (const policy of ['reuseport', 'request']) {
+  test(`socket.io works under --sticky ip, by long polling and then by WebSocket, under ${policy}`, async (t) => {
+    const server = await site(t).serve(['-w', '3', '--policy', policy, '--sticky', 'ip', app('socket_io.js')]);
+    for (const transports of [['polling'], ['polling', 'websocket']]) {
+      const socket = io(`http://127.0.0.1:${server.port}`, { transports, reconnection: false, forceNew: true });
+      t.after(() => socket.close());
+      for (let count = 0; count < 20 || socket.io.engine.transport.name !== transports.at(-1); count++)
+        assert.equal(await socket.timeout(30_000).emitWithAck('echo', count), count);
+    }
+  });
+}
 
 test('--plain supervises any program, and an app that forks its own cluster', async (t) => {
   const own = `const cluster = require('cluster'); if (cluster.isPrimary) cluster.fork(); else console.log('forked by the app', process.ppid);`;

@@ -83,7 +83,7 @@ function assertFlat(t, name, samples) {
   }
 }
 
-test(`nothing is lost or leaked in ${SECONDS} s`, async (t) => {
+async function soak(t, policy) {
   const here = site(t, {
     'blue/app.js': app(),
     'green/app.js': app(),
@@ -92,7 +92,7 @@ test(`nothing is lost or leaked in ${SECONDS} s`, async (t) => {
   let live = 'blue';
   here.point(live);
   // A third of the time to be ready is how long a blocked loop or a missing port is waited for.
-  const server = await here.serve(['-w2', '--probation', '1s', '--ready-timeout', '9s', 'current/app.js']);
+  const server = await here.serve(['-w2', '--policy', policy, '--probation', '1s', '--ready-timeout', '9s', 'current/app.js']);
   const churn = new Program(t, path.join(build, 'tests/churn'), [], here.settings());
   const deadline = performance.now() + SECONDS * 1000;
   const kills = [];
@@ -199,7 +199,11 @@ test(`nothing is lost or leaked in ${SECONDS} s`, async (t) => {
   const metBadCode = (failure) => badDeploys.some((deploy) => overlaps(failure, deploy) && deploy.clients.includes(failure.from));
   t.diagnostic(`${badDeploys.length} bad deploys failed ${failures.filter(metBadCode).length} requests; ${longRequests} long requests crossed reloads`);
   assert.deepEqual(failures.filter((failure) => !metBadCode(failure) && !kills.some((kill) => overlaps(failure, kill))), []);
-  assert.ok(hits >= served && hits <= served + failures.length, `the counter says ${hits}`);
+  // Each client's request may have been counted by a worker that was then killed, and have been sent again.
+  const retries = policy === 'request' ? 8 * (kills.length + badDeploys.length) : 0;
+  assert.ok(hits >= served && hits <= served + failures.length + retries, `the counter says ${hits}`);
   for (const [name, taken] of Object.entries(samples)) assertFlat(t, name, taken);
   assert.equal(await server.stop(), 0);
-});
+}
+
+for (const policy of ['reuseport', 'request']) test(`nothing is lost or leaked in ${SECONDS} s under ${policy}`, (t) => soak(t, policy));

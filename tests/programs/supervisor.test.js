@@ -50,6 +50,13 @@ test('--sticky serves a crowd that is larger than its descriptor limit', async (
   await Promise.all(crowd.map((socket, index) => (socket.write(`GET / HTTP/1.0\r\nX-Client: ${index}\r\n\r\n`), once(socket, 'end'))));
 });
 
+test('--policy request serves such a crowd too', async (t) => {
+  const here = site(t, { 'app.js': serverSaying(1) });
+  const server = new Program(t, 'sh', ['-c', 'ulimit -n 256; exec "$0" cluster -w3 --policy request app.js', brood], here.settings());
+  const port = Number((await server.waitFor(/listening on \S+:(\d+)/))[1]);
+  assert.deepEqual(new Set(await Promise.all(Array.from({ length: 400 }, () => get(port)))), new Set(['1']));
+});
+
 test("a dead worker's sticky clients move once", async (t) => {
   const here = site(t, { 'app.js': `if (require('fs').existsSync('hold')) { ${'const t = setInterval(() => require("fs").existsSync("hold") || (clearInterval(t), serve()), 5);'} } else serve();
     function serve() { ${serverSaying('process.pid')} }` });

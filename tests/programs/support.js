@@ -93,6 +93,25 @@ async function bodyOf(response) {
 
 const get = async (...args) => bodyOf(await request(...args));
 
+/** One request with a body, and all of its answer. */
+function ask(target, method, path, body) {
+  const options = typeof target === 'number' ? { host: '127.0.0.1', port: target } : target;
+  return new Promise((resolve, reject) => {
+    const answered = (response) => {
+      const { statusCode: status, headers, socket: { localPort } } = response;
+      resolve(bodyOf(response).then((text) => ({ status, headers, localPort, body: text })));
+    };
+    http.request({ agent: false, method, path, ...options }, answered).on('error', reject).end(body);
+  });
+}
+
+/** A target whose requests all go over one connection. */
+function keepingAlive(t, port) {
+  const agent = new http.Agent({ keepAlive: true, maxSockets: 1 });
+  t.after(() => agent.destroy());
+  return { host: '127.0.0.1', port, agent };
+}
+
 /** Asks until `count` different answers have come, and returns them sorted. */
 async function distinct(count, ask) {
   const answers = new Set();
@@ -241,6 +260,6 @@ async function startRedis(t, ...options) {
   return { url: `redis://127.0.0.1:${port}`, start, program: await start() };
 }
 
-const policies = ['reuseport', 'round-robin', 'shared'];
+const policies = ['reuseport', 'round-robin', 'shared', 'request'];
 
-module.exports = { Program, app, bodyOf, brood, build, cluster, distinct, folder, freePort, get, isRunning, load, policies, portOf, request, root, serve, serverSaying, site, startRedis, until };
+module.exports = { Program, app, ask, bodyOf, brood, build, cluster, distinct, folder, freePort, get, isRunning, keepingAlive, load, policies, portOf, request, root, serve, serverSaying, site, startRedis, until };

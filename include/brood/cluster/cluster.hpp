@@ -75,6 +75,8 @@ struct SuperviseOptions {
   Duration stuck_timeout = std::chrono::seconds(60);
   /// At a reload, how long the new workers share the traffic with the old, and are judged against them.
   Duration probation = std::chrono::seconds(5);
+  /// In place of the settings' `scheduling_policy`.
+  std::optional<Policy> policy{};
 };
 
 /// Does what `brood cluster` does: forks the workers, replaces those that die or are stuck, on SIGHUP replaces

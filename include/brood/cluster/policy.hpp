@@ -4,7 +4,7 @@
 
 namespace brood::cluster {
 
-/// How connections reach the workers.
+/// How clients reach the workers.
 enum class Policy : std::uint8_t {
   /// Each worker has its own socket, and the kernel spreads connections over them. The primary hands those of a
   /// worker that is blocked or has gone to a free one.
@@ -13,6 +13,9 @@ enum class Policy : std::uint8_t {
   round_robin,
   /// All workers accept from one socket. Node's `none`: fast, but uneven.
   shared,
+  /// The primary reads HTTP/1.1, and gives each request to a worker whose loop is free. Other ports are served as under
+  /// `reuseport`.
+  request,
 };
 
 }  // namespace brood::cluster

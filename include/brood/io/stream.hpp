@@ -48,6 +48,8 @@ class Stream {
   /// Sends or queues the bytes. False asks the caller to wait for `drained`. Throws `broken_pipe` or the
   /// system's error if the stream is closed, and `no_buffer_space` if its queue is at the limit.
   bool write(std::string_view bytes);
+  /// The same for two pieces, which reach a socket in one system call without being copied.
+  bool write_both(std::string_view first, std::string_view second);
   /// Finishes when the kernel has everything, or throws why it never will.
   Task<> drained();
   /// Ends the writing side once the queue is delivered. A socket can still be read.

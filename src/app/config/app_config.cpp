@@ -7,6 +7,7 @@
 #include <brood/base/cores.hpp>
 
 #include "app/config/last_link.hpp"
+#include "app/config/own_options.hpp"
 #include "app/config/unnamed_state.hpp"
 #include "app/config/worker_program.hpp"
 #include "base/app_name.hpp"
@@ -17,12 +18,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// An ecosystem file's `port` sets PORT, as under pm2, so there it takes `policy: 'request'` to have the port held.
+std::optional<Address> public_port_of(const AppOptions& options, const WorkerProgram& program) {
+  if (options.port || !program.is_plain || options.policy != cluster::Policy::request) return options.port;
+  if (const auto port = options.env.get("PORT")) return parse_public_port(*port);
+  throw Error(std::errc::invalid_argument, "cannot use", "--policy request", "a plain app needs --port for that");
+}
+
 void refuse_contradictions(const AppOptions& options, const WorkerProgram& program) {
-  if (program.is_plain && !options.rules.health_path.empty())
-    throw Error(std::errc::invalid_argument, "cannot use", "--health",
-                "a plain app binds its own ports; use --wait-ready");
-  if (program.is_plain && options.sticky)
-    throw Error(std::errc::invalid_argument, "cannot use", "--sticky", "a plain app accepts its own clients");
+  const auto refuse = [](bool is_contradicted, std::string_view option, std::string_view cause) {
+    if (is_contradicted) throw Error(std::errc::invalid_argument, "cannot use", option, cause);
+  };
+  const bool is_proxied = program.command.public_port.has_value();
+  const bool is_alone = program.is_plain && !is_proxied;
+  const bool is_by_request = options.policy == cluster::Policy::request;
+  refuse(is_alone && !options.rules.health_path.empty(), "--health",
+         "a plain app binds its own ports; add --port, or use --wait-ready");
+  refuse(is_alone && options.sticky, "--sticky", "a plain app accepts its own clients; add --port");
+  refuse(is_proxied && !program.is_plain, "--port", "this app names its own port; set PORT for it, or add --plain");
+  refuse(is_by_request && !program.is_plain && program.runs_on_node && !options.preload, "--policy request",
+         "it needs the preload");
+  refuse(options.sticky && !options.sticky->cookie.empty() && !is_by_request && !is_proxied, "--sticky cookie:NAME",
+         "it needs --policy request, which sees the response that sets the cookie");
 }
 
 fs::path release_link_of(const WorkerProgram& program, const fs::path& cwd) {
@@ -44,7 +61,8 @@ detail::Supervision rules_of(const AppOptions& options, const WorkerProgram& pro
   if (program.command.fork_mode) rules.never_overlaps = true;
   // As under pm2, a program that Brood cannot drain has only `kill_timeout`.
   const bool drain_was_limited = rules.drain_timeout == rules.request_timeout;
-  if (program.is_plain && options.slot_variables.as_in_pm2 && !drain_was_limited) rules.limit_drain({});
+  const bool can_be_drained = !program.is_plain || program.command.public_port;
+  if (!can_be_drained && options.slot_variables.as_in_pm2 && !drain_was_limited) rules.limit_drain({});
   return rules;
 }
 
@@ -56,11 +74,6 @@ void choose_default_logs(LogConfig& logs, const std::string& state_name) {
   detail::make_private_folder(folder);
   if (logs.out.empty()) logs.out = folder / "app.log";
   if (needs_err) logs.err = folder / "app.log";
-}
-
-std::optional<std::string> header_of(const AppConfig& config) {
-  if (!config.sticky) return std::nullopt;
-  return config.sticky->header;
 }
 
 /// Puts back what a reload cannot change, and names what that undid.
@@ -75,7 +88,7 @@ std::vector<std::string_view> keep_fixed_settings(AppConfig& fresh, const AppCon
   const bool logs_differ = fresh.logs != running.logs && !renamed;
   keep("name", &AppConfig::name, renamed);
   keep("policy", &AppConfig::policy, fresh.policy != running.policy);
-  keep("stickiness", &AppConfig::sticky, header_of(fresh) != header_of(running));
+  keep("stickiness", &AppConfig::sticky, fresh.sticky != running.sticky);
   keep("store", &AppConfig::store,
        fresh.store.url != running.store.url || fresh.store.max_size != running.store.max_size);
   keep("log files", &AppConfig::logs, logs_differ);
@@ -109,14 +122,15 @@ detail::WorkerCommand AppConfig::command_for(int slot) const {
 }
 
 AppConfig resolve_app(const AppOptions& options, AppSource source) {
-  const auto program = find_worker_program(options);
+  auto program = find_worker_program(options);
+  program.command.public_port = public_port_of(options, program);
   refuse_contradictions(options, program);
   AppConfig config;
   config.command = program.command;
   config.build = program.build;
   config.slot_variables = options.slot_variables;
   config.rules = rules_of(options, program);
-  config.workers = program.is_plain ? 1 : available_parallelism();
+  config.workers = program.is_plain && !program.command.public_port ? 1 : available_parallelism();
   if (options.workers > 0) config.workers = options.workers;
   config.preload = program.runs_on_node && options.preload && !program.is_plain;
   config.logical_entry = program.logical_entry;

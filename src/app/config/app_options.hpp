@@ -104,6 +104,8 @@ struct AppOptions {
   detail::Supervision rules;
   bool preload = true;
   bool plain = false;
+  /// Where to listen for a plain app.
+  std::optional<Address> port;
   ExecMode mode = ExecMode::cluster;
   bool watch = false;
   std::optional<WatchList> watch_list;

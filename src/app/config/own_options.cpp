@@ -19,19 +19,22 @@ cluster::Policy parse_policy(const std::string& name) {
   if (name == "reuseport") return cluster::Policy::reuseport;
   if (name == "round-robin") return cluster::Policy::round_robin;
   if (name == "shared") return cluster::Policy::shared;
-  throw Error(std::errc::invalid_argument, "there is no policy", name, "choose reuseport, round-robin or shared");
+  if (name == "request") return cluster::Policy::request;
+  throw Error(std::errc::invalid_argument, "there is no policy", name,
+              "choose reuseport, round-robin, shared or request");
 }
 
 detail::Sticky parse_sticky(const std::string& text) {
-  constexpr std::string_view prefix = "header:";
   if (text == "ip") return {};
-  if (text.starts_with(prefix) && text.size() > prefix.size()) return {text.substr(prefix.size())};
-  throw bad_option_value(text, "write ip or header:NAME");
+  const auto name = text.substr(text.find(':') + 1);
+  if (text.starts_with("header:") && !name.empty()) return {.header = name};
+  if (text.starts_with("cookie:") && !name.empty()) return {.cookie = name};
+  throw bad_option_value(text, "write ip, header:NAME or cookie:NAME");
 }
 
-Address parse_metrics_address(const std::string& text) {
+Address parse_host_and_port(const std::string& text, const std::string& usual_host) {
   const auto colon = text.rfind(':');
-  auto host = colon == std::string::npos ? "127.0.0.1" : text.substr(0, colon);
+  auto host = colon == std::string::npos ? usual_host : text.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
   return {.host = host, .port = static_cast<std::uint16_t>(detail::parse_count(text.substr(colon + 1), 0, 65535))};
 }
@@ -60,12 +63,13 @@ std::vector<OwnOption> program_options() {
       {"--node", "PATH", "The Node binary (default: node on PATH)", [](auto& app, auto& text) { app.node = text; }},
       {"--node-args", "FLAGS", "Flags for Node, as one quoted string",
        [](auto& app, auto& text) { app.node_args = split_shell_words(text, Env::current()); }},
-      {"--plain", "", "Supervise any program as it is; it binds its own ports",
-       [](auto& app, auto&) { app.plain = true; }},
+      {"--plain", "", "Supervise any program as it is", [](auto& app, auto&) { app.plain = true; }},
+      {"--port", "[HOST:]PORT", "With --plain: serve HTTP here, from copies that each listen on their $PORT",
+       [](auto& app, auto& text) { app.port = parse_public_port(text); }},
       {"--watch", "", "Reload when a source file changes", [](auto& app, auto&) { app.watch = true; }},
-      {"--policy", "POLICY", "reuseport (default), round-robin or shared",
+      {"--policy", "POLICY", "reuseport (default), round-robin, shared, or request: each to a free worker",
        [](auto& app, auto& text) { app.policy = parse_policy(text); }},
-      {"--sticky", "ip|header:NAME", "Keep each client on one worker",
+      {"--sticky", "BY", "Keep each client on one worker, by ip, header:NAME or cookie:NAME",
        [](auto& app, auto& text) { app.sticky = parse_sticky(text); }},
   };
 }
@@ -116,7 +120,7 @@ std::vector<OwnOption> output_options() {
       {"--time", "", "Begin each of the app's lines with the time",
        [](auto& app, auto&) { app.logs.date_format = usual_date_format; }},
       {"--metrics", "[HOST:]PORT", "Serve /metrics, /health and /workers/N/PATH, by default on loopback",
-       [](auto& app, auto& text) { app.metrics = parse_metrics_address(text); }},
+       [](auto& app, auto& text) { app.metrics = parse_host_and_port(text, "127.0.0.1"); }},
   };
 }
 
@@ -134,6 +138,14 @@ std::vector<OwnOption> store_options() {
 std::string checked_schedule(const std::string& text) {
   (void)detail::Schedule::parse(text);
   return text;
+}
+
+Address parse_public_port(const std::string& text) {
+  auto address = parse_host_and_port(text, "");
+  if (address.host == "localhost") address.host = "127.0.0.1";
+  if (!address.host.empty() && !detail::is_ip_address(address.host))
+    throw bad_option_value(text, "write a port, or an IP address and a port, like 127.0.0.1:8000");
+  return address;
 }
 
 std::vector<OwnOptionGroup> own_options() {

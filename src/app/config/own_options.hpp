@@ -26,4 +26,7 @@ std::string checked_schedule(const std::string& text);
 /// In the order of the help.
 std::vector<OwnOptionGroup> own_options();
 
+/// "[HOST:]PORT", by default on every address.
+Address parse_public_port(const std::string& text);
+
 }  // namespace brood::app

@@ -30,7 +30,8 @@ fs::path pinned_to_release(const fs::path& file) { return fs::canonical(file.par
 
 Error needs_plain(std::string_view program) {
   return {std::errc::not_supported, "cannot cluster", program,
-          "only Node apps and programs built on Brood share their ports; add --plain to supervise it as it is"};
+          "only Node apps and programs built on Brood share their ports; add --plain to supervise it as it is, and "
+          "--port to run it on every core"};
 }
 
 void refuse_other_runtimes(const fs::path& program) {
@@ -145,7 +146,8 @@ std::string interpreter_for(const WorkerProgram& app, const AppOptions& options)
   if (must_share_ports && !usual.empty()) throw needs_plain(options.path);
   if (must_share_ports || is_javascript(app.entry)) return "node";
   if (options.mode != ExecMode::cluster && is_for_node(app.entry)) return "node";
-  return access(app.entry.c_str(), X_OK) == 0 ? "" : usual;
+  const bool runs_by_itself = access(app.entry.c_str(), X_OK) == 0 && script_kind(app.entry) != ScriptKind::unmarked;
+  return runs_by_itself ? "" : usual;
 }
 
 void resolve_file(WorkerProgram& app, const AppOptions& options) {

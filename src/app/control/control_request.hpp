@@ -11,6 +11,8 @@ struct ControlRequest {
   /// For `reload`, `restart` and `rollback`.
   std::optional<bool> rolling{};
   std::optional<bool> force{};
+  /// For `promote`, and for `canary`, which is a reload that an older supervisor must not carry out whole. Up to 1.
+  std::optional<double> share{};
   /// For `scale`.
   std::optional<unsigned> workers{};
   /// For `logs`.
@@ -28,7 +30,7 @@ struct ControlRequest {
   Value program{};
   /// For `redeploy`.
   std::optional<bool> restart{};
-  BROOD_FIELDS(command, launch, variables, program, restart, rolling, force, workers, lines, follow, slot, heap,
+  BROOD_FIELDS(command, launch, variables, program, restart, rolling, force, share, workers, lines, follow, slot, heap,
                milliseconds)
 };
 

@@ -51,12 +51,14 @@ Task<> follow_log(Channel& client, AppLog& log) {
 std::optional<Deploy> deploy_in(const ControlRequest& request) {
   using enum Deploy::Kind;
   const std::map<std::string, Deploy::Kind> kinds{{"reload", reload},
+                                                  {"canary", reload},
                                                   {"restart", restart},
                                                   {"rollback", rollback},
                                                   {"redeploy", request.restart == true ? restart : reload}};
   const auto kind = kinds.find(request.command);
   if (kind == kinds.end()) return std::nullopt;
   Deploy deploy{kind->second, request.rolling == true, request.force == true};
+  deploy.canary_share = request.share;
   deploy.launch = unescape_bytes(request.launch).as<std::optional<AppLaunch>>();
   if (!request.variables.is_nullish()) deploy.variables = unescape_bytes(request.variables).as<Env>();
   return deploy;
@@ -72,6 +74,7 @@ Task<Value> perform(Channel& client, const ControlRequest& request, ManagedApp& 
     co_await serve_profile(client, request, app.supervisor());
     co_return nullptr;
   }
+  if (command == "promote") co_return co_await app.promote(request.share.value_or(1));
   if (command == "scale") co_return co_await app.scale(request.workers.value_or(0));
   if (command == "upgrade") co_return co_await app.upgrade(unescape_bytes(request.program).as<std::string>());
   if (const auto deploy = deploy_in(request)) co_return co_await app.deploy(*deploy);

@@ -16,7 +16,7 @@ detail::WorkerState state_as_seen(const detail::SupervisedWorker& worker) {
   if (worker.listens_nowhere()) return draining;
   // An app's first workers count as ready after some seconds without a port, but one that was given a port is slow.
   const bool is_slow = !worker.seen.first_listened_at && !worker.expected.listens.has_value() &&
-                       worker.seen.speaks_cluster && !worker.rules().wait_ready && worker.release->sets_port() &&
+                       worker.seen.is_managed && !worker.rules().wait_ready && worker.release->sets_port() &&
                        Clock::now() - worker.life.started < worker.rules().ready_timeout;
   return is_slow ? starting : worker.life.state;
 }
@@ -51,6 +51,17 @@ std::string state_of_empty(const detail::Fleet& fleet, std::size_t number) {
   return result->ok ? "finished" : "failed";
 }
 
+ReleaseStatus release_status(const detail::Canary::Record& record, double share) {
+  ReleaseStatus status;
+  status.share = share;
+  status.requests = record.requests.answered;
+  status.errors = record.requests.failed;
+  if (record.latency.count() == 0) return status;
+  status.mean_latency = record.latency.sum() / record.latency.count();
+  status.p99_latency = record.latency.bound_of(0.99);
+  return status;
+}
+
 }  // namespace
 
 FleetStatus::FleetStatus(detail::Supervisor& supervisor)
@@ -67,6 +78,25 @@ void FleetStatus::sample() {
   add(recent_.errors_per_second, &detail::Observations::errors_per_second);
   add(recent_.cpu, &detail::Observations::cpu_share);
   add(recent_.memory, &detail::Observations::memory);
+  (needless_waits_ <<= 1).set(0, has_needless_wait());
+}
+
+/// Whether one worker's keep-alive clients are held up by its loop, while another worker's loop is free.
+bool FleetStatus::has_needless_wait() const {
+  using namespace std::chrono_literals;
+  const auto can_be_helped = [](const detail::WorkerLink::Share& share) {
+    return share.speaks_http && !share.takes_requests;
+  };
+  bool has_blocked = false;
+  bool has_free = false;
+  for (const auto& driver : supervisor_->drivers()) {
+    const auto& link = *driver.link();
+    if (driver.worker()->life.state != detail::WorkerState::serving || std::ranges::none_of(link.shares, can_be_helped))
+      continue;
+    has_blocked |= link.loop_delay() >= 25ms && driver.worker()->seen.traffic.clients > 1;
+    has_free |= link.loop_delay() < 10ms;
+  }
+  return has_blocked && has_free;
 }
 
 void FleetStatus::fill(AppStatus& status) const {
@@ -90,6 +120,15 @@ void FleetStatus::fill(AppStatus& status) const {
   std::ranges::sort(workers, {}, [](const WorkerStatus& worker) { return std::pair(worker.slot, -worker.uptime); });
   if (const auto next = supervisor_->next_run()) status.next_run = detail::in_seconds(next->time_since_epoch());
   status.recent = recent_;
+  if (const auto* canary = supervisor_->canary()) {
+    status.canary = {detail::in_seconds(Clock::now() - canary->began), release_status(canary->old, 1 - canary->share),
+                     release_status(canary->fresh, canary->share)};
+  }
+  if (needless_waits_.count() >= 3) {
+    status.advice =
+        "requests are waiting behind blocked loops while other workers are free; "
+        "`--policy request` would give each to a free worker";
+  }
 }
 
 }  // namespace brood::app

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bitset>
+
 #include "app/control/status.hpp"
 #include "supervise/supervisor.hpp"
 
@@ -10,13 +12,17 @@ class FleetStatus {
  public:
   explicit FleetStatus(detail::Supervisor& supervisor);
 
+  /// A canary's `release` is left empty.
   void fill(AppStatus& status) const;
 
  private:
   void sample();
+  [[nodiscard]] bool has_needless_wait() const;
 
   const detail::Supervisor* supervisor_;
   RecentLoad recent_;
+  /// For each second of the last minute, whether `has_needless_wait`.
+  std::bitset<60> needless_waits_;
   Event<>::Subscription on_examined_;
 };
 

@@ -22,6 +22,8 @@ struct Deploy {
   std::optional<AppLaunch> launch{};
   /// Added to those of the app.
   Env variables{};
+  /// For a reload: the share of the traffic at which it stops, and is left running.
+  std::optional<double> canary_share{};
 };
 
 /// What the control socket and the metrics port can ask of a running app.
@@ -34,6 +36,7 @@ class ManagedApp {
 
   /// Each says in one line what it did, or throws why not. The log gets both.
   virtual Task<std::string> deploy(Deploy request) = 0;
+  virtual Task<std::string> promote(double share) = 0;
   virtual Task<std::string> scale(unsigned workers) = 0;
   virtual Task<std::string> upgrade(std::string program) = 0;
   /// For good: `resurrect` does not undo it.
@@ -42,6 +45,7 @@ class ManagedApp {
   /// An upgrade has given the app to another supervisor.
   [[nodiscard]] virtual bool has_moved() const noexcept = 0;
   [[nodiscard]] virtual AppStatus status() const = 0;
+  [[nodiscard]] virtual const detail::Primary& primary() const noexcept = 0;
   [[nodiscard]] virtual std::string unit() const = 0;
   [[nodiscard]] virtual detail::Supervisor& supervisor() noexcept = 0;
   [[nodiscard]] virtual History& history() noexcept = 0;

@@ -76,7 +76,9 @@ Task<> answer_scrape(http::Request& request, http::Response& response, ManagedAp
   if (request.method() != "GET" && request.method() != "HEAD") {
     response.status(405).set_header("Allow", "GET, HEAD");
   } else if (request.path() == "/metrics") {
-    response.end(to_prometheus(app.status()));
+    const auto status = app.status();
+    const auto* pool = app.primary().dispatch_pool();
+    response.end(to_prometheus(status) + (pool != nullptr ? to_prometheus(status.name, pool->counts()) : ""));
   } else if (request.path() == "/health") {
     const auto status = app.status();
     response.status(status.serving() > 0 && status.state != "stopping" ? 200 : 503);

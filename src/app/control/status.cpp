@@ -41,6 +41,15 @@ std::string table_row(const WorkerStatus& worker, bool coloured) {
   return row;
 }
 
+std::string canary_row(std::string_view title, const ReleaseStatus& side) {
+  const auto in_ms = [](double seconds) { return fmt::format("{:.{}f} ms", seconds * 1000, seconds < 0.01 ? 1 : 0); };
+  return fmt::format("  {:7} {:>4.3g}% {:>8} {:>6} {:>5.1f}% {:>8} {:>10}  {}\n", title, side.share * 100,
+                     brief_number(side.requests), brief_number(side.errors),
+                     side.errors * 100 / std::max(side.requests, 1.0),
+                     side.mean_latency ? in_ms(*side.mean_latency) : "-",
+                     side.p99_latency ? in_ms(*side.p99_latency) : "-", side.release);
+}
+
 std::string describe_remembered(const AppStatus& app, bool coloured) {
   auto text = fmt::format("{}: {}", app.name, painted_state(app.state, 1, coloured));
   if (app.result_time) text += " at " + detail::local_time(*app.result_time);
@@ -77,10 +86,19 @@ std::string to_table(const AppStatus& app, bool coloured) {
   if (app.metrics) text += "\n  metrics  " + *app.metrics;
   if (app.store && app.store != "disk") text += "\n  store    " + *app.store;
   if (app.next_run) text += "\n  next run " + detail::local_time(*app.next_run);
-  if (app.linked_release)
+  if (app.dispatch) {
+    text += fmt::format("\n  clients  {}, with {} waiting for a worker", app.dispatch->clients,
+                        detail::count_of(app.dispatch->queued, "request"));
+  }
+  if (app.linked_release && !app.canary)
     text += fmt::format("\n  runs     {}\n  but its link points to {}", *app.release, *app.linked_release);
   text += "\n  SLOT     PID  STATE      UPTIME RESTARTS   CPU   MEMORY   DELAY REQ/S ERRORS\n";
   for (const auto& worker : app.workers) text += table_row(worker, coloured);
+  if (app.canary) {
+    text += fmt::format("  {:7} SHARE REQUESTS ERRORS   RATE     MEAN P99 WITHIN  RELEASE\n", "") +
+            canary_row("old", app.canary->old) + canary_row("canary", app.canary->fresh);
+  }
+  if (app.advice) text += "  " + detail::replace_all(*app.advice, "; ", ";\n  ") + "\n";
   return text;
 }
 

@@ -41,11 +41,38 @@ struct RecentLoad {
   BROOD_FIELDS(requests_per_second, errors_per_second, cpu, memory)
 };
 
+/// How one release has done since a canary began. Its times are from the app's reading a request to its answer.
+struct ReleaseStatus {
+  std::string release;
+  double share = 0;
+  double requests = 0;
+  double errors = 0;
+  /// None until a request has been timed. The second is the bound of a histogram's bucket.
+  std::optional<double> mean_latency;
+  std::optional<double> p99_latency;
+  BROOD_FIELDS(release, share, requests, errors, mean_latency, p99_latency)
+};
+
+struct CanaryStatus {
+  double uptime = 0;
+  ReleaseStatus old;
+  ReleaseStatus fresh;
+  BROOD_FIELDS(uptime, old, fresh)
+};
+
+/// For an app whose requests are dispatched one by one.
+struct DispatchStatus {
+  unsigned threads = 0;
+  std::uint64_t clients = 0;
+  std::uint64_t queued = 0;
+  BROOD_FIELDS(threads, clients, queued)
+};
+
 struct AppStatus {
   std::string name;
   int pid = 0;
-  /// "starting", "running", "changing" or "stopping". One that is only remembered has the pid 0, and is "stopped",
-  /// "finished", "failed" or "down".
+  /// "starting", "running", "changing", "canary" or "stopping". One that is only remembered has the pid 0, and is
+  /// "stopped", "finished", "failed" or "down".
   std::string state;
   double uptime = 0;
   std::uint64_t memory = 0;
@@ -62,12 +89,16 @@ struct AppStatus {
   /// On its schedule, in seconds since 1970.
   std::optional<double> next_run;
   std::optional<RecentLoad> recent;
+  std::optional<CanaryStatus> canary;
+  std::optional<DispatchStatus> dispatch;
+  /// A sentence for the operator.
+  std::optional<std::string> advice;
   /// For one that is only remembered: how it ended, and when, if that is known.
   std::optional<std::string> result;
   std::optional<double> result_time;
   std::vector<WorkerStatus> workers;
   BROOD_FIELDS(name, pid, state, uptime, memory, reloads, failed_reloads, dropped_lines, log, metrics, store, release,
-               linked_release, next_run, recent, result, result_time, workers)
+               linked_release, next_run, recent, canary, dispatch, advice, result, result_time, workers)
 
   [[nodiscard]] std::size_t serving() const;
 };

@@ -19,7 +19,7 @@ void Announcer::watch(detail::WorkerLink& worker) {
   worker.process.events().error.on([this, slot = worker.slot](const Error& error) {
     log_->warn(fmt::format("worker {}: could not {}", slot, error.what()));
   });
-  if (!worker.speaks_cluster) return;
+  if (!worker.is_managed()) return;
   worker.events.listening.on(
       [this, slot = worker.slot](const detail::Listening& listening) { on_listening(slot, url_of(listening)); });
   worker.process.events().message.on([this](const Message& message) { on_message(message.value); });

@@ -71,6 +71,7 @@ Task<std::string> deploy_app(KnownApp& app, ControlRequest request, bool updates
     request.restart = std::exchange(request.command, "redeploy") == "restart";
     request.variables = escape_bytes(Env::current());
   }
+  if (request.share && request.command != "promote") request.command = "canary";
   co_return (co_await app.supervisor().ask(request)).as<std::string>();
 }
 

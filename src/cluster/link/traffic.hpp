@@ -5,19 +5,9 @@
 
 #include <brood/value/convert.hpp>
 
+#include "front/admission.hpp"
+
 namespace brood::detail {
-
-/// A worker's claim on new connections.
-struct Admission {
-  /// For one that gets clients only if no other can.
-  static constexpr double last_resort = 1e-9;
-
-  /// Relative to the others'. Zero is none at all.
-  double weight = 1;
-  bool on_probation = false;
-
-  friend bool operator==(const Admission&, const Admission&) = default;
-};
 
 /// To a worker, which answers with a `TrafficReport`.
 struct TrafficTerms {
@@ -30,7 +20,9 @@ struct TrafficTerms {
   /// Or else: what share of its responses, and how many more, are to say `Connection: close`.
   double close_rate = 0;
   double close_count = 0;
-  BROOD_FIELDS(reads_datagrams, gives_up_clients, close_rate, close_count)
+  /// Whether to time its requests.
+  std::optional<bool> times_requests{};
+  BROOD_FIELDS(reads_datagrams, gives_up_clients, close_rate, close_count, times_requests)
 
   friend bool operator==(const TrafficTerms&, const TrafficTerms&) = default;
 };
@@ -48,6 +40,16 @@ struct DrainRequest {
   BROOD_FIELDS(signal, for_requests, for_streams, spread, idle_grace)
 };
 
+/// To a worker, with the channel on which one of its servers is sent clients under `Policy::request`.
+struct DispatchNotice {
+  static constexpr std::string_view command = "NODE_BROOD_DISPATCH";
+
+  /// The primary's name for the address, and the worker's number for the server.
+  std::string key;
+  int server = 0;
+  BROOD_FIELDS(key, server)
+};
+
 struct TrafficReport {
   static constexpr std::string_view command = "NODE_BROOD_REPORT";
 
@@ -59,6 +61,8 @@ struct TrafficReport {
   double clients = 0;
   /// The requests that have no answer yet, and whose clients still wait.
   double in_progress = 0;
+  /// A `LatencyHistogram` of those that it has timed.
+  std::optional<std::vector<double>> latency{};
 
   /// The rest is only counted once it has been asked to drain.
   bool draining = false;
@@ -69,11 +73,11 @@ struct TrafficReport {
   double closed_streams = 0;
   /// It has finished, and has called the app's shutdown handler.
   bool drained = false;
-  BROOD_FIELDS(started, answered, failed, clients, in_progress, draining, requests, streams, idle, closed_streams,
-               drained)
+  BROOD_FIELDS(started, answered, failed, clients, in_progress, latency, draining, requests, streams, idle,
+               closed_streams, drained)
 };
 
-/// One of the three above, as it is sent.
+/// One of the above, as it is sent.
 template <class Fields>
 Value as_command(const Fields& fields) {
   return Object{{"cmd", Fields::command}, {"body", fields}};

@@ -1,5 +1,7 @@
 #include "cluster/link/worker_link.hpp"
 
+#include "io/pairs.hpp"
+
 namespace brood::detail {
 
 WorkerLink::WorkerLink(int worker_id, int worker_slot, ChildProcess child, bool is_cluster_worker)
@@ -35,14 +37,44 @@ void WorkerLink::disconnect() {
   send_if_connected(cluster_message({{"act", "disconnect"}}));
 }
 
+std::shared_ptr<front::Backend> WorkerLink::open_backend(const std::string& key, int server) {
+  auto [own, theirs] = open_socket_pair();
+  send_if_connected(as_command(DispatchNotice{key, server}), Handle(Handle::Kind::native, std::move(theirs)));
+  return std::make_shared<front::Backend>(std::move(own));
+}
+
 void WorkerLink::drain(const DrainRequest& request) {
+  const bool was_asked = std::exchange(exited_after_disconnect, true);
+  if (is_proxied) {
+    report_for_program();
+    return;
+  }
   send_if_connected(as_command(request));
-  if (!std::exchange(exited_after_disconnect, true) && !has_preload_) disconnect();
+  if (!was_asked && !has_preload_) disconnect();
 }
 
 void WorkerLink::poll(const TrafficTerms& terms) {
+  if (is_proxied) {
+    report_for_program();
+    return;
+  }
   send_if_connected(as_command(terms));
   start_ping();
+}
+
+void WorkerLink::report_for_program() {
+  TrafficReport report{.draining = exited_after_disconnect};
+  if (proxied_port) {
+    const auto tally = proxied_port->tally();
+    report.started = tally.started;
+    report.answered = tally.answered;
+    report.failed = tally.failed;
+    report.latency = tally.latency.to_numbers();
+    report.requests = report.in_progress = proxied_port->requests();
+    report.streams = proxied_port->streams();
+  }
+  report.drained = report.draining && report.requests + report.streams == 0;
+  reported.emit(report);
 }
 
 std::vector<OpenPort> WorkerLink::open_ports() const {

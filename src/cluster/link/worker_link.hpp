@@ -6,6 +6,7 @@
 #include "cluster/link/open_port.hpp"
 #include "cluster/link/stderr_tail.hpp"
 #include "cluster/link/traffic.hpp"
+#include "front/backend.hpp"
 #include "process/group_tether.hpp"
 
 namespace brood::detail {
@@ -19,6 +20,9 @@ class WorkerLink final : public ClusterMember {
   struct Share {
     std::string key;
     bool is_any_port = false;
+    /// It could be sent that port's requests one by one, and whether it is.
+    bool speaks_http = false;
+    bool takes_requests = false;
     /// Once it has said that it listens.
     std::optional<OpenPort> port{};
   };
@@ -31,6 +35,8 @@ class WorkerLink final : public ClusterMember {
   /// Each does nothing if the worker has gone.
   void reply(const Value& request, Object fields, const Handle& handle = {});
   void disconnect() override;
+  /// Gives one of its servers the channel on which its clients will come. See `front::Backend`.
+  std::shared_ptr<front::Backend> open_backend(const std::string& key, int server);
   /// One without Brood's preload is also told to disconnect.
   void drain(const DrainRequest& request);
   /// Also pings it.
@@ -51,8 +57,12 @@ class WorkerLink final : public ClusterMember {
   /// How long a ping has lately had to wait.
   [[nodiscard]] Duration loop_delay() const { return std::max(last_round_trip_, silence()); }
 
+  /// Whether the primary holds its ports, and can learn of its traffic.
+  [[nodiscard]] bool is_managed() const noexcept { return speaks_cluster || is_proxied; }
   [[nodiscard]] std::vector<OpenPort> open_ports() const;
   [[nodiscard]] bool is_admitted() const noexcept { return admission.weight > 0; }
+  [[nodiscard]] bool is_reachable() const { return !speaks_cluster || process.connected(); }
+  [[nodiscard]] Candidate as_candidate() const { return {id, slot, is_reachable() ? admission : Admission{0}}; }
   /// In bytes, from a Node worker. Zero if it has not said.
   [[nodiscard]] double heap_limit() const noexcept { return heap_limit_; }
 
@@ -61,6 +71,10 @@ class WorkerLink final : public ClusterMember {
   ChildProcess process;
   /// False for a program that is supervised as it is. That has a channel only to say that it is ready.
   const bool speaks_cluster;
+  /// Such a program, but one whose requests the primary passes on to a port of its own.
+  bool is_proxied = false;
+  /// That port, from when it first listens.
+  std::shared_ptr<front::Backend> proxied_port;
   /// Whom it runs as, if that was changed.
   std::optional<uid_t> uid;
   std::optional<gid_t> gid;
@@ -84,6 +98,7 @@ class WorkerLink final : public ClusterMember {
 
  private:
   void on_internal_message(const Message& message);
+  void report_for_program();
   void start_ping();
   Task<> send_ping();
 

@@ -29,39 +29,23 @@ bool Dispatcher::contains(const WorkerLink& worker) const {
 
 bool Dispatcher::has_admitted() const { return std::ranges::any_of(members_, &Member::takes_clients); }
 
-Dispatcher::Eligible Dispatcher::eligible_for(double draw) const {
-  std::array<double, 2> total{};
-  std::array<double, 2> heaviest{};
-  for (const auto& member : members_) {
-    if (!member->takes_clients()) continue;
-    const auto [weight, on_probation] = member->worker->admission;
-    const std::size_t side = on_probation ? 1 : 0;
-    total[side] += weight;
-    heaviest[side] = std::max(heaviest[side], weight);
-  }
-  const bool on_probation = draw * (total[0] + total[1]) < total[1];
-  // Within a side they simply take turns, apart from any that are a last resort.
-  return {on_probation, heaviest[on_probation ? 1 : 0] / 1000};
+std::vector<Candidate> Dispatcher::candidates() const {
+  std::vector<Candidate> all;
+  all.reserve(members_.size());
+  for (const auto& member : members_) all.push_back(member->worker->as_candidate());
+  return all;
 }
 
 std::shared_ptr<Dispatcher::Member> Dispatcher::worker_of(std::uint64_t client) {
-  constexpr std::uint64_t grain = 1000;
-  const auto known = clients_.worker_of(client);
-  const auto is_eligible = eligible_for(static_cast<double>(client % grain) / grain);
-  const auto preference = [&](const auto& member) {
-    const auto& worker = *member->worker;
-    return std::tuple(member->takes_clients() && worker.id == known, is_eligible(*member),
-                      affinity(client, worker.slot), worker.id);
-  };
-  const auto best = std::ranges::max_element(members_, {}, preference);
-  if (best == members_.end() || !(*best)->takes_clients()) return nullptr;
-  clients_.assign(client, (*best)->worker->id, Clock::now());
-  return (*best)->busy ? nullptr : *best;
+  const auto chosen = clients_.choose(client, candidates(), Clock::now());
+  return chosen && !members_[*chosen]->busy ? members_[*chosen] : nullptr;
 }
 
-std::shared_ptr<Dispatcher::Member> Dispatcher::find_free(const Eligible& is_eligible) {
+std::shared_ptr<Dispatcher::Member> Dispatcher::find_free(const Side& side) {
   const auto now = Clock::now();
-  const auto available = [&](const Member& member) { return !member.busy && is_eligible(member); };
+  const auto available = [&](const Member& member) {
+    return !member.busy && member.takes_clients() && side.has(member.worker->admission);
+  };
   for (const auto& member : members_) {
     if (available(*member) && (!check_first_ || now < member->free_until)) return member;
   }
@@ -93,7 +77,7 @@ Task<> Dispatcher::deliver(Fd connection) {
   if (sticky_) client = co_await identify_client(*sticky_, connection.get());
   const double draw = std::uniform_real_distribution<>()(random_);
   while (true) {
-    const auto member = client ? worker_of(*client) : find_free(eligible_for(draw));
+    const auto member = client ? worker_of(*client) : find_free(TrafficSplit(candidates()).side_for(draw));
     if (!member) {
       co_await changed_;
       continue;

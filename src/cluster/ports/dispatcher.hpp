@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "cluster/link/worker_link.hpp"
-#include "cluster/ports/sticky.hpp"
-#include "cluster/ports/sticky_clients.hpp"
+#include "cluster/ports/sticky_peek.hpp"
 
 namespace brood::detail {
 
@@ -24,6 +23,12 @@ class Dispatcher {
   /// To be called when a worker's `admission` has changed.
   void reconsider() noexcept { changed_.notify_all(); }
   [[nodiscard]] bool has_admitted() const;
+  /// Whether that is so of every admitted worker.
+  template <class Predicate>
+  [[nodiscard]] bool all_admitted(const Predicate& holds) const {
+    return std::ranges::all_of(members_,
+                               [&](const auto& each) { return !each->takes_clients() || holds(*each->worker); });
+  }
   [[nodiscard]] bool empty() const noexcept { return members_.empty(); }
 
   /// Finishes when a worker could take a connection, so that until then it can stay in the kernel's queue.
@@ -41,24 +46,12 @@ class Dispatcher {
     Clock::time_point free_until{};
     Task<> check{};
 
-    [[nodiscard]] bool takes_clients() const { return worker->is_admitted() && worker->process.connected(); }
+    [[nodiscard]] bool takes_clients() const { return worker->is_admitted() && worker->is_reachable(); }
   };
 
-  /// Those of the members whom a connection may go to.
-  struct Eligible {
-    [[nodiscard]] bool operator()(const Member& member) const {
-      const auto& admission = member.worker->admission;
-      return member.takes_clients() && admission.weight >= least_weight &&
-             on_probation.value_or(admission.on_probation) == admission.on_probation;
-    }
-
-    std::optional<bool> on_probation;
-    double least_weight = 0;
-  };
-
-  /// `draw` is the connection's own number, from 0 to 1, which picks a side by the weights.
-  [[nodiscard]] Eligible eligible_for(double draw) const;
-  std::shared_ptr<Member> find_free(const Eligible& is_eligible);
+  /// In the order of `members_`.
+  [[nodiscard]] std::vector<Candidate> candidates() const;
+  std::shared_ptr<Member> find_free(const Side& side);
   /// Null while that one is busy.
   std::shared_ptr<Member> worker_of(std::uint64_t client);
   Task<> check(Member& member);

@@ -19,11 +19,13 @@ using namespace std::chrono_literals;
 /// A socket is unserved when a connection has waited this long, and its worker then ignores a ping for as long.
 constexpr Duration patience = 5ms;
 
-Policy policy_for(const ListenQuery& query, Policy wanted, bool is_sticky) {
+/// For the connections that go to workers whole.
+Policy policy_for(const ListenQuery& query, const Balancing& balancing) {
   if (query.binding.datagram) return Policy::shared;
   // Only an IP address that we bind ourselves can have several sockets.
   const bool single_socket = query.fd || !query.binding.address.path.empty();
-  return single_socket || is_sticky ? Policy::round_robin : wanted;
+  if (single_socket || balancing.sticky || balancing.pool) return Policy::round_robin;
+  return balancing.policy == Policy::request ? Policy::reuseport : balancing.policy;
 }
 
 bool has_admitted(const std::vector<std::shared_ptr<WorkerLink>>& workers) {
@@ -43,11 +45,12 @@ Fd inherited_socket(int number, const Binding& binding) {
 
 }  // namespace
 
-Endpoint::Endpoint(const ListenQuery& query, Policy policy, std::optional<Sticky> sticky)
+Endpoint::Endpoint(const ListenQuery& query, const Balancing& balancing)
     : binding_(query.binding),
-      policy_(policy_for(query, policy, sticky.has_value())),
+      policy_(policy_for(query, balancing)),
       inherited_(query.fd.has_value()),
-      dispatcher_(query.key(), is_steered(), std::move(sticky)) {
+      dispatcher_(query.key(), is_steered(), balancing.sticky) {
+  if (balancing.pool) requests_.emplace(balancing.pool, balancing.sticky, query.is_proxied);
   if (query.fd) {
     add_socket(inherited_socket(*query.fd, binding_));
   } else if (has_file(binding_.address)) {
@@ -57,6 +60,7 @@ Endpoint::Endpoint(const ListenQuery& query, Policy policy, std::optional<Sticky
     add_socket(open_socket(binding_));
   }
   binding_.address = SocketAddress::local_of(sockets_.front().fd.get()).to_address();
+  choose_who_accepts(true);
   if (!is_steered()) return;
   set_socket_option(sockets_.front().fd.get(), SOL_SOCKET, SO_REUSEPORT, 1);
   binding_.reuse_port = true;
@@ -64,17 +68,18 @@ Endpoint::Endpoint(const ListenQuery& query, Policy policy, std::optional<Sticky
   reconsider();
 }
 
-Endpoint::Endpoint(const ListenQuery& query, Policy policy, std::optional<Sticky> sticky,
-                   const std::vector<LentSocket>& lent)
+Endpoint::Endpoint(const ListenQuery& query, const Balancing& balancing, const std::vector<LentSocket>& lent)
     : binding_(query.binding),
-      policy_(policy_for(query, policy, sticky.has_value())),
+      policy_(policy_for(query, balancing)),
       inherited_(query.fd.has_value()),
       is_active_(false),
-      dispatcher_(query.key(), is_steered(), std::move(sticky)) {
+      dispatcher_(query.key(), is_steered(), balancing.sticky) {
+  if (balancing.pool) requests_.emplace(balancing.pool, balancing.sticky, query.is_proxied);
   if (!inherited_ && has_file(binding_.address)) path_.emplace(query).adopt();
   for (const auto& socket : lent) add_socket(Fd(socket.fd)).is_reserved = socket.is_in_use;
   binding_.address = SocketAddress::local_of(sockets_.front().fd.get()).to_address();
   binding_.reuse_port = is_steered();
+  choose_who_accepts(true);
 }
 
 std::vector<LentSocket> Endpoint::lend() {
@@ -100,11 +105,32 @@ void Endpoint::set_active(bool is_active) {
   reconsider();
 }
 
+// A reload may bring a server that is not HTTP to the port, and connections are then handed over whole.
+void Endpoint::choose_who_accepts(bool have_sockets_changed) {
+  if (!requests_) return;
+  // An inherited socket cannot be sealed, and its queue is left for whoever is given it next.
+  const bool accepts = is_active_ && !(is_sealed_ && inherited_);
+  const bool by_request =
+      accepts && dispatcher_.all_admitted([this](const WorkerLink& worker) { return requests_->contains(worker); });
+  if (std::exchange(is_dispatching_requests_, by_request) != by_request || have_sockets_changed) {
+    std::vector<int> descriptors;
+    for (auto& socket : sockets_) {
+      socket.tending = accepts && !by_request ? tend(socket) : Task<>();
+      if (by_request) descriptors.push_back(socket.fd.get());
+    }
+    requests_->accept_from(descriptors);
+  }
+  using Clients = RequestPort::Clients;
+  const auto unless_sealed = by_request ? Clients::stay : Clients::move_elsewhere;
+  requests_->update(is_sealed_ ? Clients::leave : unless_sealed);
+}
+
 void Endpoint::restore_path() {
   if (!path_ || is_sealed_ || !is_active_ || path_->is_intact()) return;
   add_socket(path_->bind());
   sockets_.remove_if(
       [&](const Socket& socket) { return &socket != &sockets_.back() && !is_readable(socket.fd.get()); });
+  choose_who_accepts(true);
 }
 
 Endpoint::Socket& Endpoint::add_socket(Fd fd) {
@@ -127,7 +153,7 @@ Endpoint::Socket& Endpoint::socket_for(const WorkerLink& worker) {
   return is_lent_ ? sockets_.back() : add_socket(open_socket(binding_));
 }
 
-Handle Endpoint::join(std::shared_ptr<WorkerLink> worker) {
+Handle Endpoint::join(std::shared_ptr<WorkerLink> worker, std::shared_ptr<front::Backend> backend) {
   // A worker that joins after `seal` opens the address again.
   is_sealed_ = false;
   restore_path();
@@ -140,6 +166,7 @@ Handle Endpoint::join(std::shared_ptr<WorkerLink> worker) {
     handle = Handle(Handle::Kind::native, Fd::copy_of(socket.fd.get()));
     socket.users.push_back(worker);
   }
+  if (backend) requests_->add(worker, std::move(backend));
   dispatcher_.add(std::move(worker));
   reconsider();
   return handle;
@@ -147,6 +174,7 @@ Handle Endpoint::join(std::shared_ptr<WorkerLink> worker) {
 
 bool Endpoint::leave(const WorkerLink& worker) {
   if (!dispatcher_.remove(worker)) return false;
+  if (requests_) requests_->remove(worker);
   for (auto& socket : sockets_) std::erase_if(socket.users, [&](const auto& user) { return user.get() == &worker; });
   reconsider();
   return true;
@@ -154,6 +182,7 @@ bool Endpoint::leave(const WorkerLink& worker) {
 
 void Endpoint::reconsider() {
   dispatcher_.reconsider();
+  choose_who_accepts(false);
   if (!is_steered() || !is_active_) return;
   std::vector<double> weights;
   for (const auto& socket : sockets_) {
@@ -199,16 +228,17 @@ Task<bool> Endpoint::is_unserved(const Socket& socket) {
 }
 
 Task<> Endpoint::seal() {
-  if (binding_.datagram || inherited_ || !is_active_) co_return;
+  if (binding_.datagram || !is_active_ || (inherited_ && !requests_)) co_return;
   is_sealed_ = true;
   if (path_) path_->remove();
-  if (address().path.empty()) {
+  if (address().path.empty() && !inherited_) {
     for (const auto& socket : sockets_) drop_connection_requests(socket.fd.get());
   }
+  choose_who_accepts(false);
   const auto has_queue = [](const Socket& socket) { return is_readable(socket.fd.get()); };
   do {
     co_await sleep(patience);  // There is no event for a queue that workers have emptied.
-  } while (dispatcher_.has_admitted() && (!dispatcher_.idle() || std::ranges::any_of(sockets_, has_queue)));
+  } while (dispatcher_.has_admitted() && ((!inherited_ && std::ranges::any_of(sockets_, has_queue)) || !is_idle()));
 }
 
 }  // namespace brood::detail

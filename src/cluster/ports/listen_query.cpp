@@ -35,6 +35,8 @@ ListenQuery ListenQuery::from_message(const Value& message) {
                                 .writable_all = message["writableAll"] == true,
                                 .backlog = backlog > 0 ? backlog : default_backlog},
                     .index = number_or(message, "index", 0)};
+  if (const int server = number_or(message, "brood_http", -1); server >= 0) query.http_server = server;
+  query.is_proxied = message["brood_proxied"] == true;
   if (const int fd = number_or(message, "fd", -1); fd >= 0) {
     query.fd = fd;
   } else if (message["addressType"] == -1) {
@@ -55,6 +57,8 @@ Object ListenQuery::to_message(std::string_view act) const {
   const auto& address = binding.address;
   const int flags = (binding.ipv6_only ? ipv6_only_flag : 0) | (binding.reuse_address ? reuse_address_flag : 0);
   Object message{{"act", act}, {"index", index}, {"data", nullptr}, {"flags", flags}, {"backlog", binding.backlog}};
+  if (http_server) message["brood_http"] = *http_server;
+  if (is_proxied) message["brood_proxied"] = true;
   if (!address.path.empty()) {
     // The primary may be in another folder.
     message["address"] = has_file(address) ? std::filesystem::absolute(address.path).string() : address.path;

@@ -18,6 +18,10 @@ struct ListenQuery {
   /// Whom the worker runs as, if not as its primary does.
   std::optional<uid_t> uid{};
   std::optional<gid_t> gid{};
+  /// Set if the server speaks plain HTTP/1.1 and can be sent requests one by one: the worker's own number for it.
+  std::optional<int> http_server{};
+  /// The worker is a program that listens at a port of its own, and the primary has asked in its place.
+  bool is_proxied = false;
 
   static ListenQuery from_message(const Value& message);
   /// The fields that Node's own workers send.

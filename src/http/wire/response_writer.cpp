@@ -45,7 +45,7 @@ std::string_view date_line() {
 
 }  // namespace
 
-void ResponseWriter::start(const RequestHead& request) noexcept {
+void ResponseWriter::start(const MessageHead& request) noexcept {
   is_http10_ = request.is_http10;
   is_head_request_ = request.method() == "HEAD";
   keep_alive_ = request.keep_alive;

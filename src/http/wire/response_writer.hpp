@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/byte_buffer.hpp"
-#include "http/wire/request_parser.hpp"
+#include "http/wire/message_parser.hpp"
 
 namespace brood::detail {
 
@@ -12,7 +12,7 @@ class ResponseWriter {
  public:
   explicit ResponseWriter(ByteBuffer& out) noexcept : out_(&out) {}
 
-  void start(const RequestHead& request) noexcept;
+  void start(const MessageHead& request) noexcept;
   /// Forgets the status and the headers, before any of it has been written.
   void start_over() noexcept;
 
