@@ -63,6 +63,12 @@ function npmPackage(name) {
   return folder;
 }
 
+/** The command. Its daemon is ended with the namespace that the row runs in. */
+function pm2(node) {
+  process.env.PM2_HOME = fs.mkdtempSync(path.join(process.env.BROOD_HOME, 'pm2-'));
+  return [node, path.join(npmPackage('pm2'), 'bin/pm2')];
+}
+
 const bun = () => path.join(npmPackage(`@oven/bun-linux-${process.arch === 'arm64' ? 'aarch64' : 'x64'}`), 'bin/bun');
 
 /** An object with the same keys and transformed values. */
@@ -123,4 +129,4 @@ async function wrk(url, seconds, args) {
 
 const residentMegabytes = (pid, field = 'VmRSS') => (Number(fs.readFileSync(`/proc/${pid}/status`, 'utf8').match(`${field}:\\s*(\\d+)`)[1]) * 1024) / 1e6;
 
-module.exports = { best, built, bun, cached, condaProgram, forEach, freePort, get, isQuick, least, nodes, npmPackage, peer, printed, residentMegabytes, run, scaled, timed, until, withServer, wrk };
+module.exports = { best, built, bun, cached, condaProgram, forEach, freePort, get, isQuick, least, nodes, npmPackage, peer, pm2, printed, residentMegabytes, run, scaled, timed, until, withServer, wrk };

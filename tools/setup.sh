@@ -6,7 +6,7 @@ build_packages=(g++ cmake ninja-build pkg-config libuv1-dev libfmt-dev libsimdjs
 packaging_packages=(dpkg-dev file patchelf nodejs npm)
 test_packages=("${packaging_packages[@]}" curl python3 zstd redis-server socat wrk apache2-utils libjavascriptcoregtk-4.1-dev openssl libgtest-dev libgmock-dev librapidcheck-dev)
 lint_packages=(clang-19 clang-format-19 clang-tidy-19 clang-tools-19 shellcheck git)
-bench_packages=(parallel iproute2 redis-server libjavascriptcoregtk-4.1-dev nodejs npm wrk)
+bench_packages=(haproxy nginx-light parallel iproute2 redis-server libjavascriptcoregtk-4.1-dev nodejs npm wrk)
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/brood
 newest_node=$cache/node-newest/bin

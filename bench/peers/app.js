@@ -25,4 +25,4 @@ require('node:http')
     served++;
     return response.end('hello\n');
   })
-  .listen(Number(process.env.PORT));
+  .listen(process.env.PORT);

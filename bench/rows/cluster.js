@@ -4,15 +4,9 @@ const fs = require('node:fs');
 const http = require('node:http');
 const path = require('node:path');
 const timers = require('node:timers/promises');
-const { built, get, isQuick, least, nodes, npmPackage, peer, residentMegabytes, run, timed, until, withServer, wrk } = require('../tools');
+const { built, get, isQuick, least, nodes, peer, pm2, residentMegabytes, run, timed, until, withServer, wrk } = require('../tools');
 
 const WORKERS = 2;
-
-/** Its daemon is ended with the namespace that the row runs in. */
-function pm2(node) {
-  process.env.PM2_HOME = fs.mkdtempSync(path.join(process.env.BROOD_HOME, 'pm2-'));
-  return [node, path.join(npmPackage('pm2'), 'bin/pm2')];
-}
 
 /** `measure` is also given the supervisor's `command`, and the `pid` of its process. */
 function supervisors(node, measure, { workers = WORKERS, withNode = true, withLimit = false } = {}) {

@@ -10,7 +10,9 @@ DispatchPool::Limits DispatchPool::Limits::for_this_machine() {
   return {.threads = std::clamp<std::size_t>((available_parallelism() + 1) / 3, 1, DispatchThread::most_threads)};
 }
 
-DispatchPool::DispatchPool(const Limits& limits) : limits_(limits), most_clients_(descriptor_limit() * 3 / 10) {
+DispatchPool::DispatchPool(const Limits& limits) : limits_(limits) {
+  allow_all_descriptors();
+  most_clients_ = descriptor_limit() * 3 / 10;
   grow();
 }
 

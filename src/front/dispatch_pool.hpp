@@ -56,7 +56,7 @@ class DispatchPool {
   DispatchThread& grow();
 
   Limits limits_;
-  std::size_t most_clients_;
+  std::size_t most_clients_ = 0;
   /// For the frontends, and for growing.
   mutable std::mutex mutex_;
   std::vector<std::shared_ptr<Frontend>> frontends_;

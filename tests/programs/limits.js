@@ -4,7 +4,8 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { describe, test } = require('node:test');
-const { Program, brood, build, get, root, serverSaying, site, startRedis, until } = require('./support');
+const timers = require('node:timers/promises');
+const { Program, brood, build, get, request, root, serverSaying, site, startRedis, until } = require('./support');
 
 const [KiB, MiB, GiB] = [2 ** 10, 2 ** 20, 2 ** 30];
 const NEVER = 1e9;
@@ -83,6 +84,31 @@ async function stickyAfterPadding({ port }, size) {
   for (let user = 0; user < 40; user++) workers.add(await get({ host: '127.0.0.1', port, headers: { padding: 'x'.repeat(size), user } }));
   return workers.size > 1 ? 'fine' : 'one worker';
 }
+
+const statusAfterPadding = async ({ port }, size) => (await request({ host: '127.0.0.1', port, headers: { padding: 'x'.repeat(size) } })).resume().statusCode;
+
+const blockingUntilReleased = () => `require('http').createServer((q, r) => {
+  if (q.url === '/block') for (console.log('blocked'); !require('fs').existsSync('release'); ) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+  r.end('fine');
+}).listen(0)`;
+
+/** Sends requests while the only worker is blocked, which it is until `wait` is over or one is refused. */
+async function behindBlockedWorker(here, count, wait) {
+  const blocked = get(here.port, '/block');
+  await here.server.waitFor(/blocked/);
+  const answers = [];
+  while (answers.length < count) {
+    answers.push(get(here.port));
+    if (answers.length % 200 === 0) await timers.setTimeout(50);
+  }
+  await Promise.race([...answers, wait()]);
+  here.write('release', '');
+  return [...new Set(await Promise.all([blocked, ...answers]))].join();
+}
+
+const untilQueued = (here, count) => async () => {
+  while (!fs.existsSync(path.join(here.cwd, 'release')) && (await here.status())[0].dispatch.queued < count);
+};
 
 async function answerOfWorker({ server }, size) {
   const body = await get(Number((await server.waitFor(/:(\d+)\/metrics/))[1]), '/workers/0/');
@@ -171,6 +197,8 @@ const sizes = {
   'A log with its rotated files': [serving('-w1 --log log', printing, rotatedLogs), 99 * MiB, 500 * MiB, /^([89]\d|100) MiB/],
   'Output for a log that has been stuck for 1 s': [serving('-w1', printing, stuckLog), 255 * KiB, 500 * MiB, /\d{6} dropped/],
   'The start of a request that `--sticky` searches': [serving('-w2 --sticky header:user --node-args=--max-http-header-size=2000000', () => serverSaying('process.pid'), stickyAfterPadding), 16_000, MiB, /one worker/],
+  "A request's head, for `--port`": [serving('-w1 --plain --port 0 --node-args=--max-http-header-size=2000000', () => serverSaying(1).replace('listen(0)', 'listen(process.env.PORT)'), async (here, size) => String(await statusAfterPadding(here, size)).replace('200', 'fine')), 63 * KiB, MiB, /431/],
+  'Requests that wait for a free worker': [serving('-w1 --policy request', blockingUntilReleased, (here, count) => behindBlockedWorker(here, count, untilQueued(here, count))), 4096, 12_000, /too many requests are waiting/],
   "A worker's answer to `--health` or `/workers/N/PATH`": [serving('-w1 --metrics 0', (size) => serverSaying(`'x'.repeat(${size})`), answerOfWorker), 63 * MiB, 500 * MiB, /over 64 MiB/],
   'Old workers of one slot that are finishing requests': [serving(quickly, () => "require('http').createServer(() => console.log('holding')).listen(0)", oldWorkers), 4, 12, /^4 are kept/],
   'Releases that `brood rollback` can return to': [serving(`${quickly} --env-file $(touch .env; echo .env)`, () => serverSaying(1), rollbacks), 10, 40, /^10 are kept/],
@@ -201,6 +229,7 @@ const sizes = {
 const times = {
   "A reader's pause before its pipe counts as unread": [library('pause'), 900, NEVER, /set aside/],
   'A port whose workers have all gone': [serving('-w1', slowReplacement, afterCrash), 13_000, NEVER, /ECONNRESET/],
+  "A request's wait for a free worker": [serving('-w1 --policy request', blockingUntilReleased, (here, time) => behindBlockedWorker(here, 1, () => timers.setTimeout(time, null, { ref: false }))), 28_000, NEVER, /no worker was free in time/],
   'The wait for Redis': [withRedis('absence'), 4500, NEVER, /no answer in 5 s/],
   "A queue's wait for Redis": [withRedis('queue'), 55_000, NEVER, /no answer in 5 s/],
   "The wait for the primary's disk, from C++": [supervised('absence'), 55_000, NEVER, /no answer in 60 s/],
