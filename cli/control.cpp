@@ -44,7 +44,8 @@ DeployArguments& make_deploy_command(CLI::App& command, ExitCodes& exit) {
 double parse_share(const std::string& text, double most) {
   double percent = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), percent);
-  if (error != std::errc() || std::string_view(end) != "%" || !(percent >= 0.1 && percent <= most))
+  const bool is_in_range = percent >= 0.1 && percent <= most;
+  if (error != std::errc() || std::string_view(end) != "%" || !is_in_range)
     throw Error(std::errc::invalid_argument, "cannot read", "'" + text + "'",
                 fmt::format("write a share like 10%, from 0.1% to {}%", most));
   return percent / 100;

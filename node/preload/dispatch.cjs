@@ -32,14 +32,14 @@ function declareKind(server, query) {
 /** @param {string} address @param {string} port */
 const nameOf = (address, port) => (/** @type {object} */ out) => (Object.assign(out, { address, family: address.includes(':') ? 'IPv6' : 'IPv4', port: Number(port) }), 0);
 
-/** @param {any} server @param {any} handle @param {string[]} addresses @param {() => void} tellClosed */
+/** @param {any} server @param {any} handle @param {string[]} addresses @param {(wasRefused: boolean) => void} tellClosed */
 function accept(server, handle, [remoteHost, remotePort, localHost, localPort], tellClosed) {
   if (remoteHost) Object.assign(handle, { getpeername: nameOf(remoteHost, remotePort), getsockname: nameOf(localHost, localPort) });
   /** @type {{socket?: net.Socket}} */
   const own = (arriving = {});
   const { close } = handle;
   // The supervisor holds a copy of this end, so it can see an `end` but not a close.
-  handle.close = (/** @type {any} */ done) => (own.socket?.writableFinished || tellClosed(), close.call(handle, done));
+  handle.close = (/** @type {any} */ done) => (own.socket?.writableFinished || tellClosed(!own.socket), close.call(handle, done));
   try {
     if (server._handle?.onconnection) server._handle.onconnection(0, handle);
     else handle.close();
@@ -75,7 +75,7 @@ function openChannel(notice, given) {
     pipe.pendingHandle = undefined;
     for (const line of buffer.toString('latin1', 0, size - 1).split('\n')) {
       const [id, ...addresses] = line.split(' ');
-      const sendId = () => void (channel.writable && channel.write(`${id}\n`));
+      const sendId = (wasRefused = true) => void (channel.writable && channel.write(`${id}${wasRefused ? ' refused' : ''}\n`));
       if (id !== '0' && handle) accept(server, handle, addresses, sendId);
       else sendId();
     }

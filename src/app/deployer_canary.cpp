@@ -8,7 +8,7 @@ namespace brood::app {
 namespace {
 
 void require_share(double share) {
-  if (!(share > 0 && share <= 1))
+  if (share <= 0 || share > 1)
     throw Error(std::errc::invalid_argument, "cannot use", "that share", "it must be above 0%, and at most 100%");
 }
 

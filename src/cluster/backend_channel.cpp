@@ -24,9 +24,10 @@ class DispatchedDevice final : public PolledDevice {
   Address local_;
 };
 
+/// A handler has no say over connections, so a request that is still unread may always go elsewhere.
 void send_id(const std::weak_ptr<Stream>& weak_channel, const std::string& id) noexcept {
   try {
-    if (const auto channel = weak_channel.lock(); channel && Loop::find() != nullptr) channel->write(id + "\n");
+    if (const auto channel = weak_channel.lock(); channel && Loop::find() != nullptr) channel->write(id + " refused\n");
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the primary no longer listens.
   }
 }

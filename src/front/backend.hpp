@@ -18,6 +18,7 @@ namespace brood::detail::front {
 ///
 ///     to the worker     ID [CLIENT-HOST CLIENT-PORT OWN-HOST OWN-PORT]     with the socket
 ///     from it           ID                                                 it has closed that socket
+///                       ID refused                                         and not because the app chose to
 ///
 /// Each is one line. The ID 0 has no socket: it is a ping, and its answer. Any other program is reached at a port.
 class Backend {

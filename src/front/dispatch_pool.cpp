@@ -57,8 +57,8 @@ void DispatchPool::note_death(Backend& backend) {
 }
 
 void DispatchPool::review(bool wait) {
-  std::vector<std::future<void>> reviews;
-  for (std::size_t index = 0; index < size_; ++index) reviews.push_back(threads_[index]->review());
+  std::vector<std::future<void>> reviews(size_);
+  for (std::size_t index = 0; index < reviews.size(); ++index) reviews[index] = threads_[index]->review();
   if (wait) std::ranges::for_each(reviews, &std::future<void>::wait);
 }
 

@@ -30,7 +30,7 @@ constexpr int accepts_per_turn = 32;
 
 Duration thread_cpu_time() noexcept {
   timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
@@ -84,15 +84,15 @@ Task<> DispatchThread::accept_from(std::shared_ptr<const Fd> socket, std::shared
       auto client = pool_->has_room_for_a_client() ? accept_connection(socket->get()) : std::nullopt;
       if (!client) co_await sleep(descriptor_shortage_pause);
       if (!client || !*client) break;
-      run(serve(std::move(*client), view, false));
+      run(serve(std::move(*client), view, std::nullopt));
     }
   }
 }
 
-Task<> DispatchThread::serve(Fd client, std::shared_ptr<Frontend::View> view, bool was_used) {
+Task<> DispatchThread::serve(Fd client, std::shared_ptr<Frontend::View> view, std::optional<Duration> keep_alive) {
   std::shared_ptr<Session> session;
   try {
-    session = std::make_shared<Session>(*this, std::move(view), std::move(client), was_used);
+    session = std::make_shared<Session>(*this, std::move(view), std::move(client), keep_alive);
   } catch (const Error&) {
     co_return;
   }
@@ -119,7 +119,8 @@ Task<> DispatchThread::read_channel(std::weak_ptr<Backend> weak, Fd descriptor) 
       if (id == 0) {
         if (const auto backend = weak.lock()) backend->resume();
       } else if (auto* owner = pool_->thread(id % most_threads)) {
-        owner->post([owner, id] { owner->on_far_end_closed(id); });
+        owner->post(
+            [owner, id, was_refused = line->ends_with(" refused")] { owner->on_far_end_closed(id, was_refused); });
       }
     }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has died with something unread.
@@ -127,9 +128,11 @@ Task<> DispatchThread::read_channel(std::weak_ptr<Backend> weak, Fd descriptor) 
   if (const auto backend = weak.lock()) pool_->note_death(*backend);
 }
 
-void DispatchThread::on_far_end_closed(std::uint64_t id) {
-  if (const auto found = upstreams_.find(id); found != upstreams_.end())
-    found->second->session->on_far_end_closed(*found->second);
+void DispatchThread::on_far_end_closed(std::uint64_t id, bool was_refused) {
+  const auto found = upstreams_.find(id);
+  if (found == upstreams_.end()) return;
+  found->second->was_refused = was_refused;
+  found->second->session->on_far_end_closed(*found->second);
 }
 
 std::shared_ptr<Upstream> DispatchThread::open_upstream(Session& session, std::shared_ptr<Backend> backend,
@@ -204,11 +207,11 @@ void DispatchThread::share_load(Clock::time_point now, std::size_t sessions) {
   to_shed_ = static_cast<std::size_t>(std::ceil(std::clamp(part, 0.0, 1.0) * static_cast<double>(sessions)));
 }
 
-void DispatchThread::shed(Fd client, std::shared_ptr<Frontend> frontend) {
+void DispatchThread::shed(Fd client, std::shared_ptr<Frontend> frontend, Duration keep_alive) {
   --to_shed_;
-  relief_->post([thread = relief_, moved = std::move(client), shared = std::move(frontend)]() mutable {
+  relief_->post([thread = relief_, moved = std::move(client), shared = std::move(frontend), keep_alive]() mutable {
     const auto port = thread->ports_.find(shared.get());
-    if (port != thread->ports_.end()) thread->run(thread->serve(std::move(moved), port->second.view, true));
+    if (port != thread->ports_.end()) thread->run(thread->serve(std::move(moved), port->second.view, keep_alive));
   });
 }
 

@@ -51,7 +51,7 @@ class DispatchThread {
   void free_descriptors();
   /// Whether another thread should take the next client that is between two requests.
   [[nodiscard]] bool wants_to_shed() const noexcept { return to_shed_ > 0; }
-  void shed(Fd client, std::shared_ptr<Frontend> frontend);
+  void shed(Fd client, std::shared_ptr<Frontend> frontend, Duration keep_alive);
   double draw() { return std::uniform_real_distribution<>()(random_); }
   void count(int status, Duration latency, Duration queue_time);
   void count(double RequestCounts::* counter);
@@ -65,9 +65,9 @@ class DispatchThread {
 
   void catch_up();
   Task<> accept_from(std::shared_ptr<const Fd> socket, std::shared_ptr<Frontend::View> view);
-  Task<> serve(Fd client, std::shared_ptr<Frontend::View> view, bool was_used);
+  Task<> serve(Fd client, std::shared_ptr<Frontend::View> view, std::optional<Duration> keep_alive);
   Task<> read_channel(std::weak_ptr<Backend> weak, Fd descriptor);
-  void on_far_end_closed(std::uint64_t id);
+  void on_far_end_closed(std::uint64_t id, bool was_refused);
   Task<> check_unread();
   void sweep_often();
   void sweep();

@@ -16,7 +16,7 @@ void Relay::next_request() {
   unparsed_.clear();
   request_.next_message();
   is_whole_ = true;
-  is_request_raw_ = is_answered_ = has_response_ = is_tunnel_ = has_said_close_ = false;
+  is_request_raw_ = is_answered_ = has_response_ = is_tunnel_ = must_close_ = false;
   follow_request();
 }
 
@@ -40,6 +40,8 @@ void Relay::follow_request() {
     if (forwarded_for_) throw;
     is_request_raw_ = true;
   }
+  // Node gives what follows an upgrade's head to the app at once, which may need it to answer.
+  is_request_raw_ |= !forwarded_for_ && request_.is_done() && request().is_upgrade && parsed_ < input_.size();
   if (is_request_raw_) parsed_ = input_.size();
 }
 
@@ -90,12 +92,12 @@ std::string_view Relay::relay_heads(std::string_view bytes, bool should_close) {
   } while (head.status < 200 && head.status != 101);
   has_response_ = true;
   if (head.status == 101 || (head.status / 100 == 2 && request().method() == "CONNECT")) {
-    become_tunnel();
+    become_tunnel(true);
     return bytes;
   }
   follow_response_body(bytes.substr(end));
   if (!should_close || !head.keep_alive || is_tunnel_ || (request_.is_done() && backlog() > 0)) return bytes;
-  has_said_close_ = true;
+  must_close_ = true;
   return output_ = std::string(bytes.substr(0, start)).append(head.with_close()).append(bytes.substr(end));
 }
 
@@ -107,14 +109,19 @@ void Relay::follow_response_body(std::string_view bytes) {
       unparsed_.erase(0, response_.read_body(unparsed_.append(bytes)));
     }
     // The worker has sent more than it announced.
-    if (response_.is_done() && !unparsed_.empty()) become_tunnel();
+    if (!response_.is_done() || unparsed_.empty()) return;
+    must_close_ = true;
+    if (!forwarded_for_) become_tunnel();
   } catch (const Rejection&) {
     become_tunnel();
   }
 }
 
-void Relay::become_tunnel() noexcept {
-  is_tunnel_ = is_request_raw_ = true;
+void Relay::become_tunnel(bool is_upgrade) noexcept {
+  is_tunnel_ = true;
+  // A response that cannot be parsed must not let later requests pass without their client's address.
+  if (forwarded_for_ && !is_upgrade) return;
+  is_request_raw_ = true;
   parsed_ = input_.size();
 }
 
@@ -131,11 +138,11 @@ bool Relay::is_event_stream() const noexcept {
 // A worker that answers early and keeps the connection still reads the rest of the request.
 bool Relay::is_finished() const noexcept {
   if (is_tunnel_ || !has_response_ || !response_.is_done()) return false;
-  return request_.is_done() || !response_.head().keep_alive || has_said_close_;
+  return is_request_done() || !response_.head().keep_alive || must_close_;
 }
 
 bool Relay::keeps_alive() const noexcept {
-  return request_.is_done() && request().keep_alive && response_.head().keep_alive && !has_said_close_;
+  return is_request_done() && request().keep_alive && response_.head().keep_alive && !must_close_;
 }
 
 }  // namespace brood::detail::front

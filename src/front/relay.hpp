@@ -27,6 +27,8 @@ class Relay {
   /// What to send the client for these bytes of the worker's. Good until the next call. With `should_close`, a head is
   /// made to say that the connection ends, unless the client has sent more.
   std::string_view relay(std::string_view from_worker, bool should_close);
+  /// The start of a response's head, which `relay` has yet to give.
+  [[nodiscard]] std::string_view held_back() const noexcept { return has_response_ ? std::string_view() : unparsed_; }
   /// Once `is_finished`.
   void next_request();
 
@@ -40,13 +42,13 @@ class Relay {
   [[nodiscard]] bool is_answered() const noexcept { return is_answered_; }
   /// Null until the final one, or a 101, has come.
   [[nodiscard]] const MessageHead* response() const noexcept;
-  /// Everything now passes raw, in both directions.
+  /// Everything from the worker now passes raw. So does everything from the client, unless that would skip its address.
   [[nodiscard]] bool is_tunnel() const noexcept { return is_tunnel_; }
   [[nodiscard]] bool is_event_stream() const noexcept;
   [[nodiscard]] bool is_finished() const noexcept;
   [[nodiscard]] bool keeps_alive() const noexcept;
   /// Whether the client has said that it will send nothing more.
-  [[nodiscard]] bool was_last_request() const noexcept { return request_.is_done() && !request().keep_alive; }
+  [[nodiscard]] bool was_last_request() const noexcept { return is_request_done() && !request().keep_alive; }
 
  private:
   static constexpr std::size_t longest_request_head = std::size_t{64} << 10;
@@ -56,7 +58,8 @@ class Relay {
   void follow_request_head();
   std::string_view relay_heads(std::string_view bytes, bool should_close);
   void follow_response_body(std::string_view bytes);
-  void become_tunnel() noexcept;
+  void become_tunnel(bool is_upgrade = false) noexcept;
+  [[nodiscard]] bool is_request_done() const noexcept { return request_.is_done() && !is_request_raw_; }
 
   MessageParser<true> request_{longest_request_head};
   ResponseParser response_{longest_response_head};
@@ -74,7 +77,8 @@ class Relay {
   bool is_answered_ = false;
   bool has_response_ = false;
   bool is_tunnel_ = false;
-  bool has_said_close_ = false;
+  /// The connection is to end after this response, whatever the worker has said.
+  bool must_close_ = false;
 };
 
 }  // namespace brood::detail::front

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
+
 #include <brood/base/error.hpp>
 
 #include "front/dispatch_thread.hpp"
@@ -19,10 +21,21 @@ constexpr std::size_t client_read_size = Relay::longest_replay;
 /// A client that ends its output this soon after its request is taken to have only half closed, as `nc` does.
 constexpr Duration half_close_window = std::chrono::milliseconds(20);
 
+/// From `Keep-Alive: timeout=5`, and never zero.
+Duration keep_alive_time_of(const MessageHead& response) {
+  constexpr std::string_view name = "timeout=";
+  const auto hint = response.find("Keep-Alive").value_or("");
+  int seconds = 0;
+  if (const auto at = hint.find(name); at != std::string_view::npos)
+    std::from_chars(hint.begin() + at + name.size(), hint.end(), seconds);
+  return std::chrono::seconds(std::max(seconds, 0)) + std::chrono::seconds(1);
+}
+
 }  // namespace
 
-Session::Session(DispatchThread& thread, std::shared_ptr<Frontend::View> view, Fd client, bool was_used)
-    : thread_(&thread), view_(std::move(view)), client_(socket_stream(std::move(client))), was_used_(was_used) {
+Session::Session(DispatchThread& thread, std::shared_ptr<Frontend::View> view, Fd client,
+                 std::optional<Duration> keep_alive)
+    : thread_(&thread), view_(std::move(view)), client_(socket_stream(std::move(client))), keep_alive_(keep_alive) {
   const auto remote = client_.remote_address();
   host_ = remote.host;
   if (frontend().is_proxy) {
@@ -62,6 +75,7 @@ void Session::receive() {
   const auto size = client_.try_read(buffer);
   if (size == 0U) on_client_end();
   if (size.value_or(0) == 0 || phase_ == Phase::closing) return;
+  if (has_output_ended_) since_ = Clock::now();
   if (!relay_) {
     relay_ = thread_->lend_relay();
     relay_->start(frontend().is_proxy ? std::optional<std::string_view>(host_) : std::nullopt);
@@ -155,7 +169,8 @@ void Session::end_exchange() {
   }
   claim_ = {};
   phase_ = Phase::idle;
-  was_used_ = true;
+  current_->has_served = true;
+  if (keep_alive_.value_or(Duration()) == Duration()) keep_alive_ = keep_alive_time_of(*relay_->response());
   current_->used_at = since_ = Clock::now();
   changed_.notify_all();
   try {
@@ -165,10 +180,8 @@ void Session::end_exchange() {
     answer_with(rejection.status, rejection.reason);
   }
   if (phase_ <= Phase::reading_head && has_input_ended_) finish();
-  if (phase_ != Phase::idle || !thread_->wants_to_shed() || is_sending_clients_away()) return;
-  const auto is_sending = [](const auto& upstream) { return upstream->stream.queued() > 0; };
-  if (client_.queued() > 0 || std::ranges::any_of(upstreams_, is_sending)) return;
-  thread_->shed(std::move(client_).release(), view_->frontend);
+  if (phase_ != Phase::idle || !thread_->wants_to_shed() || is_sending_clients_away() || client_.queued() > 0) return;
+  thread_->shed(std::move(client_).release(), view_->frontend, *keep_alive_);
   close();
 }
 

@@ -15,8 +15,8 @@ class DispatchThread;
 /// at its keep-alive time-out, the client is closed too. So the app's own time-outs hold.
 class Session : public Link, public std::enable_shared_from_this<Session> {
  public:
-  /// Throws if the client has gone already.
-  Session(DispatchThread& thread, std::shared_ptr<Frontend::View> view, Fd client, bool was_used);
+  /// Throws if the client has gone already. Only one that has been served before has a `keep_alive` time.
+  Session(DispatchThread& thread, std::shared_ptr<Frontend::View> view, Fd client, std::optional<Duration> keep_alive);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -94,6 +94,7 @@ class Session : public Link, public std::enable_shared_from_this<Session> {
   void on_response(std::string_view bytes);
   void on_unasked_bytes(Upstream& upstream, std::string_view bytes);
   void on_upstream_end(Upstream& upstream);
+  bool recover_request(Upstream& upstream);
   void on_hang_up();
   void drop(Upstream& upstream);
   [[nodiscard]] bool is_using(const Upstream& upstream) const noexcept {
@@ -106,6 +107,7 @@ class Session : public Link, public std::enable_shared_from_this<Session> {
   void review_idle(Clock::time_point now);
   void review_head(Clock::time_point now);
   void review_wait(Clock::time_point now);
+  void review_doubt(Clock::time_point now);
   void review_output(Clock::time_point now);
 
   DispatchThread* thread_;
@@ -128,8 +130,9 @@ class Session : public Link, public std::enable_shared_from_this<Session> {
   Clock::time_point since_ = Clock::now();
   Clock::time_point output_moved_at_ = since_;
   std::size_t output_left_ = 0;
+  /// How long it may be idle, as its first response has said. None until a worker has seen it.
+  std::optional<Duration> keep_alive_;
   Phase phase_ = Phase::idle;
-  bool was_used_;
   bool has_input_ended_ = false;
   /// Its input ended so long after its request that it cannot be waiting for the answer.
   bool has_left_ = false;

@@ -29,7 +29,7 @@ void Session::dispatch(bool is_new) {
     return;
   }
   std::array<Backend*, most_upstreams> connected{};
-  const auto known = std::min(upstreams_.size(), connected.size());
+  const auto known = upstreams_.size();
   for (std::size_t index = 0; index < known; ++index) connected[index] = upstreams_[index]->backend.get();
   const auto& roster = view_->roster();
   if (auto claim = view_->frontend->try_claim(roster, attempt_.ticket, std::span(connected).first(known))) {
@@ -84,10 +84,7 @@ bool Session::connect_to(const std::shared_ptr<Backend>& backend, Clock::time_po
     current_ = *found;
     return true;
   }
-  if (upstreams_.size() >= most_upstreams) {
-    const auto oldest = *std::ranges::min_element(upstreams_, {}, &Upstream::used_at);
-    if (oldest->stream.queued() == 0) drop(*oldest);
-  }
+  if (upstreams_.size() == most_upstreams) drop(**std::ranges::min_element(upstreams_, {}, &Upstream::used_at));
   try {
     current_ = upstreams_.emplace_back(thread_->open_upstream(*this, backend, addresses_));
     thread_->run(read_upstream(shared_from_this(), current_));
@@ -138,6 +135,7 @@ void Session::after_refusal() {
 }
 
 void Session::after_death() {
+  if (current_) drop(*current_);
   if (!relay_->is_safe_to_repeat() || !relay_->can_rewind() || std::exchange(attempt_.was_retried, true)) {
     answer_with(502, "the worker died before it had answered");
     return;

@@ -14,7 +14,7 @@ constexpr Duration longest_hold = 1s;
 constexpr Duration longest_hold_for_sticky_header = 10s;
 /// For a program's clients, whose heads must be whole before they are passed on.
 constexpr Duration longest_wait_for_head = 60s;
-/// Longer than the minute that proxies keep connections, so that they close first.
+/// Longer than the minute that proxies keep connections, so that they close first. An app may promise more.
 constexpr Duration longest_idle = 75s;
 constexpr Duration longest_unused_upstream = 3s;
 constexpr Duration longest_doubt = 200ms;
@@ -32,15 +32,10 @@ void Session::review(Clock::time_point now) {
     case Phase::queued:
     case Phase::paused: review_wait(now); break;
     case Phase::forwarding:
+      if (has_input_ended_ && now - attempt_.sent_at > longest_doubt) current_->end();
       if (has_output_ended_ && now - since_ > longest_stall) finish();
       break;
-    case Phase::in_doubt:
-      if (claim_.backend()->is_gone) {
-        after_death();
-      } else if (now - since_ > longest_doubt) {
-        answer_with(502, "the worker hung up without an answer");
-      }
-      break;
+    case Phase::in_doubt: review_doubt(now); break;
     case Phase::closing:
       if (!closing_.pending() && now - since_ > view_->roster().idle_grace.value_or(longest_linger)) close();
       break;
@@ -51,7 +46,7 @@ void Session::review(Clock::time_point now) {
 
 void Session::review_upstreams(Clock::time_point now) {
   const auto is_needless = [&](const auto& upstream) {
-    if (is_using(*upstream) || upstream->stream.queued() > 0) return false;
+    if (upstream == current_ && (phase_ == Phase::forwarding || phase_ == Phase::in_doubt)) return false;
     const auto& backend = *upstream->backend;
     if (backend.is_gone || (!backend.has_channel() && !upstream->is_reusable(now))) return true;
     if (upstream == current_) return !backend.is_admitted && !is_sending_clients_away();
@@ -66,11 +61,11 @@ void Session::review_upstreams(Clock::time_point now) {
 void Session::review_idle(Clock::time_point now) {
   if (current_ && current_->backend->has_channel()) return;
   const auto& roster = view_->roster();
-  if (now - since_ > roster.idle_grace.value_or(longest_idle)) {
+  if (now - since_ > roster.idle_grace.value_or(std::max(longest_idle, keep_alive_.value_or(0s)))) {
     finish();
-  } else if (!was_used_ && !frontend().is_proxy && now - since_ > longest_hold) {
+  } else if (!keep_alive_ && !frontend().is_proxy && now - since_ > longest_hold) {
     const auto claim = view_->frontend->try_claim(roster, {.arrived = now, .draw = thread_->draw()}, {});
-    was_used_ = claim && connect_to(claim.backend(), now);
+    if (claim && connect_to(claim.backend(), now)) keep_alive_ = 0s;
   }
 }
 
@@ -91,6 +86,18 @@ void Session::review_wait(Clock::time_point now) {
   if (phase_ == Phase::queued && !((is_late || is_stranded) && view_->frontend->dequeue(attempt_.ticket, this))) return;
   phase_ = Phase::paused;
   is_late ? answer_with(503, "no worker was free in time") : dispatch();
+}
+
+// A program may end its output first, and only then close with the request unread.
+void Session::review_doubt(Clock::time_point now) {
+  if (claim_.backend()->is_gone) {
+    after_death();
+  } else if (current_ && recover_request(*current_)) {
+    drop(*current_);
+    after_refusal();
+  } else if (now - since_ > longest_doubt) {
+    answer_with(502, "the worker hung up without an answer");
+  }
 }
 
 // While the worker still holds its end, a slow reader is the app's business.

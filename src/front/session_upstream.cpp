@@ -5,6 +5,7 @@
 #include "front/dispatch_thread.hpp"
 #include "front/session.hpp"
 #include "io/scratch.hpp"
+#include "io/socket.hpp"
 
 namespace brood::detail::front {
 
@@ -17,21 +18,24 @@ Task<> Session::read_upstream(std::shared_ptr<Session> self, std::shared_ptr<Ups
         continue;
       }
       co_await upstream->stream.readable();
+      if (!upstream->is_open()) break;
       const auto size = upstream->stream.try_read(scratch());
+      upstream->has_ended_in_order = size == 0U && !upstream->was_reset;
       if (size == 0U) break;
       if (!size) continue;
       const std::string_view bytes(scratch().data(), *size);
       self->is_using(*upstream) ? self->on_response(bytes) : self->on_unasked_bytes(*upstream, bytes);
     }
   } catch (const Error& error) {
-    upstream->was_refused |= error.code() == std::errc::connection_refused;
+    upstream->note_failure(error);
   }
   if (upstream->is_open()) self->on_upstream_end(*upstream);
 }
 
 void Session::send_to_worker() {
   current_->send(relay_->take_unsent());
-  if (has_input_ended_ && relay_->backlog() == 0) current_->end();
+  // With requests behind it, this one is given a moment first. In a tunnel those can never be sent.
+  if (relay_->backlog() == 0 ? has_input_ended_ : relay_->is_tunnel()) current_->end();
   if (current_->stream.queued() <= Stream::high_water_mark) return;
   thread_->run([](std::shared_ptr<Session> self, std::shared_ptr<Upstream> upstream) -> Task<> {
     try {
@@ -78,12 +82,27 @@ void Session::on_unasked_bytes(Upstream& upstream, std::string_view bytes) {
 }
 
 void Session::on_far_end_closed(Upstream& upstream) {
-  if (is_using(upstream) && take_back()) {
+  if (is_using(upstream) && recover_request(upstream)) {
     drop(upstream);
     after_refusal();
   } else {
     upstream.let_go_of_far_end();  // Its reader comes to the end, after whatever the worker has sent.
   }
+}
+
+/// For an upstream that is closing: whether its request was never read, and is to be sent again.
+bool Session::recover_request(Upstream& upstream) {
+  const auto& backend = *upstream.backend;
+  if (backend.has_channel()) {
+    // An app that closes a new connection unread, as to ban an address, means to be rid of the client.
+    return (upstream.has_served || upstream.was_refused || !backend.is_admitted || backend.is_gone) && take_back();
+  }
+  if (!relay_->can_rewind() || upstream.was_refused) return relay_->can_rewind();
+  if (!upstream.has_served) return false;
+  upstream.was_reset |= socket_option(upstream.stream.fd(), SOL_SOCKET, SO_ERROR) > 0;
+  // The program's close has crossed the request. Unread bytes make that a reset, and later ones are never acknowledged.
+  if (upstream.was_reset && relay_->is_safe_to_repeat()) return true;
+  return upstream.has_ended_in_order && bytes_in_kernel(upstream.stream.fd()) >= relay_->taken();
 }
 
 void Session::on_upstream_end(Upstream& upstream) {
@@ -94,8 +113,8 @@ void Session::on_upstream_end(Upstream& upstream) {
                              !backend.is_gone && (backend.is_admitted || is_sending_clients_away());
     drop(upstream);
     if (ends_client) finish();
-  } else if ((upstream.was_refused && relay_->can_rewind()) || take_back()) {
-    if (upstream.was_refused) backend.stall();
+  } else if (recover_request(upstream)) {
+    if (upstream.was_refused && !backend.has_channel()) backend.stall();
     drop(upstream);
     after_refusal();
   } else if (relay_->is_tunnel() && !has_input_ended_) {
@@ -103,7 +122,7 @@ void Session::on_upstream_end(Upstream& upstream) {
     since_ = Clock::now();
     client_.end();
   } else if (relay_->is_answered()) {
-    finish();
+    if (send_to_client(relay_->held_back())) finish();
   } else {
     on_hang_up();
   }
@@ -111,7 +130,7 @@ void Session::on_upstream_end(Upstream& upstream) {
 
 void Session::on_hang_up() {
   const auto backend = current_->backend;
-  drop(*current_);
+  current_->unlink();
   phase_ = Phase::in_doubt;
   since_ = Clock::now();
   if (backend->is_gone) {
@@ -126,15 +145,16 @@ void Session::on_hang_up() {
 }
 
 void Session::drop(Upstream& upstream) {
+  const auto place = std::ranges::find_if(upstreams_, [&](const auto& each) { return each.get() == &upstream; });
   thread_->forget(upstream);
-  upstream.close();
-  if (current_.get() == &upstream) current_.reset();
-  std::erase_if(upstreams_, [gone = &upstream](const auto& each) { return each.get() == gone; });
+  if (current_ == *place) current_.reset();
+  thread_->run(Upstream::close(std::move(*place)));
+  upstreams_.erase(place);
 }
 
 void Session::close_idle_upstreams() {
   for (const auto& upstream : std::vector(upstreams_)) {
-    if (!is_using(*upstream) && upstream->stream.queued() == 0) drop(*upstream);
+    if (!is_using(*upstream)) drop(*upstream);
   }
 }
 

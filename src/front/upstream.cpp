@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 
 #include <brood/base/error.hpp>
+#include <brood/core/join.hpp>
 
 #include "base/descriptor_limit.hpp"
 #include "io/descriptor_message.hpp"
@@ -59,18 +60,29 @@ void Upstream::send(std::string_view bytes) noexcept {
   try {
     if (!bytes.empty()) stream.write(bytes);
   } catch (const Error& error) {
-    was_refused |= error.code() == std::errc::connection_refused;
+    note_failure(error);
   }
+}
+
+void Upstream::note_failure(const Error& error) noexcept {
+  was_refused |= error.code() == std::errc::connection_refused;
+  was_reset = true;
 }
 
 void Upstream::end() noexcept {
   if (stream.is_writable()) stream.end();
 }
 
-void Upstream::close() noexcept {
-  unlink();
-  stream.destroy();
-  far_end_.close();
+Task<> Upstream::close(std::shared_ptr<Upstream> self) {
+  constexpr Duration longest_delivery = std::chrono::seconds(60);
+  self->is_open_ = false;
+  self->unlink();
+  self->far_end_.close();
+  try {
+    if (self->stream.queued() > 0) co_await within(self->stream.drained(), longest_delivery);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the worker did not want the rest.
+  }
+  self->stream.destroy();
 }
 
 std::size_t Upstream::unread() const noexcept {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <brood/base/error.hpp>
 #include <brood/io/stream.hpp>
 
 #include "front/backend.hpp"
@@ -17,8 +18,10 @@ class Upstream : public Link {
 
   /// A failure is left for the reader to find, after whatever the worker has sent.
   void send(std::string_view bytes) noexcept;
+  void note_failure(const Error& error) noexcept;
   void end() noexcept;
-  void close() noexcept;
+  /// What is still queued for the worker is delivered first, within a time limit.
+  static Task<> close(std::shared_ptr<Upstream> self);
 
   /// How many of the bytes sent are still in the worker's socket. Zero if there is no telling.
   [[nodiscard]] std::size_t unread() const noexcept;
@@ -27,7 +30,7 @@ class Upstream : public Link {
   /// Until this, the worker's closing its end is not seen here. After it, nothing can be taken back.
   void let_go_of_far_end() noexcept { far_end_.close(); }
 
-  [[nodiscard]] bool is_open() const noexcept { return stream.fd() >= 0; }
+  [[nodiscard]] bool is_open() const noexcept { return is_open_; }
   [[nodiscard]] bool is_reusable(Clock::time_point now) const noexcept;
   [[nodiscard]] bool has_hung_up() const noexcept;
 
@@ -37,12 +40,18 @@ class Upstream : public Link {
   Stream stream;
   /// When it was last sent a request, or found to have one unread, or finished a response.
   Clock::time_point used_at = Clock::now();
-  /// The program's port turned it away.
+  /// It has carried a whole response.
+  bool has_served = false;
+  /// The worker's server, or the program's port, turned it away before the app could see it.
   bool was_refused = false;
+  bool was_reset = false;
+  /// With a FIN, which acknowledges all that had come before it.
+  bool has_ended_in_order = false;
 
  private:
   /// A copy of the worker's end.
   Fd far_end_;
+  bool is_open_ = true;
 };
 
 }  // namespace brood::detail::front

@@ -25,8 +25,7 @@ const std::vector<Dialogue>& dialogues() {
        "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nLink: a\r\n\r\nHTTP/1.1 204 No Content\r\n\r\n"},
       {"POST / HTTP/1.1\r\nTransfer-Encoding: gzip, chunked\r\n\r\n5;x\r\n0\r\n\r\n\r\n0\r\nSum: 1\r\n\r\n",
        "HTTP/1.1 500 Oops\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n0\r\n0\r\nSum: 1\r\n\r\n"},
-      {"GET / HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n\r\n",
-       "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"}};
+      {"GET / HTTP/1.1\r\nUpgrade: not asked for\r\n\r\n", "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"}};
   return all;
 }
 

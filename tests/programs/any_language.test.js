@@ -8,7 +8,7 @@ const os = require('node:os');
 const path = require('node:path');
 const { test } = require('node:test');
 const WebSocket = require('ws');
-const { ask, distinct, freePort, get, load, portOf, site, until } = require('./support');
+const { ask, distinct, freePort, get, keepingAlive, load, portOf, site, until } = require('./support');
 
 const python = (answer, { protocol = 'HTTP/1.1', status = 200 } = {}) => `import os, time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -27,7 +27,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header('Content-Length', len(body))
         self.end_headers()
         self.wfile.write(body)
-    do_POST = do_GET
+        if self.path == '/brief': self.wfile.flush(); time.sleep(0.005); self.close_connection = True
+    do_HEAD = do_POST = do_GET
 ThreadingHTTPServer.request_queue_size = 128
 ThreadingHTTPServer(('localhost', int(os.environ['PORT'])), Handler).serve_forever()`;
 
@@ -74,6 +75,10 @@ test("it is told its client's address, and a request that would hide that is ref
   const socket = net.connect(port, '127.0.0.1');
   socket.write('GET /from HTTP/1.1\nX-Forwarded-For: 10.0.0.1\n\n');
   assert.match(String(await socket.toArray()), /^HTTP\/1.1 400/);
+  // It answers a HEAD with a body, after which nothing on the connection can be followed.
+  const confused = net.connect(port, '127.0.0.1');
+  confused.write('HEAD /pid HTTP/1.1\r\n\r\nGET /from HTTP/1.1\r\nX-Forwarded-For: 10.0.0.1\r\n\r\n');
+  assert.doesNotMatch(String(await confused.toArray()), /10.0.0.1'/);
 });
 
 test('a GET is sent again if its copy dies, but not if that only hangs up', async (t) => {
@@ -83,6 +88,8 @@ test('a GET is sent again if its copy dies, but not if that only hangs up', asyn
   fs.rmSync(path.join(here.cwd, 'died'));
   assert.equal((await ask(server.port, 'POST', '/fatal-once')).status, 502);
   assert.equal((await ask(server.port, 'GET', '/throw')).status, 502);
+  const client = keepingAlive(t, server.port);
+  for (let count = 0; count < 6; count++) assert.equal(await get(client, '/brief'), 'fine');
   await server.stop();
   assert.deepEqual(['GET /fatal-once', 'POST /fatal-once', 'GET /throw'].map((line) => server.matches(`^asked ${line}`).length), [2, 1, 1]);
 });

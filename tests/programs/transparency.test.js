@@ -42,11 +42,12 @@ const conversations = {
   'early hints': [head('GET /hints'), /late/, last],
   'a body that ends with its connection': [head('GET /unframed')],
   'an answer that is not HTTP': [head('GET /raw')],
+  'half a head': [head('GET /half-a-head')],
   'an app that hangs up': [head('GET /a'), /]$/, head('GET /hang-up')],
   'an app that resets': [head('GET /reset')],
   "a response's own time-out": [head('GET /time-out', 'Connection: close')],
   'an upgrade': [`${head('GET /', 'Connection: Upgrade', 'Upgrade: echo')}early`, /early/, last, /last/, null],
-  CONNECT: [head('CONNECT a:1'), /200 OK/, 'through', /through/, null],
+  CONNECT: [head('CONNECT a:1'), /200 OK[^]*]/, 'through', /through/, null],
   'a bad escape, and an odd method': [head('GET /%zz') + head('PURGE /a') + last],
   'no Host': ['GET / HTTP/1.1\r\n\r\n'],
   'two lengths': [`${head('POST /a', 'Content-Length: 4', chunked)}0\r\n\r\n${last}`],
@@ -98,6 +99,30 @@ test('an event stream flows at once, and the app sees its client leave', async (
   assert.equal(String(await once(response, 'data')), 'data: 1\n\n');
   response.destroy();
   await server.waitFor(/the listener left/);
+});
+
+test('the app sees a client leave that has sent more behind its request', async (t) => {
+  const server = await witness(t);
+  for (const [index, more] of ['\r\n', last].entries()) {
+    const socket = net.connect(server.port, '127.0.0.1');
+    socket.write(head('GET /poll') + more);
+    await server.waitFor(/^polling/, index + 1);
+    socket.destroy();
+    await server.waitFor(/the poller left/, index + 1);
+  }
+});
+
+test('an upload that was answered early arrives whole, though its client closes', async (t) => {
+  const server = await witness(t);
+  assert.match(await converse(server.port, [head('PUT /accept', 'Content-Length: 2000000') + 'x'.repeat(2e6), null]), /^HTTP\/1.1 202/);
+  assert.equal((await server.waitFor(/accepted (\d+)/))[1], '2000000');
+});
+
+test('a client that the app turns away is closed, and not offered again', async (t) => {
+  const server = await witness(t);
+  await assert.rejects(get({ host: '127.0.0.1', port: server.port, localAddress: '127.0.0.2' }), { code: 'ECONNRESET' });
+  await server.stop();
+  assert.equal(server.matches(/^banned/).length, 1);
 });
 
 test('large bodies stream both ways, and a side that stops reading stops the other', async (t) => {

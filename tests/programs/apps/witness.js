@@ -17,6 +17,14 @@ const routes = {
   '/empty': (request, response) => response.writeHead(304, { 'Content-Length': 7 }).end(),
   '/unframed': (request, response) => (response.removeHeader('Transfer-Encoding'), response.write('until '), response.end('the end')),
   '/raw': (request) => request.socket.end('not HTTP at all\n'),
+  '/half-a-head': (request) => request.socket.end('HTTP/1.1 401 Unauthorized\r\n'),
+  '/accept': (request, response) => {
+    let size = 0;
+    request.on('data', (piece) => ((size += piece.length), request.pause(), setTimeout(() => request.resume(), 2)));
+    request.on('end', () => console.log(`accepted ${size}`));
+    response.writeHead(202).end();
+  },
+  '/poll': (request, response) => (console.log('polling'), response.on('close', () => console.log('the poller left'))),
   '/hang-up': (request) => request.socket.destroy(),
   '/reset': (request) => request.socket.resetAndDestroy(),
   '/time-out': (request, response) => response.setTimeout(30, () => response.writeHead(504).end()),
@@ -34,6 +42,7 @@ const server = http.createServer(JSON.parse(process.argv[2] ?? '{}'), (request, 
   response.sendDate = false;
   (routes[request.url] ?? describe)(request, response);
 });
-const tunnel = (status) => (request, socket, head) => socket.on('error', () => {}).write(`HTTP/1.1 ${status}\r\n\r\n${head}`, () => socket.pipe(socket));
+const tunnel = (status) => (request, socket, head) => socket.on('error', () => {}).write(`HTTP/1.1 ${status}\r\n\r\n[${head}]`, () => socket.pipe(socket));
 server.on('upgrade', tunnel('101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: echo')).on('connect', tunnel('200 OK'));
+server.on('connection', (socket) => socket.remoteAddress.endsWith('.0.0.2') && (console.log('banned'), socket.destroy()));
 server.listen(0, () => console.log(`witness on ${server.address().port}`));
