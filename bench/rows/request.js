@@ -87,7 +87,7 @@ module.exports = [
     title: '% of light requests over 50 ms: the first, when every handler first waits 10 ms for I/O',
     contenders: spreaders('renderer.js', 8, shareOver50),
     long: true,
-    targets: (share) => [{ what: 'times the best peer', value: least(share, ...PEERS, SHARED) / share.Brood, atLeast: 2, chart: 'Slow answers behind blocked loops' }],
+    targets: (share) => [{ what: 'times the best peer', value: least(share, ...PEERS, SHARED) / share.Brood, atLeast: 2 }],
   },
   {
     name: 'request-cpu',
