@@ -24,16 +24,14 @@ void Session::dispatch(bool is_new) {
   claim_ = {};
   phase_ = Phase::paused;
   relay_->rewind();
-  if (has_left_) {
-    finish();
-    return;
-  }
   std::array<Backend*, most_upstreams> connected{};
   const auto known = upstreams_.size();
   for (std::size_t index = 0; index < known; ++index) connected[index] = upstreams_[index]->backend.get();
   const auto& roster = view_->roster();
   if (auto claim = view_->frontend->try_claim(roster, attempt_.ticket, std::span(connected).first(known))) {
     forward(std::move(claim));
+  } else if (has_left_) {
+    finish();
   } else if (!roster.idle_grace || roster.split.has_admitted()) {
     enqueue(is_new);
   } else if (current_ && current_->is_reusable(Clock::now())) {

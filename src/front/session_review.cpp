@@ -17,7 +17,7 @@ constexpr Duration longest_wait_for_head = 60s;
 /// Longer than the minute that proxies keep connections, so that they close first. An app may promise more.
 constexpr Duration longest_idle = 75s;
 constexpr Duration longest_unused_upstream = 3s;
-constexpr Duration longest_doubt = 200ms;
+constexpr Duration longest_doubt = 500ms;
 /// For a client to take anything of a response that its worker is done with.
 constexpr Duration longest_stall = 60s;
 constexpr Duration longest_linger = 2s;
