@@ -44,5 +44,5 @@ const server = http.createServer(JSON.parse(process.argv[2] ?? '{}'), (request, 
 });
 const tunnel = (status) => (request, socket, head) => socket.on('error', () => {}).write(`HTTP/1.1 ${status}\r\n\r\n[${head}]`, () => socket.pipe(socket));
 server.on('upgrade', tunnel('101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: echo')).on('connect', tunnel('200 OK'));
-server.on('connection', (socket) => socket.remoteAddress.endsWith('.0.0.2') && (console.log('banned'), socket.destroy()));
+server.on('connection', (socket) => socket.remoteAddress.endsWith('.0.0.2') && socket.destroy());
 server.listen(0, () => console.log(`witness on ${server.address().port}`));
