@@ -19,7 +19,7 @@ target_compile_definitions(library_tests PRIVATE
   TESTS_COMPILER="${CMAKE_CXX_COMPILER}" TESTS_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}" TESTS_BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 add_dependencies(library_tests fixtures)
 
-add_custom_target(tested DEPENDS brood examples library_tests)
+add_custom_target(tested DEPENDS brood npm_package examples library_tests)
 
 if(BROOD_SANITIZE MATCHES fuzzer)
   add_executable(fuzzer fuzz/main.cpp fuzz/targets.cpp)

@@ -15,7 +15,7 @@ async function repeat(times, lanes, call) {
 }
 
 async function main() {
-  const store = client ? await require(client).createClient({ url }).connect() : require('../../node').store;
+  const store = client ? await require(client).createClient({ url }).connect() : require(process.env.BROOD_PACKAGE).store;
   await repeat(keys, 4096, (key) => store.set(keyOf(key), value));
   const anyKey = () => keyOf(Math.floor(Math.random() * keys));
   const began = performance.now();

@@ -1,3 +1,5 @@
+#include <cstdio>
+
 #include <brood/pool/named_job.hpp>
 #include <brood/pool/pool.hpp>
 #include <brood/process/parent.hpp>
@@ -22,6 +24,7 @@ Task<> answer(std::string name, Array args, std::string_view on_success) {
   Value reply;
   try {
     if (!name.empty()) reply.set("value", co_await detail::named_function(name).call(context, std::move(args)));
+    (void)std::fflush(nullptr);  // A pool may kill this process as soon as it has the answer.
     parent_channel().send(reply.set("brood", on_success));
   } catch (...) {
     parent_channel().send(Object{{"brood", "error"}, {"error", detail::transport_error(std::current_exception())}});

@@ -1,5 +1,6 @@
 #include "process/launch_plan.hpp"
 
+#include "process/program_path.hpp"
 #include "process/shell_quoting.hpp"
 
 namespace brood::detail {
@@ -22,9 +23,11 @@ Env environment_for(const ProcessOptions& options, const ChildStdio& stdio) {
 LaunchPlan plan_launch(std::string_view program, const Args& args, const ProcessOptions& options,
                        const ChildStdio& stdio) {
   const bool contained = options.kill_tree || options.timeout > Duration::zero();
+  const auto env = environment_for(options, stdio);
   LaunchPlan plan{.program = std::string(options.shell.empty() ? program : options.shell),
+                  .search_path = search_path_of(env),
                   .argv = {},
-                  .env = environment_for(options, stdio),
+                  .env = env.entries(),
                   .cwd = std::string(options.cwd),
                   .fds = stdio.child_fds,
                   .uid = options.uid,

@@ -175,13 +175,13 @@ void refuse_nul(const LaunchPlan& plan) {
 
 Launched launch(const LaunchPlan& plan) {
   refuse_nul(plan);
-  const auto candidates = candidate_paths(plan.program, plan.env);
+  const auto candidates = candidate_paths(plan.program, plan.search_path);
   std::vector<const char*> paths;
   std::vector<const char*> argv(1);
   std::vector<const char*> envp;
   append_pointers(paths, candidates);
   append_pointers(argv, plan.argv);
-  append_pointers(envp, plan.env.entries());
+  append_pointers(envp, plan.env);
   auto fds = plan.fds;
   ChildSetup setup{.paths = paths.data(),
                    .argv = argv.data() + 1,

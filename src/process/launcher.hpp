@@ -6,16 +6,17 @@
 #include <string>
 #include <vector>
 
-#include <brood/base/env.hpp>
 #include <brood/base/fd.hpp>
 
 namespace brood::detail {
 
 struct LaunchPlan {
-  /// Looked for along the plan's own PATH unless it has a slash.
   std::string program;
+  /// The folders, as a PATH has them, where a program with no slash is looked for.
+  std::string search_path;
   std::vector<std::string> argv;
-  Env env;
+  /// "NAME=value" for each.
+  std::vector<std::string> env;
   std::string cwd;
   /// For each of the child's descriptors, one of ours, or -1 to leave it closed. All others are closed.
   std::vector<int> fds;

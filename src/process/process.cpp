@@ -1,120 +1,39 @@
 #include "process/process.hpp"
 
-#include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <mutex>
-
 #include <brood/core/join.hpp>
 
-#include "process/process_tree.hpp"
-
 namespace brood::detail {
-namespace {
 
-bool signal_pidfd(const Fd& pidfd, int number) {
-  return syscall(SYS_pidfd_send_signal, pidfd.get(), number, nullptr, 0) == 0;
-}
-
-/// `si_pid` is 0 if the child still runs, and -1 if it is no longer ours to wait for.
-siginfo_t wait_for_pidfd(const Fd& pidfd, int flags) {
-  siginfo_t info{};
-  while (waitid(P_PIDFD, static_cast<id_t>(pidfd.get()), &info, WEXITED | flags) != 0) {
-    if (errno == EINTR) continue;
-    info.si_pid = errno == EAGAIN ? 0 : -1;
-    break;
-  }
-  return info;
-}
-
-/// Children that outlived their loop. Each later launch, on any thread, reaps those that have exited.
-void reap_strays(Fd newcomer = {}) {
-  static constinit std::mutex mutex;
-  static auto* const strays = new std::vector<Fd>;
-  const std::scoped_lock lock(mutex);
-  std::erase_if(*strays, [](const Fd& stray) { return wait_for_pidfd(stray, WNOHANG).si_pid != 0; });
-  if (newcomer) strays->push_back(std::move(newcomer));
-}
-
-}  // namespace
-
-Process::Process(const LaunchPlan& plan) : leads_group_(plan.new_group || plan.new_session) {
-  reap_strays();
-  auto child = launch(plan);
-  pid_ = child.pid;
-  pidfd_ = std::move(child.pidfd);
+Process::Process(const LaunchPlan& plan) : handle_(plan) {
   try {
-    watcher_.emplace(pidfd_.get());
+    watcher_.emplace(handle_.pidfd());
   } catch (...) {
-    abandon();
+    handle_.kill_now();
     throw;
   }
 }
 
-Process::~Process() { abandon(); }
-
-void Process::abandon() noexcept {
-  watcher_.reset();
-  if (!pidfd_) return;
-  if (!left_alone_) {
-    std::vector<Fd> descendants;
-    signal_tree(SIGKILL, descendants);
-    siginfo_t ignored{};
-    waitid(P_PID, static_cast<id_t>(pid_), &ignored, WEXITED);  // The pidfd is non-blocking by now.
-  }
-  reap_strays(std::move(pidfd_));
+Process::~Process() {
+  if (!left_alone_ && !status()) handle_.kill_now();
 }
 
 bool Process::try_reap() {
-  if (status_) return true;
-  const auto info = wait_for_pidfd(pidfd_, WNOHANG);
-  if (info.si_pid == 0) return false;
-  // A host that ignores SIGCHLD, or waits for any child, has taken the status. Neither field is then set.
-  status_.emplace();
-  if (info.si_pid > 0) (info.si_code == CLD_EXITED ? status_->code : status_->signal) = info.si_status;
-  watcher_->close();
-  pidfd_.close();
-  return true;
+  if (!status() && handle_.try_reap()) {
+    watcher_->close();
+    handle_.close_pidfd();
+  }
+  return status().has_value();
 }
 
 Task<ExitStatus> Process::exited() {
-  while (!status_) {
+  while (!status()) {
     co_await watcher_->readable();
     try_reap();
   }
-  co_return *status_;
+  co_return *status();
 }
 
-bool Process::has_survivors() { return !try_reap() || (owns_group() && group_has_live_member(pid_)); }
-
-bool Process::signal(int number) const {
-  if (status_) return false;
-  if (signal_pidfd(pidfd_, number)) return true;
-  if (errno == ESRCH) return false;
-  throw last_error("signal", "a child");
-}
-
-// Once the leader is reaped, a process that has its number is a stranger, and so is that group.
-bool Process::owns_group() const noexcept {
-  return leads_group_ && (!status_ || (kill(pid_, 0) != 0 && errno == ESRCH));
-}
-
-void Process::signal_tree(int number, std::vector<Fd>& descendants) const {
-  // Found first, because they cannot be traced once their parents have died.
-  if (!status_) {
-    for (const pid_t descendant : descendants_of(pid_)) {
-      if (leads_group_ && getpgid(descendant) == pid_) continue;
-      if (Fd pidfd{static_cast<int>(syscall(SYS_pidfd_open, descendant, 0))}) descendants.push_back(std::move(pidfd));
-    }
-  }
-  // A stopped process acts on no signal but SIGKILL until it is continued.
-  for (const int each : {number, SIGCONT}) {
-    if (owns_group()) kill(-pid_, each);
-    if (!status_ && (!leads_group_ || getpgid(pid_) != pid_)) signal_pidfd(pidfd_, each);
-    for (const auto& descendant : descendants) signal_pidfd(descendant, each);
-  }
-}
+bool Process::has_survivors() { return !try_reap() || handle_.has_live_group(); }
 
 Task<> Process::tree_gone(const std::vector<Fd>& descendants) {
   co_await exited();
@@ -123,15 +42,15 @@ Task<> Process::tree_gone(const std::vector<Fd>& descendants) {
     co_await watcher.readable();
   }
   // There is no event for a group becoming empty.
-  while (owns_group() && group_has_live_member(pid_)) co_await sleep(std::chrono::milliseconds(10));
+  while (handle_.has_live_group()) co_await sleep(std::chrono::milliseconds(10));
 }
 
 Task<> Process::end(int number, Duration grace) {
   set_referenced(true);
   std::vector<Fd> descendants;
-  signal_tree(number, descendants);
+  handle_.signal_tree(number, descendants);
   if (co_await within(tree_gone(descendants), grace)) co_return;
-  signal_tree(SIGKILL, descendants);
+  handle_.signal_tree(SIGKILL, descendants);
   co_await exited();
   // A killed process still takes a moment to go, and one that is not ours to kill never does.
   co_await within(tree_gone(descendants), std::chrono::milliseconds(200));

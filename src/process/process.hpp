@@ -1,14 +1,11 @@
 #pragma once
 
-#include <brood/process/child_process.hpp>
-
 #include "core/fd_watcher.hpp"
-#include "process/launcher.hpp"
+#include "process/process_handle.hpp"
 
 namespace brood::detail {
 
-/// A launched process, until it has been reaped. It waits through its own pidfd, so it needs no SIGCHLD handler
-/// and never takes the status of another's child.
+/// A launched process on a loop, until it has been reaped.
 class Process {
  public:
   explicit Process(const LaunchPlan& plan);
@@ -17,14 +14,14 @@ class Process {
   /// One that still runs is killed, unless it was left alone.
   ~Process();
 
-  [[nodiscard]] pid_t pid() const noexcept { return pid_; }
-  [[nodiscard]] const std::optional<ExitStatus>& status() const noexcept { return status_; }
+  [[nodiscard]] pid_t pid() const noexcept { return handle_.pid(); }
+  [[nodiscard]] const std::optional<ExitStatus>& status() const noexcept { return handle_.status(); }
 
   Task<ExitStatus> exited();
   /// Whether it runs, or any of the group that it leads.
   bool has_survivors();
   /// False if it has exited.
-  bool signal(int number) const;
+  bool signal(int number) const { return handle_.signal(number); }
   /// Signals it, its group and the descendants that can be found, then kills those still there after `grace`.
   Task<> end(int number, Duration grace);
 
@@ -33,16 +30,10 @@ class Process {
 
  private:
   bool try_reap();
-  [[nodiscard]] bool owns_group() const noexcept;
-  void signal_tree(int number, std::vector<Fd>& descendants) const;
   Task<> tree_gone(const std::vector<Fd>& descendants);
-  void abandon() noexcept;
 
-  pid_t pid_ = 0;
-  Fd pidfd_;
+  ProcessHandle handle_;
   std::optional<FdWatcher> watcher_;
-  std::optional<ExitStatus> status_;
-  bool leads_group_;
   bool left_alone_ = false;
 };
 

@@ -7,9 +7,10 @@
 
 namespace brood::detail {
 
-std::vector<std::string> candidate_paths(const std::string& program, const Env& env) {
+std::string search_path_of(const Env& env) { return env.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin"); }
+
+std::vector<std::string> candidate_paths(const std::string& program, const std::string& folders) {
   if (program.empty() || program.find('/') != std::string::npos) return {program};
-  const auto folders = env.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
   std::vector<std::string> paths;
   for (std::size_t start = 0; start <= folders.size();) {
     const auto end = std::min(folders.find(':', start), folders.size());
@@ -20,7 +21,7 @@ std::vector<std::string> candidate_paths(const std::string& program, const Env& 
 }
 
 std::optional<std::string> find_program(const std::string& name, const Env& env) {
-  for (const auto& path : candidate_paths(name, env)) {
+  for (const auto& path : candidate_paths(name, search_path_of(env))) {
     if (access(path.c_str(), X_OK) == 0 && !std::filesystem::is_directory(path)) return std::filesystem::absolute(path);
   }
   return std::nullopt;

@@ -1,9 +1,6 @@
 #include "queue/consumer.hpp"
 
-#include "base/exception_text.hpp"
 #include "base/scope_exit.hpp"
-#include "pool/error_transport.hpp"
-#include "store/stored_value.hpp"
 
 namespace brood::detail {
 namespace {
@@ -17,18 +14,15 @@ constexpr std::string_view finish_script = R"(local was_pending = redis.pcall('X
 redis.call('XDEL', KEYS[1], ARGV[1])
 redis.call('XADD', KEYS[2], '*', 'ticket', ARGV[2], 'outcome', ARGV[3])
 redis.call('EXPIRE', KEYS[2], 86400)
-if was_pending and ARGV[5] ~= '' then redis.call('XADD', KEYS[3], '*', 'job', ARGV[4], 'error', ARGV[5], 'attempts', ARGV[6]) end)";
-
-std::string outcome_of(std::string_view kind, Value value) { return *to_stored(Value().set(kind, std::move(value))); }
+if was_pending and ARGV[4] ~= '' then redis.call('XADD', KEYS[3], '*', 'job', ARGV[4], 'error', ARGV[5], 'attempts', ARGV[6]) end)";
 
 }  // namespace
 
-Consumer::Consumer(const StoreConfig& config, QueueKeys keys, const Pool& pool, const ConsumeOptions& options)
+Consumer::Consumer(const StoreConfig& config, QueueKeys keys, Runner runner, const ConsumeOptions& options)
     : keys_(std::move(keys)),
-      pool_(&pool),
-      concurrency_(options.concurrency > 0 ? options.concurrency : std::max(pool.size(), 1U)),
+      runner_(std::move(runner)),
+      concurrency_(options.concurrency),
       attempts_(options.attempts),
-      job_timeout_(options.timeout),
       dead_after_(std::chrono::ceil<milliseconds>(options.dead_after)),
       turn_(std::min({milliseconds(blocking_milliseconds(config.timeout)), dead_after_ / 4, milliseconds(250)})),
       commands_(config),
@@ -119,35 +113,31 @@ Task<> Consumer::work_on(Value entry, int attempt) {
     finished_one_.notify_all();
   });
 
-  std::string outcome;
-  std::exception_ptr error;
+  Outcome outcome;
   try {
-    auto call = from_stored(job.field(0));
-    const auto name = call[0].as<std::string>();
-    if (attempt > attempts_)
-      throw Error(std::errc::owner_dead, "run", name, "its consumer died or lost touch during the last attempt");
-    const JobOptions options{.timeout = job_timeout_};
-    auto result = co_await pool_->call_with(&options, name, std::move(call.get<Array>().at(1).get<Array>()));
-    outcome = outcome_of("value", std::move(result));
+    if (attempt > attempts_) {
+      throw Error(std::errc::owner_dead, "run", from_stored(job.field(0))[0].as<std::string>(),
+                  "its consumer died or lost touch during the last attempt");
+    }
+    outcome = co_await runner_(job.field(0));
   } catch (...) {
-    error = std::current_exception();
+    outcome = Outcome::of(std::current_exception());
   }
 
-  if (!error) {
-    co_await finish(job, outcome, "", attempt);
-  } else if (attempt < attempts_) {
+  if (outcome.failure && attempt < attempts_) {
     co_await hand_back(job.id(), attempt);
   } else {
-    co_await finish(job, outcome_of("error", transport_error(error)), message_of(error), attempts_);
+    co_await finish(job, outcome, std::min(attempt, attempts_));
   }
 }
 
-Task<> Consumer::finish(StreamEntry entry, std::string outcome, std::string error, int attempts) {
-  const auto failed_job = error.empty() ? std::string_view() : entry.field(0);
+Task<> Consumer::finish(StreamEntry entry, const Outcome& outcome, int attempts) {
+  const auto failed_job = outcome.failure ? std::string_view(entry.field(0)) : std::string_view();
+  const auto error = outcome.failure.value_or("");
   while (true) {
     try {
       co_await commands_.command("EVAL", finish_script, 3, keys_.jobs, entry.field(1), keys_.failed, entry.id(),
-                                 entry.field(2), outcome, failed_job, error, attempts);
+                                 entry.field(2), outcome.stored, failed_job, error, attempts);
       co_return;
     } catch (const Error& failure) {
       if (failure.code() == std::errc::permission_denied || failure.code() == std::errc::invalid_argument ||

@@ -4,6 +4,7 @@
 
 #include <brood/queue/queue.hpp>
 
+#include "queue/outcome.hpp"
 #include "queue/queue_keys.hpp"
 #include "store/redis/redis_connection.hpp"
 
@@ -13,7 +14,11 @@ namespace brood::detail {
 /// that has been idle for too long, so all consumers go by one name and a dead one leaves nothing behind.
 class Consumer {
  public:
-  Consumer(const StoreConfig& config, QueueKeys keys, const Pool& pool, const ConsumeOptions& options);
+  /// Makes one attempt at a job, which is as it is stored. What it throws is the outcome too.
+  using Runner = Function<Task<Outcome>(std::string)>;
+
+  /// The options' `concurrency` must be set. Their `timeout` is for the runner to keep.
+  Consumer(const StoreConfig& config, QueueKeys keys, Runner runner, const ConsumeOptions& options);
 
   Task<> run(std::stop_token stop);
 
@@ -24,15 +29,14 @@ class Consumer {
   Task<> take_idle_jobs();
   Task<> keep_jobs_in_hand();
   Task<> work_on(Value entry, int attempt);
-  Task<> finish(StreamEntry entry, std::string outcome, std::string error, int attempts);
+  Task<> finish(StreamEntry entry, const Outcome& outcome, int attempts);
   Task<> hand_back(std::string id, int attempt);
   [[nodiscard]] std::int64_t room() const { return concurrency_ - static_cast<std::int64_t>(in_hand_.size()); }
 
   QueueKeys keys_;
-  const Pool* pool_;
+  Runner runner_;
   std::int64_t concurrency_;
   int attempts_;
-  Duration job_timeout_;
   std::chrono::milliseconds dead_after_;
   /// For a read that waits, which is also how often idle jobs are looked for.
   std::chrono::milliseconds turn_;

@@ -6,26 +6,37 @@
 
 namespace brood {
 
-Queue::Queue(std::string_view name, const StoreOptions& options) {
-  const auto config = detail::StoreConfig::of(options);
-  if (!config->redis) {
-    throw Error(std::errc::not_supported, "open the queue", name,
-                "a queue needs a redis:// store; on one machine, use a Pool");
-  }
-  submitter_ = std::make_shared<detail::Submitter>(config, name);
+namespace {
+
+Task<detail::Outcome> run_in_pool(const Pool& pool, JobOptions options, std::string job) {
+  auto call = detail::from_stored(std::move(job));
+  auto result = co_await pool.call_with(&options, call[0].as<std::string>(), std::move(call.get<Array>().at(1).get<Array>()));
+  co_return detail::Outcome::of(std::move(result));
 }
 
-Task<Value> Queue::submit(detail::JobCall call) const { return detail::Submitter::submit(submitter_, std::move(call)); }
+}  // namespace
+
+Queue::Queue(std::string_view name, const StoreOptions& options)
+    : submitter_(std::make_shared<detail::Submitter>(name, options)) {}
+
+Task<Value> Queue::submit(detail::JobCall call) const {
+  auto job = *detail::to_stored(Array{call.name, std::move(call.args)});
+  auto outcome = detail::from_stored(co_await detail::Submitter::submit(submitter_, std::move(job)));
+  if (!outcome["error"].is_nullish()) detail::rethrow_transported(outcome["error"], call.name);
+  co_return std::move(outcome.get<Object>()["value"]);
+}
 
 Task<> Queue::consume(const Pool& pool, ConsumeOptions options) const {
-  detail::Consumer consumer(*submitter_->config, submitter_->keys, pool, options);
+  if (options.concurrency == 0) options.concurrency = std::max(pool.size(), 1U);
+  const auto runner = [&](std::string job) { return run_in_pool(pool, {.timeout = options.timeout}, std::move(job)); };
+  detail::Consumer consumer(*submitter_->config, submitter_->keys, runner, options);
   const auto running = consumer.run(options.signal ? *options.signal : std::stop_token());
   co_await running;
 }
 
 Task<std::vector<FailedJob>> Queue::failed() const {
   const auto queue = submitter_;
-  const auto entries = co_await queue->commands.command("XRANGE", queue->keys.failed, "-", "+");
+  const auto entries = co_await queue->failed();
   std::vector<FailedJob> jobs;
   for (const auto& each : entries.get<Array>()) {
     const detail::StreamEntry entry{&each};
@@ -38,7 +49,7 @@ Task<std::vector<FailedJob>> Queue::failed() const {
 
 Task<bool> Queue::discard(std::string_view id) const {
   const auto queue = submitter_;
-  const auto deleted = co_await queue->commands.command("XDEL", queue->keys.failed, id);
+  const auto deleted = co_await queue->discard(id);
   co_return deleted == 1;
 }
 

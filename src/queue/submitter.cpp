@@ -5,7 +5,7 @@
 #include <brood/core/join.hpp>
 
 #include "base/scope_exit.hpp"
-#include "pool/error_transport.hpp"
+#include "queue/outcome.hpp"
 #include "store/packet.hpp"
 #include "store/stored_value.hpp"
 
@@ -20,10 +20,17 @@ std::string unique_name() {
   return fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
 }
 
+std::shared_ptr<const StoreConfig> redis_config(std::string_view queue, const StoreOptions& options) {
+  auto config = StoreConfig::of(options);
+  if (config->redis) return config;
+  throw Error(std::errc::not_supported, "open the queue", queue,
+              "a queue needs a redis:// store; on one machine, use a Pool");
+}
+
 }  // namespace
 
-Submitter::Submitter(std::shared_ptr<const StoreConfig> store, std::string_view name)
-    : config(std::move(store)),
+Submitter::Submitter(std::string_view name, const StoreOptions& options)
+    : config(redis_config(name, options)),
       keys(*config, name),
       commands(*config),
       replies_(*config),
@@ -32,11 +39,10 @@ Submitter::Submitter(std::shared_ptr<const StoreConfig> store, std::string_view 
     connection->lost().on([this] { may_have_lost_jobs_ = has_had_contact_ = true; });
 }
 
-Task<Value> Submitter::submit(std::shared_ptr<Submitter> self, JobCall call) {
-  const auto encode = [&] { return *to_stored(Array{call.name, std::move(call.args)}); };
-  Waiting waiting{encode()};
-  if (waiting.job.size() > largest_stored_value)
-    throw Error(std::errc::message_size, "submit", call.name, "its arguments are larger than 64 MiB");
+Task<std::string> Submitter::submit(std::shared_ptr<Submitter> self, std::string job) {
+  if (job.size() > largest_stored_value)
+    throw Error(std::errc::message_size, "submit", "a job", "its arguments are larger than 64 MiB");
+  Waiting waiting{std::move(job)};
   const auto ticket = ++self->last_ticket_;
   self->waiting_[ticket] = &waiting;
   const ScopeExit forget([&] {
@@ -55,15 +61,14 @@ Task<Value> Submitter::submit(std::shared_ptr<Submitter> self, JobCall call) {
   }
   if (!self->collecting_.pending()) self->collecting_ = self->collect_outcomes();
   while (!waiting.outcome) co_await waiting.settled;
-  if (!(*waiting.outcome)["error"].is_nullish()) rethrow_transported((*waiting.outcome)["error"], call.name);
-  co_return std::move(waiting.outcome->get<Object>()["value"]);
+  co_return std::move(*waiting.outcome);
 }
 
 Task<Value> Submitter::add(std::int64_t ticket, const std::string& job) {
   return commands.command("XADD", keys.jobs, "*", "job", job, "reply-to", reply_key_, "ticket", ticket);
 }
 
-void Submitter::settle(std::int64_t ticket, Value outcome) {
+void Submitter::settle(std::int64_t ticket, std::string outcome) {
   const auto found = waiting_.extract(ticket);
   if (!found) return;  // It was cancelled, or has run twice.
   found.mapped()->outcome = std::move(outcome);
@@ -81,7 +86,7 @@ Task<> Submitter::collect_outcomes() {
       may_have_lost_jobs_ = true;
       const bool has_given_up = Clock::now() - last_contact > config->timeout * timeouts_of_patience;
       while (has_given_up && !waiting_.empty())
-        settle(waiting_.begin()->first, Value().set("error", transport_error(std::current_exception())));
+        settle(waiting_.begin()->first, Outcome::of(std::current_exception()).stored);
     }
     co_await sleep(queue_retry_pause);
   }
@@ -97,7 +102,7 @@ Task<bool> Submitter::read_outcomes(bool wait) {
   for (const auto& each : entries_read(reply)) {
     const StreamEntry entry{&each};
     deletions.push_back(replies_.command("XDEL", reply_key_, entry.id()));
-    settle(stored_count(entry.field(0)).value_or(0), from_stored(entry.field(1)));
+    settle(stored_count(entry.field(0)).value_or(0), entry.field(1));
   }
   const bool had_any = !deletions.empty();
   co_await all(std::move(deletions));

@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include <brood/pool/job.hpp>
-
 #include "queue/queue_keys.hpp"
 #include "store/redis/redis_connection.hpp"
 
@@ -13,9 +11,15 @@ namespace brood::detail {
 /// if Redis comes back without it.
 class Submitter {
  public:
-  Submitter(std::shared_ptr<const StoreConfig> store, std::string_view name);
+  /// Throws unless the options lead to Redis.
+  Submitter(std::string_view name, const StoreOptions& options);
 
-  static Task<Value> submit(std::shared_ptr<Submitter> self, JobCall call);
+  /// From a job to its outcome, both as they are stored.
+  static Task<std::string> submit(std::shared_ptr<Submitter> self, std::string job);
+  /// The entries of the jobs that were set aside.
+  Task<Value> failed() { return commands.command("XRANGE", keys.failed, "-", "+"); }
+  /// How many it has deleted.
+  Task<Value> discard(std::string_view id) { return commands.command("XDEL", keys.failed, id); }
 
   std::shared_ptr<const StoreConfig> config;
   QueueKeys keys;
@@ -26,7 +30,7 @@ class Submitter {
     std::string job;
     /// Empty until Redis has confirmed it.
     std::string id{};
-    std::optional<Value> outcome{};
+    std::optional<std::string> outcome{};
     Condition settled{};
   };
 
@@ -35,7 +39,7 @@ class Submitter {
   /// Whether there were any.
   Task<bool> read_outcomes(bool wait);
   Task<> restore_lost_jobs();
-  void settle(std::int64_t ticket, Value outcome);
+  void settle(std::int64_t ticket, std::string outcome);
 
   RedisConnection replies_;
   std::string reply_key_;

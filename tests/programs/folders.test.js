@@ -5,9 +5,9 @@ const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { build, get, root, site } = require('./support');
+const { build, get, npmPackage, site } = require('./support');
 
-const counter = `const { store } = require(${JSON.stringify(path.join(root, 'node'))});
+const counter = `const { store } = require(${JSON.stringify(npmPackage)});
   const preload = Object.keys(require.cache).find((file) => file.includes('preload'));
   require('http').createServer(async (q, r) => r.end(q.url === '/preload' ? preload : String(await store.incr('hits').catch(String)))).listen(0);`;
 

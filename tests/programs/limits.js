@@ -5,7 +5,7 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { describe, test } = require('node:test');
 const timers = require('node:timers/promises');
-const { Program, brood, build, get, request, root, serverSaying, site, startRedis, until } = require('./support');
+const { Program, brood, build, get, npmPackage, request, root, serverSaying, site, startRedis, until } = require('./support');
 
 const [KiB, MiB, GiB] = [2 ** 10, 2 ** 20, 2 ** 30];
 const NEVER = 1e9;
@@ -208,7 +208,7 @@ const sizes = {
   'A published value': [library('published'), 16 * MiB, GiB, /larger than 16 MiB/],
   'A count': [library('count'), 2 ** 53 - 1, 2 ** 62, /below 2\^53/],
   'A ttl': [shell(() => 'brood cluster -w1 app.js 2>&1 | grep -o "fine\\|up to 300 years" | head -1', {
-    files: (years) => ({ 'app.js': `require(${JSON.stringify(path.join(root, 'node'))}).store.set('key', 1, { ttl: ${years * 365 * 864e5} }).then(() => 'fine', String).then(console.log).then(() => process.kill(process.ppid))` }),
+    files: (years) => ({ 'app.js': `require(${JSON.stringify(npmPackage)}).store.set('key', 1, { ttl: ${years * 365 * 864e5} }).then(() => 'fine', String).then(console.log).then(() => process.kill(process.ppid))` }),
   }), 300, 100_000, /up to 300 years/],
   'The keys of one `list`, on one machine': [library('list'), 255 * MiB, 600 * MiB, /over 256 MiB/],
   'The store on one machine': [library('store'), 15.8 * 1000 * MiB, 1000 * GiB, /limit of 16384 MiB/],

@@ -4,7 +4,7 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { freePort, get, isRunning, load, portOf, root, serverSaying, site, until } = require('./support');
+const { freePort, get, isRunning, load, npmPackage, portOf, serverSaying, site, until } = require('./support');
 
 const QUICK = ['--min-uptime', '20ms', '--probation', '0'];
 const idle = 'echo I am $name; exec sleep 1000';
@@ -155,7 +155,7 @@ test('a stopped app is remembered, privately, and does not hold its name', async
 });
 
 test('delete forgets an app, and keeps its store unless told otherwise', async (t) => {
-  const source = `const { store } = require(${JSON.stringify(path.join(root, 'node'))});
+  const source = `const { store } = require(${JSON.stringify(npmPackage)});
     require('http').createServer(async (q, r) => r.end(String(await store.incr('hits')))).listen(0)`;
   const here = machine(t, [{ name: 'a', script: 'a.js', instances: 1 }], { 'a.js': source });
   for (const [hits, flags] of [['1', []], ['2', ['--store']], ['1', []]]) {

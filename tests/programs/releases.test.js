@@ -4,10 +4,10 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { Program, brood, get, root, site, until } = require('./support');
+const { Program, brood, get, npmPackage, site, until } = require('./support');
 
 const release = (word) => ({
-  [`releases/${word}/app.js`]: `const { store } = require(${JSON.stringify(path.join(root, 'node'))});
+  [`releases/${word}/app.js`]: `const { store } = require(${JSON.stringify(npmPackage)});
     console.log('started ${word}');
     require('http').createServer(async (q, r) => r.end(['${word}', process.env.WORD, await store.incr('hits')].join())).listen(0);`,
   [`releases/${word}/.env`]: `WORD=${word}`,

@@ -5,7 +5,7 @@ const fs = require('node:fs');
 const net = require('node:net');
 const path = require('node:path');
 const { test } = require('node:test');
-const { Program, brood, build, folder, get, root, site, startRedis } = require('./support');
+const { Program, brood, build, folder, get, npmPackage, site, startRedis } = require('./support');
 
 const isRoot = process.getuid() === 0;
 const user = (id) => (isRoot ? { uid: id, gid: id } : {});
@@ -31,7 +31,7 @@ for (const [shortage, calls] of Object.entries(failing)) {
 test('a full disk fails writes to the store, loses none that it acknowledged, and passes', async (t) => {
   const here = site(t, {
     'disk/.keep': '',
-    'app.js': `const { store } = require(${JSON.stringify(path.join(root, 'node'))});
+    'app.js': `const { store } = require(${JSON.stringify(npmPackage)});
       const fs = require('fs');
       (async () => {
         await store.set('first', 1);

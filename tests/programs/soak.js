@@ -8,11 +8,11 @@ const http = require('node:http');
 const path = require('node:path');
 const { test } = require('node:test');
 const timers = require('node:timers/promises');
-const { Program, bodyOf, build, isRunning, root, site, until } = require('./support');
+const { Program, bodyOf, build, isRunning, npmPackage, site, until } = require('./support');
 
 const SECONDS = Number(process.argv[2] ?? 600);
 
-const app = ({ before = '', after = '', address = '0' } = {}) => `const { store, bus } = require(${JSON.stringify(path.join(root, 'node'))});
+const app = ({ before = '', after = '', address = '0' } = {}) => `const { store, bus } = require(${JSON.stringify(npmPackage)});
   bus.subscribe('seen', () => {});
   const server = require('http').createServer(async (q, r) => {
     ${before}

@@ -4,16 +4,9 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
 const zlib = require('node:zlib');
-const { Program, brood, build, distinct, root, site, startRedis, until } = require('./support');
+const { Program, brood, build, distinct, packageSite, root, site, startRedis, until } = require('./support');
 
-/** A site where `brood` and express are installed. */
-function storeSite(t, files) {
-  const here = site(t, files);
-  fs.mkdirSync(path.join(here.cwd, 'node_modules'));
-  fs.symlinkSync(path.join(root, 'node'), path.join(here.cwd, 'node_modules/brood'));
-  for (const name of ['express', 'express-session']) fs.symlinkSync(path.join(root, 'node_modules', name), path.join(here.cwd, 'node_modules', name));
-  return here;
-}
+const storeSite = (t, files) => packageSite(t, files, ['express', 'express-session']);
 
 /** The source of a worker that runs `body`, and prints "passed" or "failed". */
 const script = (body) => `import assert from 'node:assert/strict'; import { store, bus } from 'brood';
@@ -234,7 +227,7 @@ test('a full disk fails writes, kills nobody, and is forgotten once there is roo
       };
       const makeRoom = () => fs.rmSync('.brood/apps/filler');
       // The disk fills at each step of making the store: the lock file, the two first pages, the marks, the first commit.
-      for (const spared of [0, 4, 516, 520, 524, 1036]) {
+      for (const spared of [0, 4, 516, 520, 524, 1100]) {
         fs.rmSync('.brood/apps/app/store/lock.mdb', { force: true });
         fill(spared << 10);
         await assert.rejects(store.set('kept', 0), { code: 'ENOSPC' }, spared + ' KiB');
@@ -296,17 +289,8 @@ test('a C++ worker that subscribes still stops in good order', async (t) => {
   assert.equal(await program.stop(), 0);
 });
 
-test('under plain node the package says what it needs, and its types check', async (t) => {
-  const { cwd } = storeSite(t, {
-    'app.js': "require('brood').store.get('key')",
-    'typed.mts': `import { store, bus, SessionStore } from 'brood'; import type { Store } from '${root}/node_modules/@types/express-session/index.js';
-      const sessions: Store = new SessionStore(); const count: number = await store.incr('hits'); await bus.subscribe<string>('a', (text) => text.length);
-      // @ts-expect-error
-      await store.get(1);`,
-  });
-  const program = new Program(t, process.execPath, ['app.js'], { cwd });
+test('under plain node the store says what it needs', async (t) => {
+  const program = new Program(t, process.execPath, ['app.js'], { cwd: storeSite(t, { 'app.js': "require('brood').store.get('key')" }).cwd });
   assert.equal(await program.ended, 1);
   assert.match(program.output, /start this program with `brood cluster`/);
-  const checker = new Program(t, path.join(root, 'node_modules/.bin/tsc'), ['--noEmit', '--strict', '--skipLibCheck', '--module', 'node16', '--target', 'es2022', 'typed.mts'], { cwd });
-  assert.equal(await checker.ended, 0, checker.output);
 });

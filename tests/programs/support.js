@@ -12,6 +12,7 @@ const timers = require('node:timers/promises');
 const root = path.join(__dirname, '../..');
 const build = process.env.BROOD_BUILD ?? path.join(root, 'build/release');
 const brood = path.join(build, 'brood');
+const npmPackage = path.join(build, 'node/package');
 const app = (name) => path.join(__dirname, 'apps', name);
 
 // Apps that the user runs must not be seen, nor disturbed.
@@ -206,6 +207,23 @@ function site(t, files) {
   };
 }
 
+/** A site where `brood` and some of the checkout's packages are installed. */
+function packageSite(t, files, packages = []) {
+  const here = site(t, files);
+  for (const name of ['brood', ...packages]) {
+    const place = path.join(here.cwd, 'node_modules', name);
+    fs.mkdirSync(path.dirname(place), { recursive: true });
+    fs.symlinkSync(name === 'brood' ? npmPackage : path.join(root, 'node_modules', name), place);
+  }
+  /** What a program prints, once it has ended by itself with success. */
+  const node = async (...args) => {
+    const program = new Program(t, process.execPath, args, here.settings());
+    assert.equal(await program.ended, 0, program.output);
+    return program.output;
+  };
+  return { ...here, node };
+}
+
 /** The source of a server that answers with an expression's value. */
 const serverSaying = (answer, more = '') =>
   `const server = require('http').createServer((q, r) => q.resume().on('end', () => r.end(String(${answer})))).listen(0); ${more}`;
@@ -262,4 +280,4 @@ async function startRedis(t, ...options) {
 
 const policies = ['reuseport', 'round-robin', 'shared', 'request'];
 
-module.exports = { Program, app, ask, bodyOf, brood, build, cluster, distinct, folder, freePort, get, isRunning, keepingAlive, load, policies, portOf, request, root, serve, serverSaying, site, startRedis, until };
+module.exports = { Program, app, ask, bodyOf, brood, build, cluster, distinct, folder, freePort, get, isRunning, keepingAlive, load, npmPackage, packageSite, policies, portOf, request, root, serve, serverSaying, site, startRedis, until };

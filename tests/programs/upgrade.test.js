@@ -6,9 +6,9 @@ const net = require('node:net');
 const path = require('node:path');
 const readline = require('node:readline');
 const { test } = require('node:test');
-const { Program, bodyOf, freePort, get, isRunning, load, policies, portOf, request, root, serverSaying, site, until } = require('./support');
+const { Program, bodyOf, freePort, get, isRunning, load, npmPackage, policies, portOf, request, serverSaying, site, until } = require('./support');
 
-const requireStore = `const { store } = require(${JSON.stringify(path.join(root, 'node'))});`;
+const requireStore = `const { store } = require(${JSON.stringify(npmPackage)});`;
 
 async function upgrade(here, ...names) {
   const { code, output } = await here.launch(['upgrade', ...names]);

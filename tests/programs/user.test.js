@@ -5,7 +5,7 @@ const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { Program, brood, build, get, root, site, until } = require('./support');
+const { Program, brood, build, get, npmPackage, site, until } = require('./support');
 
 const isRoot = process.getuid() === 0;
 const [, , uid, gid, , home] = execFileSync('getent', ['passwd', 'nobody'], { encoding: 'utf8' }).split(':');
@@ -25,7 +25,7 @@ const describing = `const { store } = require('./brood');
 function openSite(t) {
   const here = site(t, { 'app.js': describing });
   fs.chmodSync(here.cwd, 0o755);
-  fs.cpSync(path.join(root, 'node'), path.join(here.cwd, 'brood'), { recursive: true });
+  fs.cpSync(npmPackage, path.join(here.cwd, 'brood'), { recursive: true });
   return { ...here, configure: (keys) => here.write('a.json', JSON.stringify({ name: 'web', script: 'app.js', instances: 1, ...keys })) };
 }
 

@@ -110,7 +110,7 @@ std::optional<fs::path> AppConfig::other_linked_release() const {
 
 detail::WorkerCommand AppConfig::command_for(int slot) const {
   auto own = command;
-  own.env.set(slot_variables.instance, std::to_string(slot));
+  own.env.set(slot_variables.instance, std::to_string(slot)).set("BROOD_WORKERS", std::to_string(workers));
   if (slot_variables.as_in_pm2) own.env.set("pm_id", std::to_string(slot)).set("instances", std::to_string(workers));
   if (const auto& name = slot_variables.incremented; !name.empty()) {
     const auto text = command.env.get(name).value_or("");

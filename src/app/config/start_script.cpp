@@ -225,7 +225,7 @@ class Resolver {
 
   /// Finds a program of the package, and makes it Node's script.
   void locate(const std::string& program, Words& words) {
-    for (const auto& candidate : detail::candidate_paths(program, result_.env)) {
+    for (const auto& candidate : detail::candidate_paths(program, detail::search_path_of(result_.env))) {
       const auto path = result_.folder / candidate;
       if (!fs::is_regular_file(path)) continue;
       const auto kind = script_kind(path);

@@ -2,8 +2,6 @@
 
 #include <brood/io/net.hpp>
 
-#include "store/lmdb/store_files.hpp"
-
 namespace brood::detail {
 namespace {
 
@@ -50,10 +48,7 @@ Task<> HostClient::open_database() {
     Packet request{.op = Op::locate};
     const auto place = co_await send(request);
     throw_if_error(place);
-    // LMDB would make new ones in the place of files that have been swept, and read those.
-    const std::filesystem::path folder = place.key;
-    if (!exists(folder / data_file_name) || !exists(folder / lock_file_name)) co_return;
-    database_.emplace(std::make_shared<const lmdb::Environment>(place.key, place.number, !config_.is_in_memory()));
+    database_.emplace(place);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the host then reads for it, or says why not.
   }
 }

@@ -46,7 +46,7 @@ void EmbeddedBackend::open() {
   const auto recovered = writer->write({});
   if (recovered.error) std::rethrow_exception(recovered.error);
   if (is_durable && is_new) sync_folders(folder);
-  reader_.emplace(environment);
+  reader_.emplace(environment).marks().clear_announcements();
   writer_ = Worker<std::vector<Packet>, Written>(serve_as_writer, std::move(writer));
   folder_ = folder;
   plan_upkeep(recovered);
@@ -67,6 +67,8 @@ Task<Packet> EmbeddedBackend::execute(Packet request) {
 
   begin_group();
   if (request.is_write()) by_group_.note(request, groups_begun_);
+  // Node's readers wait for it, so that one who hears of a write that was not awaited finds it.
+  const auto announcement = request.is_write() ? reader_->marks().announce(request.key) : nullptr;
   const auto group = gathering_;
   const auto index = group->requests.size();
   group->requests.push_back(std::move(request));

@@ -9,6 +9,17 @@
 #include "base/scope_exit.hpp"
 
 namespace brood::detail {
+namespace {
+
+std::shared_ptr<const lmdb::Environment> open_located(const Packet& place) {
+  // LMDB would make new ones in the place of files that have been swept, and read those.
+  const std::filesystem::path folder = place.key;
+  if (!exists(folder / data_file_name) || !exists(folder / lock_file_name))
+    throw Error(std::errc::no_such_file_or_directory, "read the store in", place.key);
+  return std::make_shared<const lmdb::Environment>(folder, place.number, true);
+}
+
+}  // namespace
 
 std::uint64_t milliseconds_since_1970() noexcept {
   return static_cast<std::uint64_t>(std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1));
@@ -62,6 +73,8 @@ RecordReader::Source::Source(std::shared_ptr<const lmdb::Environment> opened)
 
 RecordReader::RecordReader(std::shared_ptr<const lmdb::Environment> environment)
     : source_(std::make_unique<Source>(std::move(environment))) {}
+
+RecordReader::RecordReader(const Packet& place) : RecordReader(open_located(place)) {}
 
 void RecordReader::reopen() {
   if (Clock::now() < next_reopening_) return;

@@ -43,9 +43,13 @@ Packet answer_read(const lmdb::Transaction& transaction, const Packet& read);
 class RecordReader {
  public:
   explicit RecordReader(std::shared_ptr<const lmdb::Environment> environment);
+  /// For a process that is not the host, from its answer to `Op::locate`.
+  explicit RecordReader(const Packet& place);
 
   /// Nothing if the answer may be in the journal still, where only the writer can see it.
   std::optional<Packet> answer(const Packet& read);
+
+  [[nodiscard]] WriteMarks& marks() noexcept { return source_->journaled; }
 
  private:
   struct Source {

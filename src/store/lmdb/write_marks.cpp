@@ -11,7 +11,9 @@ namespace {
 
 using Mark = std::atomic<std::uint64_t>;
 constexpr std::size_t mark_count = 65536;
-constexpr std::size_t marks_size = mark_count * sizeof(Mark);
+using Count = std::atomic<std::uint32_t>;
+constexpr std::size_t announced_count = 16384;
+constexpr std::size_t marks_size = mark_count * sizeof(Mark) + announced_count * sizeof(Count);
 constexpr auto retired_mark = std::numeric_limits<std::uint64_t>::max();
 
 std::shared_ptr<void> map_marks(int flags, int file) {
@@ -31,6 +33,7 @@ WriteMarks::WriteMarks(const std::filesystem::path& folder) {
   file_ = {path, FileId::of(file.get())};
   memory_ = map_marks(MAP_SHARED, file.get());
   marks_ = {static_cast<Mark*>(memory_.get()), mark_count};
+  announced_ = {reinterpret_cast<Count*>(marks_.data() + mark_count), announced_count};
 }
 
 Mark& WriteMarks::mark_of(std::string_view key) const noexcept {
@@ -44,6 +47,22 @@ void WriteMarks::note(const Packet& write, std::uint64_t number) noexcept {
 
 bool WriteMarks::has_write_after(std::uint64_t number, const Packet& read) const noexcept {
   return marks_[0].load() > number && (read.op == Op::list || mark_of(read.key).load() > number);
+}
+
+std::shared_ptr<void> WriteMarks::announce(std::string_view key) const {
+  auto& count = announced_[stable_hash(key) % announced_count];
+  ++count;
+  return {&count, [mapping = memory_](Count* own) { --*own; }};
+}
+
+bool WriteMarks::is_announced(std::string_view key) const noexcept {
+  return announced_[stable_hash(key) % announced_count] != 0;
+}
+
+void WriteMarks::clear_announcements() noexcept {
+  for (auto& count : announced_) {
+    if (count != 0) count = 0;
+  }
 }
 
 void WriteMarks::retire() noexcept {

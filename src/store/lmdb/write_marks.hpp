@@ -25,6 +25,13 @@ class WriteMarks {
   /// Whether a write above that number may affect the read.
   [[nodiscard]] bool has_write_after(std::uint64_t number, const Packet& read) const noexcept;
 
+  /// Counts a write that the host has received, for as long as the result lives. Only in a file.
+  [[nodiscard]] std::shared_ptr<void> announce(std::string_view key) const;
+  /// Whether such a write may be to this key.
+  [[nodiscard]] bool is_announced(std::string_view key) const noexcept;
+  /// For a new host, since one that was killed leaves its counts behind.
+  void clear_announcements() noexcept;
+
   /// Tells all who have these marks that their database is written to no more, so that no read goes to it.
   void retire() noexcept;
   [[nodiscard]] bool is_retired() const noexcept;
@@ -40,6 +47,7 @@ class WriteMarks {
   std::shared_ptr<void> memory_;
   /// The first is for all keys.
   std::span<std::atomic<std::uint64_t>> marks_;
+  std::span<std::atomic<std::uint32_t>> announced_;
 };
 
 }  // namespace brood::detail

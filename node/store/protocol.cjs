@@ -4,7 +4,7 @@
 const VERSION = 1;
 const FOR_EVER = -1;
 const Op = Object.freeze({
-  hello: 0, get: 2, list: 3, set: 4, del: 5, expire: 6, incr: 7, swap: 8, publish: 9, subscribe: 10, unsubscribe: 11,
+  hello: 0, locate: 1, get: 2, list: 3, set: 4, del: 5, expire: 6, incr: 7, swap: 8, publish: 9, subscribe: 10, unsubscribe: 11,
   answer: 12, error: 13, message: 14, gap: 15, bye: 16,
 });
 /** With the frame's length. */

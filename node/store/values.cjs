@@ -40,10 +40,10 @@ function serialize(value) {
   return serializer.releaseBuffer();
 }
 
-/** @param {Buffer | undefined} bytes @returns {any} */
+/** @param {import('./protocol.cjs').Bytes} bytes @returns {any} */
 function decode(bytes) {
   if (bytes === undefined) return undefined;
-  if (bytes[0] !== V8_MARK) {
+  if (typeof bytes === 'string' || bytes[0] !== V8_MARK) {
     const text = bytes.toString();
     return isCount(text) ? Number(text) : text;
   }

@@ -1,5 +1,6 @@
 'use strict';
 // The socket to the store's host in the supervisor. It is apart from the app's own channel.
+const { EventEmitter } = require('node:events');
 const net = require('node:net');
 const util = require('node:util');
 const { Op, PacketReader, PacketWriter, VERSION } = require('./protocol.cjs');
@@ -12,7 +13,8 @@ const failure = (message, code) => Object.assign(new Error(`brood: ${message}`),
 /** @param {Packet} packet */
 const errorIn = ({ number, key, expected, value }) => failure(`${key} ${expected}: ${value}`, util.getSystemErrorName(-number));
 
-class Connection {
+/** It emits `news` with each packet of the bus, and `lost`. */
+class Connection extends EventEmitter {
   /** @type {net.Socket | undefined} */
   #socket;
   #writer = new PacketWriter();
@@ -20,12 +22,6 @@ class Connection {
   #calls = new Map();
   #lastId = 0;
   #isWanted = false;
-  #listener;
-
-  /** @param {{onNews(packet: Packet): void, onLost(): void}} listener */
-  constructor(listener) {
-    this.#listener = listener;
-  }
 
   /** @param {import('./protocol.cjs').Request} request @returns {Promise<Packet>} */
   call(request) {
@@ -76,7 +72,7 @@ class Connection {
 
   /** @param {Packet} packet */
   #receive = (packet) => {
-    if (packet.op === Op.message || packet.op === Op.gap) return this.#listener.onNews(packet);
+    if (packet.op === Op.message || packet.op === Op.gap) return this.emit('news', packet);
     if (packet.id === 0 && packet.op === Op.error) return this.#drop(errorIn(packet));
     const call = this.#calls.get(packet.id);
     if (!call) return;
@@ -93,8 +89,8 @@ class Connection {
     process.off('exit', this.#flush);
     for (const call of this.#calls.values()) call.reject(cause);
     this.#calls.clear();
-    this.#listener.onLost();
+    this.emit('lost');
   }
 }
 
-module.exports = { Connection };
+module.exports = { connection: new Connection() };

@@ -1,0 +1,45 @@
+#include "addon.hpp"
+#include "store/lmdb/records.hpp"
+
+namespace brood::addon {
+namespace {
+
+/// The embedded store's database, for ../store/direct_reads.cjs.
+class StoreReader : public Napi::ObjectWrap<StoreReader> {
+ public:
+  static Napi::Function define(Napi::Env env) {
+    return DefineClass(env, "StoreReader",
+                       {InstanceMethod<&StoreReader::get>("get"), InstanceMethod<&StoreReader::close>("close")});
+  }
+
+  /// (folder, maxSize), from the host's answer to `locate`.
+  explicit StoreReader(const Napi::CallbackInfo& call)
+      : ObjectWrap(call),
+        reader_(detail::Packet{.number = call[1].ToNumber().DoubleValue(), .key = call[0].ToString().Utf8Value()}) {}
+
+ private:
+  /// (key): text as a string, any other value as a Buffer, undefined for no such key, or null if the host must be asked.
+  Napi::Value get(const Napi::CallbackInfo& call) {
+    const auto env = call.Env();
+    const detail::Packet request{.op = detail::Op::get, .key = call[0].As<Napi::String>().Utf8Value()};
+    if (request.key.size() > detail::longest_key || request.key.find('\0') != std::string::npos)
+      return env.Null();
+    if (!reader_ || reader_->marks().is_announced(request.key)) return env.Null();
+    const auto answer = reader_->answer(request);
+    if (!answer) return env.Null();
+    if (!answer->value) return env.Undefined();
+    const auto& bytes = *answer->value;
+    if (bytes.starts_with('\xFF')) return Napi::Buffer<char>::Copy(env, bytes.data(), bytes.size());
+    return Napi::String::New(env, bytes);
+  }
+
+  void close(const Napi::CallbackInfo& /*call*/) { reader_.reset(); }
+
+  std::optional<detail::RecordReader> reader_;
+};
+
+}  // namespace
+
+void export_store_reader(Napi::Object exports) { exports["StoreReader"] = StoreReader::define(exports.Env()); }
+
+}  // namespace brood::addon

@@ -1,0 +1,4 @@
+'use strict';
+
+/** Set by a pool's thread, before it loads any job. */
+module.exports = { isPoolThread: false };
