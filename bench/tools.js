@@ -5,6 +5,7 @@ const { once } = require('node:events');
 const fs = require('node:fs');
 const http = require('node:http');
 const net = require('node:net');
+const os = require('node:os');
 const path = require('node:path');
 const timers = require('node:timers/promises');
 const { promisify } = require('node:util');
@@ -12,20 +13,19 @@ const { promisify } = require('node:util');
 const built = (name) => path.join(__dirname, '../build/release', name);
 const peer = (name) => path.join(__dirname, 'peers', name);
 
-/** The installed Node and the newest, by their names: "Node 20". */
-const nodes = Object.fromEntries(
-  [process.execPath, process.env.BROOD_NEWEST_NODE ?? process.execPath].map((binary) => [
-    `Node ${execFileSync(binary, ['-p', 'parseInt(process.versions.node)'], { encoding: 'utf8' }).trim()}`,
-    binary,
-  ]),
-);
+const cached = (name) => path.join(process.env.BROOD_CACHE, name);
+
+/** By their names: "Node 20". */
+const named = (...binaries) =>
+  Object.fromEntries(binaries.map((binary) => [`Node ${execFileSync(binary, ['-p', 'parseInt(process.versions.node)'], { encoding: 'utf8' }).trim()}`, binary]));
+/** The installed Node and the newest. */
+const nodes = named(process.execPath, cached('node-newest/bin/node'));
+const oldestAndNewest = named(cached('node-oldest/bin/node'), cached('node-newest/bin/node'));
 
 const run = async (command, args, options) => (await promisify(execFile)(command, args.map(String), options)).stdout;
 
 /** The number that a program prints. */
 const printed = async (command, ...args) => Number(await run(command, args));
-
-const cached = (name) => path.join(process.env.BROOD_CACHE, name);
 
 const isQuick = process.argv.includes('--quick');
 /** An amount of work, or a tenth of it for a quick run. */
@@ -61,6 +61,26 @@ function npmPackage(name) {
   const folder = path.join(prefix, 'node_modules', name);
   if (!fs.existsSync(folder)) execFileSync('npm', ['install', '--loglevel', 'error', '--prefix', prefix, name], { stdio: ['ignore', 2, 2] });
   return folder;
+}
+
+/** The path of Brood's own package, from its tarball, in an empty project. */
+function ownPackage() {
+  const project = path.join(process.env.BROOD_HOME, 'project');
+  if (!fs.existsSync(project)) {
+    const tarball = execFileSync(path.join(__dirname, '../tools/package.sh'), [built(''), project], { encoding: 'utf8', stdio: 'pipe' }).match(/.*\.tgz/)[0];
+    execFileSync('npm', ['install', '--offline', '--no-audit', '--loglevel', 'error', '--prefix', project, path.join(project, tarball)]);
+  }
+  return path.join(project, 'node_modules/brood');
+}
+
+/** Measures while another process keeps each core busy. */
+async function besideBusyCores(measure) {
+  const hogs = Array.from({ length: os.availableParallelism() }, () => spawn('sha256sum', ['/dev/zero']));
+  try {
+    return await measure();
+  } finally {
+    for (const hog of hogs) hog.kill();
+  }
 }
 
 /** The command. Its daemon is ended with the namespace that the row runs in. */
@@ -129,4 +149,4 @@ async function wrk(url, seconds, args) {
 
 const residentMegabytes = (pid, field = 'VmRSS') => (Number(fs.readFileSync(`/proc/${pid}/status`, 'utf8').match(`${field}:\\s*(\\d+)`)[1]) * 1024) / 1e6;
 
-module.exports = { best, built, bun, cached, condaProgram, forEach, freePort, get, isQuick, least, nodes, npmPackage, peer, pm2, printed, residentMegabytes, run, scaled, timed, until, withServer, wrk };
+module.exports = { besideBusyCores, best, built, bun, cached, condaProgram, forEach, freePort, get, isQuick, least, nodes, npmPackage, oldestAndNewest, ownPackage, peer, pm2, printed, residentMegabytes, run, scaled, timed, until, withServer, wrk };

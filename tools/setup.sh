@@ -6,10 +6,9 @@ build_packages=(g++ cmake ninja-build pkg-config libuv1-dev libfmt-dev libsimdjs
 packaging_packages=(dpkg-dev file patchelf nodejs npm)
 test_packages=("${packaging_packages[@]}" curl python3 zstd redis-server socat wrk apache2-utils libjavascriptcoregtk-4.1-dev openssl libgtest-dev libgmock-dev librapidcheck-dev)
 lint_packages=(clang-19 clang-format-19 clang-tidy-19 clang-tools-19 shellcheck git)
-bench_packages=(haproxy nginx-light parallel iproute2 redis-server libjavascriptcoregtk-4.1-dev nodejs npm wrk)
+bench_packages=("${packaging_packages[@]}" haproxy nginx-light parallel iproute2 redis-server libjavascriptcoregtk-4.1-dev wrk)
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/brood
-newest_node=$cache/node-newest/bin
 
 # A program counts however it was installed, so that a Node from nvm is not joined by Debian's.
 has_package() {
@@ -36,18 +35,21 @@ need_packages() {
 
 need_node_modules() {
   [[ $root/node_modules/.package-lock.json -nt $root/package-lock.json ]] && return
-  echo "Installing the npm packages that the tests use" >&2
+  echo "Installing the npm packages that the addon and the tests use" >&2
   (cd "$root" && npm ci --ignore-scripts --loglevel error >&2)
 }
 
-need_newest_node() {
-  [[ -x $newest_node/node ]] && return
+# need_node newest|oldest
+need_node() {
+  local wanted=nodejs
+  [[ $1 == newest ]] || wanted=nodejs=18
+  [[ -x $cache/node-$1/bin/node ]] && return
   if ! command -v micromamba >/dev/null; then
-    echo "This needs micromamba, to install the newest Node from conda-forge." >&2
+    echo "This needs micromamba, to install the $1 Node from conda-forge." >&2
     return 1
   fi
-  echo "Installing the newest Node in $cache" >&2
-  micromamba create --yes --quiet --prefix "$cache/node-newest" --channel conda-forge nodejs >&2
+  echo "Installing the $1 Node in $cache" >&2
+  micromamba create --yes --quiet --prefix "$cache/node-$1" --channel conda-forge "$wanted" >&2
 }
 
 # configure PRESET [OPTION...]

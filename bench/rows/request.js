@@ -1,11 +1,10 @@
 'use strict';
 // `--policy request`, beside the other ways to spread keep-alive traffic.
-const { spawn } = require('node:child_process');
 const fs = require('node:fs');
 const os = require('node:os');
 const path = require('node:path');
 const { openLoad } = require('../open_load');
-const { best, built, isQuick, least, npmPackage, peer, pm2, withServer, wrk } = require('../tools');
+const { besideBusyCores, best, built, isQuick, least, npmPackage, peer, pm2, withServer, wrk } = require('../tools');
 
 const SHARED = 'a new connection each, to a shared socket';
 const PEERS = ["Node's cluster", 'pm2', 'HAProxy', 'nginx'];
@@ -59,11 +58,6 @@ async function underFullLoad({ port, pid, isProxy }, ...more) {
 }
 
 const cores = os.availableParallelism();
-
-async function besideBusyCores(measure) {
-  const others = Array.from({ length: cores }, () => spawn('sha256sum', ['/dev/zero']));
-  return measure().finally(() => others.forEach((other) => other.kill()));
-}
 
 const express = { get EXPRESS() { return path.resolve(npmPackage('express')); } };
 

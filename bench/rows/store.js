@@ -3,7 +3,7 @@ const { spawn } = require('node:child_process');
 const { once } = require('node:events');
 const fs = require('node:fs');
 const path = require('node:path');
-const { best, built, freePort, nodes, npmPackage, peer, run, scaled } = require('../tools');
+const { besideBusyCores, best, built, freePort, nodes, npmPackage, oldestAndNewest, ownPackage, peer, run, scaled } = require('../tools');
 
 const node = Object.values(nodes).at(-1);
 
@@ -30,12 +30,12 @@ async function withRedis(use) {
 
 const rateOf = (command) => untilPrinted(command, /^(?:\[0\] )?(?:rate )?([\d.e+]+)\n/m, ([, rate]) => Number(rate));
 const native = (...work) => () => rateOf([built('bench/store'), ...work]);
-const fromNode = (...work) => () => rateOf([built('brood'), 'cluster', '-w1', '--node', node, peer('store.js'), ...work]);
+const fromNode = (binary, ...work) => () => rateOf([built('brood'), 'cluster', '-w1', '--node', binary, peer('store.js'), ...work, ownPackage()]);
 const redisFromNode = (...work) => () => withRedis((port) => rateOf([node, peer('store.js'), ...work, npmPackage('redis'), `redis://127.0.0.1:${port}`]));
 
-const redisBenchmark = (verb, count, clients, depth, keys) => () =>
+const redisBenchmark = (verb, count, clients, depth, keys, size = 100) => () =>
   withRedis(async (port) => {
-    const load = (...words) => run('redis-benchmark', ['-p', port, '-d', 100, '-r', keys, '--csv', ...words]);
+    const load = (...words) => run('redis-benchmark', ['-p', port, '-d', size, '-r', keys, '--csv', ...words]);
     await load('-t', 'set', '-n', keys * 3, '-c', 4, '-P', 1000);
     return Number((await load('-t', verb, '-n', count, '-c', clients, '-P', depth)).match(/ET","([\d.]+)/)[1]);
   });
@@ -73,17 +73,32 @@ function writes(name, keys, more) {
 const throughNode = (name, title, ...work) => ({
   name,
   title,
-  contenders: { Brood: fromNode(...work, KEYS), 'node-redis': redisFromNode(...work, KEYS) },
+  contenders: { Brood: fromNode(node, ...work, KEYS), 'node-redis': redisFromNode(...work, KEYS) },
   long: true,
   targets: (rate) => [{ what: 'times node-redis', value: rate.Brood / rate['node-redis'], atLeast: 1 }],
 });
+
+function nodeReads(name, title, [verb, keys, size, atLeast], isBusy) {
+  const measure = (contender) => (isBusy ? () => besideBusyCores(contender) : contender);
+  const own = Object.entries(oldestAndNewest).map(([version, binary]) => [`Brood, ${version}`, measure(fromNode(binary, verb, scaled(size > 1000 ? 20_000 : 300_000), 1, keys))]);
+  return {
+    name,
+    title,
+    long: verb !== 'get' || isBusy,
+    contenders: { ...Object.fromEntries(own), 'Redis on loopback': measure(redisBenchmark('get', scaled(20_000), 1, 1, keys, size)) },
+    targets: (rate) => own.map(([who], index) => ({ what: who.replace('Brood', 'times Redis'), value: rate[who] / best(rate, 'Redis'), atLeast, chart: name === 'store-node-read' && index > 0 && 'Store reads from Node' })),
+  };
+}
 
 module.exports = [
   reads('store-read', KEYS),
   reads('store-read-million', 1e6, { long: true }),
   writes('store-write', KEYS),
   writes('store-write-million', 1e6, { long: true }),
-  throughNode('store-node-read', 'reads/s from Node, one at a time', 'get', 20_000, 1),
-  throughNode('store-node-reads', 'the same, 256 in flight', 'get', 200_000, 256),
+  nodeReads('store-node-read', 'reads/s from Node, one at a time, of 100 bytes of text', ['get', KEYS, 100, 10]),
+  nodeReads('store-node-read-busy', 'the same, beside busy processes', ['get', KEYS, 100, 10], true),
+  nodeReads('store-node-read-object', 'the same, of a small object', ['get-object', KEYS, 100, 10]),
+  nodeReads('store-node-read-large', 'the same, of 100 kB of text', ['get-large', 100, 100_000, 1]),
+  throughNode('store-node-reads', 'reads/s from Node, 256 in flight', 'get', 200_000, 256),
   throughNode('store-node-writes', 'durable writes/s from Node, 256 in flight', 'set', 100_000, 256),
 ];

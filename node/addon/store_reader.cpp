@@ -18,7 +18,8 @@ class StoreReader : public Napi::ObjectWrap<StoreReader> {
         reader_(detail::Packet{.number = call[1].ToNumber().DoubleValue(), .key = call[0].ToString().Utf8Value()}) {}
 
  private:
-  /// (key): text as a string, any other value as a Buffer, undefined for no such key, or null if the host must be asked.
+  /// (key, room): undefined for no such key, null if the host must be asked, and text as a string. Any other value is
+  /// copied to `room`, which gives its size, or if it is too large to a new Buffer, which is slow to make.
   Napi::Value get(const Napi::CallbackInfo& call) {
     const auto env = call.Env();
     const detail::Packet request{.op = detail::Op::get, .key = call[0].As<Napi::String>().Utf8Value()};
@@ -29,8 +30,10 @@ class StoreReader : public Napi::ObjectWrap<StoreReader> {
     if (!answer) return env.Null();
     if (!answer->value) return env.Undefined();
     const auto& bytes = *answer->value;
-    if (bytes.starts_with('\xFF')) return Napi::Buffer<char>::Copy(env, bytes.data(), bytes.size());
-    return Napi::String::New(env, bytes);
+    if (!bytes.starts_with('\xFF')) return Napi::String::New(env, bytes);
+    const auto room = call[1].As<Napi::Buffer<char>>();
+    if (bytes.size() > room.Length()) return Napi::Buffer<char>::Copy(env, bytes.data(), bytes.size());
+    return Napi::Number::New(env, static_cast<double>(bytes.copy(room.Data(), bytes.size())));
   }
 
   void close(const Napi::CallbackInfo& /*call*/) { reader_.reset(); }

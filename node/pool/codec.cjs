@@ -2,19 +2,18 @@
 // Turns common values into 32-bit words and back, several times faster than `structuredClone` and with the same result.
 // It declines all else, which then goes by `postMessage`. A word has a tag in its low four bits and a number above.
 const { types } = require('node:util');
+const { SHORT_STRING, latin1String } = require('../short_strings.cjs');
 
-const [INTEGER, DOUBLE, CONSTANT, LATIN1, UTF16, BIGINT, OBJECT, ARRAY, DATE, MAP, SET, BUFFER, VIEW, REFERENCE] = Array(16).keys();
+const [INTEGER, DOUBLE, CONSTANT, LATIN1, UTF16, BIGINT, OBJECT, ARRAY, DATE, MAP, SET, BUFFER, ATTACHMENT, VIEW, REFERENCE] = Array(16).keys();
 const CONSTANTS = [undefined, null, false, true];
 const VIEWS = [Uint8Array, Int8Array, Uint8ClampedArray, Int16Array, Uint16Array, Int32Array, Uint32Array, Float32Array, Float64Array, BigInt64Array, BigUint64Array];
 const VIEW_KINDS = new Map([...VIEWS.map(({ prototype }, kind) => /** @type {[object, number]} */ ([prototype, kind])), [Buffer.prototype, 0]]);
 
-/** Node copies longer strings and buffers as fast as they can be copied. */
-const LONGEST_RUN = 128 << 10;
-/** Up to this length, a loop is quicker than a call into Node. */
-const SHORT_STRING = 24;
+/** A larger buffer is copied once, and the copy is transferred beside the words. */
+const LARGEST_INLINE_BUFFER = 32 << 10;
 const DEEPEST = 64;
 const FIRST_WORDS = 128 << 10;
-const MOST_WORDS = 64 << 20;
+const MOST_WORDS = 32 << 20;
 /** Up to this many objects, a list is quicker to search than a Map. */
 const FEW_OBJECTS = 16;
 
@@ -25,9 +24,40 @@ const { hasOwnProperty } = Object.prototype;
 /** @param {number} bytes */
 const wordsFor = (bytes) => (bytes + 3) >> 2;
 
+/** Unlike `slice`, it does not clear the memory first. @param {Uint8Array} bytes */
+function copyOf(bytes) {
+  const copy = Buffer.allocUnsafeSlow(bytes.length);
+  copy.set(bytes);
+  return copy.buffer;
+}
+
+/** @type {WeakMap<object, boolean>} */
+const ordinaryPrototypes = new WeakMap([[Object.prototype, true]]);
+
+/**
+ * Whether its instances are cloned as plain objects. Those of the language's classes and Node's are not, and each of
+ * those has native code or a symbol to show for it.
+ * @param {any} prototype @returns {boolean}
+ */
+function isOrdinary(prototype) {
+  if (prototype === null || types.isProxy(prototype)) return false;
+  const known = ordinaryPrototypes.get(prototype);
+  if (known !== undefined) return known;
+  const type = Object.getOwnPropertyDescriptor(prototype, 'constructor')?.value;
+  const isOwnCode = typeof type === 'function' && !Function.prototype.toString.call(type).includes('[native code]');
+  const answer = isOwnCode && Object.getOwnPropertySymbols(prototype).length === 0 && isOrdinary(Object.getPrototypeOf(prototype));
+  ordinaryPrototypes.set(prototype, answer);
+  return answer;
+}
+
+/** A record in memory of its own, all of which can be transferred. @typedef {{words: Int32Array, attachments: ArrayBuffer[]}} Encoded */
+
 class Encoder {
   words = new Int32Array(0);
   size = 0;
+  /** @type {ArrayBuffer[]} */
+  attachments = [];
+  #capacity = 0;
   #bytes = Buffer.alloc(0);
   /** @type {object[]} */
   #objects = [];
@@ -35,40 +65,46 @@ class Encoder {
   #numbers;
   #isBusy = false;
 
-  /** Leaves the record in `words` until the next call, or returns false. @param {unknown[]} record */
+  /** Leaves the record in `words` and `attachments` until the next call, or returns false. @param {unknown[]} record */
   encode(record) {
     if (this.#isBusy) return false; // A getter has called the pool.
     this.#isBusy = true;
     this.size = 0;
+    if (this.attachments.length > 0) this.attachments = [];
     try {
       return this.#reserve(1) && this.#add(ARRAY, record.length) && this.#elements(record, 0);
     } finally {
       this.#isBusy = false;
       this.#numbers = undefined;
       while (this.#objects.length > 0) this.#objects.pop();
-      if (this.size <= FIRST_WORDS && this.words.length > FIRST_WORDS) this.#resize(FIRST_WORDS);
+      if (this.size <= FIRST_WORDS && this.#capacity > FIRST_WORDS) this.#resize(FIRST_WORDS);
     }
   }
 
-  /** The last record, in memory of its own. */
+  /** @returns {Encoded} */
   take() {
-    if (this.words.length <= FIRST_WORDS) return this.words.slice(0, this.size);
-    const words = this.words.subarray(0, this.size);
-    this.size = 0;
-    this.#resize(0);
-    return words;
+    const isLarge = this.#capacity > FIRST_WORDS;
+    const encoded = { words: isLarge ? this.words.subarray(0, this.size) : this.words.slice(0, this.size), attachments: this.attachments };
+    [this.size, this.attachments] = [0, []];
+    if (isLarge) this.#resize(FIRST_WORDS);
+    return encoded;
   }
 
   /** @param {number} count */
   #reserve(count) {
-    const wanted = this.size + count;
-    if (wanted > this.words.length && wanted <= MOST_WORDS) this.#resize(Math.max(wanted * 4, FIRST_WORDS));
-    return wanted <= this.words.length;
+    return this.size + count <= this.#capacity || this.#grow(this.size + count);
+  }
+
+  /** @param {number} wanted */
+  #grow(wanted) {
+    if (wanted <= MOST_WORDS) this.#resize(Math.min(Math.max(wanted * 4, FIRST_WORDS), MOST_WORDS));
+    return wanted <= MOST_WORDS;
   }
 
   /** @param {number} length */
   #resize(length) {
-    this.#bytes = Buffer.allocUnsafeSlow(Math.min(length, MOST_WORDS) * 4);
+    this.#capacity = length;
+    this.#bytes = Buffer.allocUnsafeSlow(length * 4);
     const words = new Int32Array(this.#bytes.buffer);
     words.set(this.words.subarray(0, this.size));
     this.words = words;
@@ -104,12 +140,11 @@ class Encoder {
   /** @param {string} text */
   #string(text) {
     const { length } = text;
-    if (length > LONGEST_RUN || !this.#reserve(2 + wordsFor(length * 2))) return false;
+    if (!this.#reserve(2 + (length >> 1))) return false;
     const bytes = this.#bytes;
     const start = (this.size + 1) * 4;
     let widest = 0;
     if (length <= SHORT_STRING) {
-      this.words[this.size + 1 + (length >> 2)] = 0; // The decoder hashes whole words.
       for (let index = 0; index < length; index++) widest |= bytes[start + index] = text.charCodeAt(index);
     } else if (/[\u0100-\uffff]/.test(text)) {
       widest = 0xffff;
@@ -132,7 +167,6 @@ class Encoder {
     return -1;
   }
 
-  // An instance of any other class may be one of Node's, which clones itself in its own way.
   /** @param {any} object @param {number} depth */
   #object(object, depth) {
     const number = this.#recall(object);
@@ -151,8 +185,8 @@ class Encoder {
     }
     if (prototype === ArrayBuffer.prototype && types.isArrayBuffer(object)) return this.#buffer(object);
     const kind = VIEW_KINDS.get(prototype);
-    if (kind === undefined || !types.isTypedArray(object)) return false;
-    return this.#add(VIEW, kind) && this.#elements([object.buffer, object.byteOffset, object.length], depth);
+    if (kind === undefined) return isOrdinary(prototype) && this.#properties(object, depth);
+    return types.isTypedArray(object) && this.#add(VIEW, kind) && this.#elements([object.buffer, object.byteOffset, object.length], depth);
   }
 
   /** @param {unknown[]} array @param {number} depth */
@@ -180,7 +214,9 @@ class Encoder {
   /** An empty one may be detached. @param {ArrayBuffer} buffer */
   #buffer(buffer) {
     const { byteLength } = buffer;
-    if (byteLength === 0 || byteLength > LONGEST_RUN || Reflect.get(buffer, 'resizable') || !this.#reserve(1 + wordsFor(byteLength))) return false;
+    if (byteLength === 0 || Reflect.get(buffer, 'resizable')) return false;
+    if (byteLength > LARGEST_INLINE_BUFFER) return this.#add(ATTACHMENT, this.attachments.push(copyOf(new Uint8Array(buffer))) - 1);
+    if (!this.#reserve(1 + wordsFor(byteLength))) return false;
     this.#add(BUFFER, byteLength);
     this.#bytes.set(new Uint8Array(buffer), this.size * 4);
     this.size += wordsFor(byteLength);
@@ -188,19 +224,18 @@ class Encoder {
   }
 }
 
-/** Short strings by their hash. A key that has been used before needs neither making nor interning. */
-const recentStrings = Array(4096).fill('');
-
 class Decoder {
   #words;
   #bytes;
+  #attachments;
   /** The word after the last record. */
   position = 0;
   /** @type {unknown[]} */
   #objects = [];
 
-  /** @param {Int32Array} words */
-  constructor(words) {
+  /** @param {Int32Array} words @param {ArrayBuffer[]} attachments */
+  constructor(words, attachments = []) {
+    this.#attachments = attachments;
     this.#words = words;
     this.#bytes = Buffer.from(words.buffer, words.byteOffset, words.byteLength);
   }
@@ -219,7 +254,7 @@ class Decoder {
     const tag = word & 15;
     const number = word >> 4;
     if (tag === INTEGER) return number;
-    if (tag === LATIN1) return number <= SHORT_STRING ? this.#shortString(number) : this.#string('latin1', number);
+    if (tag === LATIN1) return latin1String(this.#bytes, this.#skip(number), number);
     if (tag === OBJECT) return this.#properties(this.#remember({}), number);
     if (tag === CONSTANT) return CONSTANTS[number];
     if (tag === ARRAY) return this.#elements(this.#remember([]), number);
@@ -231,20 +266,16 @@ class Decoder {
 
   /** @param {number} tag @param {number} number */
   #rareValue(tag, number) {
-    if (tag === UTF16) return this.#string('utf16le', number * 2);
+    if (tag === UTF16) return this.#run(number * 2).toString('utf16le');
     if (tag === BIGINT) return BigInt(this.#value());
     if (tag === REFERENCE) return this.#objects[number];
+    if (tag === ATTACHMENT) return this.#remember(this.#attachments[number]);
     if (tag === DATE) return this.#remember(new Date(this.#value()));
     if (tag === VIEW) {
       const place = this.#objects.push(undefined) - 1;
       return (this.#objects[place] = Reflect.construct(VIEWS[number], this.#elements([], 3)));
     }
-    if (tag === BUFFER) {
-      const copy = Buffer.allocUnsafeSlow(number);
-      this.#bytes.copy(copy, 0, this.position * 4, this.position * 4 + number);
-      this.position += wordsFor(number);
-      return this.#remember(copy.buffer);
-    }
+    if (tag === BUFFER) return this.#remember(copyOf(this.#run(number)));
     const collection = this.#remember(tag === MAP ? new Map() : new Set());
     for (let count = 0; count < number; count++) {
       if (collection instanceof Map) collection.set(this.#value(), this.#value());
@@ -274,26 +305,17 @@ class Decoder {
     return object;
   }
 
-  /** @param {BufferEncoding} encoding @param {number} size */
-  #string(encoding, size) {
+  /** Passes so many bytes, and gives their start. @param {number} size */
+  #skip(size) {
     const start = this.position * 4;
     this.position += wordsFor(size);
-    return this.#bytes.toString(encoding, start, start + size);
+    return start;
   }
 
-  /** @param {number} length */
-  #shortString(length) {
-    const end = this.position + wordsFor(length);
-    let hash = length;
-    for (let at = this.position; at < end; at++) hash = Math.imul(hash ^ this.#words[at], 0x9e3779b1);
-    const recent = recentStrings[hash >>> 20];
-    const bytes = this.#bytes;
-    const start = this.position * 4;
-    let isSame = recent.length === length;
-    for (let index = 0; isSame && index < length; index++) isSame = recent.charCodeAt(index) === bytes[start + index];
-    if (!isSame) return (recentStrings[hash >>> 20] = this.#string('latin1', length));
-    this.position = end;
-    return recent;
+  /** @param {number} size */
+  #run(size) {
+    const start = this.#skip(size);
+    return this.#bytes.subarray(start, start + size);
   }
 }
 
@@ -303,4 +325,7 @@ function copyWords(from, size, to, position) {
   else for (let index = 0; index < size; index++) to[position + index] = from[index];
 }
 
-module.exports = { Decoder, copyWords, encoder: new Encoder() };
+/** @param {Encoded} encoded */
+const decode = ({ words, attachments }) => new Decoder(words, attachments).decode(0);
+
+module.exports = { Decoder, copyWords, decode, encoder: new Encoder() };

@@ -3,6 +3,8 @@ const { now } = require('./timing.cjs');
 
 const queueOptionsSymbol = Symbol.for('Piscina.queueOptions');
 
+/** What to post, and its words if they could go in the ring instead. @typedef {{message: any, transferList?: any[], words?: Int32Array}} Snapshot */
+
 let lastId = 0;
 
 /** One call, until it settles. The first six fields are what a `taskQueue` or a `loadBalancer` may read. */
@@ -18,7 +20,7 @@ class Job {
 
   flags = 0;
   timeout = 0;
-  /** A copy of it while it waits in the backlog, since its caller is free to change the original. @type {any} */
+  /** A copy of it while it waits in the backlog, since its caller is free to change the original. @type {Snapshot | undefined} */
   snapshot;
   ringNumber = -1;
   workerId = 0;
@@ -33,6 +35,48 @@ class Job {
   constructor(resolve, reject) {
     this.resolve = resolve;
     this.reject = reject;
+  }
+}
+
+const TABLE_SLOTS = 1024;
+
+/** Jobs by id. Ids rise by one and most jobs are soon gone, so an array holds nearly all, at a fraction of a Map's cost. */
+class JobTable {
+  size = 0;
+  /** @type {(Job | undefined)[]} */
+  #slots = Array(TABLE_SLOTS).fill(undefined);
+  /** Those that a newer job has taken the slot of. @type {Map<number, Job>} */
+  #displaced = new Map();
+
+  /** @param {Job} job */
+  add(job) {
+    const older = this.#slots[job.taskId % TABLE_SLOTS];
+    if (older) this.#displaced.set(older.taskId, older);
+    this.#slots[job.taskId % TABLE_SLOTS] = job;
+    this.size++;
+  }
+
+  /** @param {number} id */
+  get(id) {
+    const job = this.#slots[id % TABLE_SLOTS];
+    return job?.taskId === id ? job : this.#displaced.get(id);
+  }
+
+  /** @param {Job} job */
+  delete(job) {
+    const isInSlot = this.#slots[job.taskId % TABLE_SLOTS] === job;
+    if (isInSlot) this.#slots[job.taskId % TABLE_SLOTS] = undefined;
+    if (isInSlot || this.#displaced.delete(job.taskId)) this.size--;
+  }
+
+  /** The newest first, but for the displaced. */
+  all() {
+    const jobs = [...this.#displaced.values()];
+    for (let back = 0; jobs.length < this.size; back++) {
+      const job = this.#slots[(lastId - back) & (TABLE_SLOTS - 1)];
+      if (job) jobs.push(job);
+    }
+    return jobs;
   }
 }
 
@@ -69,4 +113,4 @@ class Fifo {
   }
 }
 
-module.exports = { Fifo, Job, queueOptionsSymbol };
+module.exports = { Fifo, Job, JobTable, queueOptionsSymbol };

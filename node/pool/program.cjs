@@ -18,7 +18,7 @@ class PoolProgram {
 
   /** @param {JobRecord} record */
   static snapshotOf(record) {
-    return decode(/** @type {Buffer} */ (encode(record)));
+    return { message: decode(encode(record)) };
   }
 
   /** @param {number} _id @param {import('./options.cjs').Options} options @param {import('./crew.cjs').WorkerEvents} events */

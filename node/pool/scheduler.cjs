@@ -7,11 +7,11 @@ const { clearTimeout, setInterval, setTimeout } = require('node:timers');
 const { encoder } = require('./codec.cjs');
 const { Crew } = require('./crew.cjs');
 const { failure, unpackError } = require('./errors.cjs');
-const { Fifo } = require('./job.cjs');
+const { Fifo, JobTable } = require('./job.cjs');
 const { JobRingWriter } = require('./job_ring.cjs');
 const { Statistics } = require('./statistics.cjs');
 const { PoolThread } = require('./thread.cjs');
-const { ReportKind } = require('./thread_link.cjs');
+const { ReportKind, buffersOf } = require('./thread_link.cjs');
 const { now } = require('./timing.cjs');
 
 /**
@@ -31,8 +31,8 @@ let busyPools = 0;
 const terminated = () => failure('Terminating worker thread', 'ERR_BROOD_WORKER_TERMINATED');
 
 class Scheduler {
-  /** By id, those that have left the backlog. @type {Map<number, Job>} */
-  #sent = new Map();
+  /** Those that have left the backlog. */
+  #sent = new JobTable();
   /** @type {import('../pool.d.cts').TaskQueue<Job>} */
   #backlog;
   /** The backlog's first, which has been taken out to be looked at. @type {Job | null} */
@@ -75,12 +75,20 @@ class Scheduler {
     const record = [job.taskId, job.flags, job.name === name ? undefined : job.name, job.filename === filename ? undefined : String(job.filename), value];
     const isEncoded = this.#ring !== undefined && !transferList && encoder.encode(record);
     const isFirst = !this.#next && this.#backlog.size === 0 && (!taskQueue || Boolean(loadBalancer) || this.#hasFreeWorker());
-    if (isEncoded && !(isFirst && this.#share(job, encoder.words, encoder.size))) job.snapshot = encoder.take();
-    if (!isEncoded && !(isFirst && this.#post(job, record, transferList))) job.snapshot = this.#kind.snapshotOf(record, transferList);
+    if (isEncoded) this.#placeEncoded(job, isFirst);
+    else if (!isFirst || !this.#post(job, record, transferList)) job.snapshot = this.#kind.snapshotOf(record, transferList);
     if (job.snapshot) this.#backlog.push(job);
     if (this.load++ === 0 && busyPools++ === 0) keepAlive.ref();
-    if (job.snapshot && isFirst) this.#sendBacklog();
     this.#owner.onLoadChange();
+  }
+
+  /** For the job that the encoder holds. @param {Job} job @param {boolean} isFirst */
+  #placeEncoded(job, isFirst) {
+    const suitsRing = encoder.size <= JobRingWriter.LARGEST_JOB && encoder.attachments.length === 0 && !this.#options.loadBalancer;
+    if (isFirst && suitsRing && this.#share(job, encoder.words, encoder.size)) return;
+    const message = encoder.take();
+    const transferList = buffersOf(message);
+    if (!isFirst || suitsRing || !this.#post(job, message, transferList)) job.snapshot = { message, transferList, words: suitsRing ? message.words : undefined };
   }
 
   /** Fails a job that no worker has begun, and says whether it did. @param {Job} job @param {unknown} error */
@@ -88,7 +96,6 @@ class Scheduler {
     if (job === this.#next) this.#next = null;
     else if (job.snapshot) this.#backlog.remove(job);
     else if (!this.#ring?.cancel(job)) return false;
-    job.snapshot?.close?.();
     if (this.#backlog.size > 0) this.#retrySoon(); // It may have held up others.
     this.#settle(job, job.reject, error);
     return true;
@@ -104,7 +111,7 @@ class Scheduler {
   /** @param {() => unknown} makeError */
   cancelWaitingJobs(makeError) {
     while ((this.#next ??= this.#backlog.size > 0 ? this.#backlog.shift() : null)) this.cancel(this.#next, makeError());
-    for (const job of [...this.#sent.values()].reverse()) this.cancel(job, makeError());
+    for (const job of this.#sent.all()) this.cancel(job, makeError());
   }
 
   /** Fails every job, and ends every worker. */
@@ -116,7 +123,7 @@ class Scheduler {
 
   /** @param {Member} member */
   jobsOf(member) {
-    return [...this.#sent.values()].filter((job) => this.#ownerOf(job) === member.id);
+    return this.#sent.all().filter((job) => this.#ownerOf(job) === member.id);
   }
 
   /** @param {Job} job */
@@ -133,15 +140,10 @@ class Scheduler {
     return this.#sent.size < this.crew.members.filter(({ isReady }) => isReady).length * this.#options.concurrentTasksPerWorker;
   }
 
-  /** @param {number} size */
-  #suitsRing(size) {
-    return size <= JobRingWriter.LARGEST_JOB && !this.#options.loadBalancer;
-  }
-
   /** @param {Job} job @param {Int32Array} words @param {number} size */
   #share(job, words, size) {
-    if (!this.#suitsRing(size) || !this.#ring?.add(job, words, size)) return false;
-    this.#sent.set(job.taskId, job);
+    if (!this.#ring?.add(job, words, size)) return false;
+    this.#sent.add(job);
     this.crew.wake(this.#sent.size, size < 256 && this.statistics.recentRunTime < TINY_JOB);
     this.crew.poll();
     return true;
@@ -152,11 +154,11 @@ class Scheduler {
     const member = this.#chooseWorker(job);
     if (!member) return false;
     job.workerId = member.id;
-    this.#sent.set(job.taskId, job);
+    this.#sent.add(job);
     try {
       member.worker.post(message, transferList);
     } catch (error) {
-      this.#sent.delete(job.taskId);
+      this.#sent.delete(job);
       throw error;
     }
     this.crew.poll();
@@ -173,7 +175,7 @@ class Scheduler {
       return ready.find((member) => this.#owner.describe(member) === choice);
     }
     const loads = new Map(ready.map(({ id }) => [id, 0]));
-    for (const other of this.#sent.values()) {
+    for (const other of this.#sent.all()) {
       const owner = this.#ownerOf(other);
       // Whichever thread were chosen might be about to claim that one.
       if (owner === 0) return void this.#retrySoon();
@@ -202,8 +204,8 @@ class Scheduler {
     if (!this.#next && this.#backlog.size > 0 && (!taskQueue || loadBalancer || this.#hasFreeWorker())) this.#next = this.#backlog.shift();
     const job = this.#next;
     if (!job) return false;
-    const { snapshot } = job;
-    if (!(snapshot instanceof Int32Array && this.#suitsRing(snapshot.length) ? this.#share(job, snapshot, snapshot.length) : this.#post(job, snapshot))) return false;
+    const { message, transferList, words } = /** @type {import('./job.cjs').Snapshot} */ (job.snapshot);
+    if (!(words ? this.#share(job, words, words.length) : this.#post(job, message, transferList))) return false;
     job.snapshot = undefined;
     this.#next = null;
     return true;
@@ -238,7 +240,7 @@ class Scheduler {
 
   /** @param {Job} job @param {(value: unknown) => void} settle @param {unknown} value */
   #settle(job, settle, value) {
-    this.#sent.delete(job.taskId);
+    this.#sent.delete(job);
     this.#ring?.forget(job);
     job.snapshot = undefined;
     if (job.timer) clearTimeout(job.timer);
@@ -255,7 +257,7 @@ class Scheduler {
     const member = this.crew.members.find(({ id }) => id === this.#ownerOf(job));
     member?.link?.setHalted(true);
     member?.link?.collect();
-    if (this.#sent.has(job.taskId)) {
+    if (this.#sent.get(job.taskId)) {
       this.#settle(job, job.reject, error);
       if (member) this.#remove(member, terminated());
       this.#replaceWorker();
@@ -307,7 +309,7 @@ class Scheduler {
   #retireIdleWorkers() {
     const { idleTimeout, minThreads, maxThreads } = this.#options;
     // A job that is still in the ring may be claimed at any moment.
-    const owners = this.load < maxThreads ? [...this.#sent.values()].map((job) => this.#ownerOf(job)) : [0];
+    const owners = this.load < maxThreads ? this.#sent.all().map((job) => this.#ownerOf(job)) : [0];
     const isSafe = owners.length === this.load && !owners.includes(0);
     let delay = Math.max(idleTimeout, 10);
     for (const member of this.crew.members) {

@@ -2,7 +2,7 @@
 // What a pool shares with one of its threads: a ring of reports, and the words by which each wakes the other.
 // Whatever does not fit in memory goes over their port, where `null` only wakes the receiver, and a number says whose report is next.
 const { receiveMessageOnPort } = require('node:worker_threads');
-const { Decoder, copyWords, encoder } = require('./codec.cjs');
+const { Decoder, copyWords, decode, encoder } = require('./codec.cjs');
 const { now } = require('./timing.cjs');
 
 /**
@@ -31,7 +31,10 @@ const WANTS_WAKING = 128;
 const CONTROL_WORDS = 160;
 
 /** @param {any} message @returns {any} */
-const recordIn = (message) => (message instanceof Int32Array ? new Decoder(message).decode(0) : message);
+const recordIn = (message) => (Array.isArray(message) ? message : decode(message));
+
+/** @param {import('./codec.cjs').Encoded} encoded */
+const buffersOf = ({ words, attachments }) => [words.buffer, ...attachments];
 
 class PoolEnd {
   memory = new SharedArrayBuffer((CONTROL_WORDS + WORDS) * 4);
@@ -182,12 +185,12 @@ class ThreadEnd {
       this.#port.postMessage(report[0]);
       return this.#post(report, transferList);
     }
-    if (this.#write(encoder.words, encoder.size)) {
+    if (encoder.attachments.length === 0 && this.#write(encoder.words, encoder.size)) {
       if (Atomics.load(this.#control, WANTS_WAKING) && Atomics.exchange(this.#control, WANTS_WAKING, 0)) this.#port.postMessage(null);
       return;
     }
-    const words = encoder.take();
-    this.#post(words, [words.buffer]);
+    const encoded = encoder.take();
+    this.#post(encoded, buffersOf(encoded));
   }
 
   /** @param {unknown} message @param {any[]} [transferList] */
@@ -210,14 +213,12 @@ class ThreadEnd {
     return true;
   }
 
-  /** A job that had to wait comes inside a port of its own. @param {any} message */
+  /** @param {unknown} message */
   #receive(message) {
     if (!message) return;
     this.#receivedJobs++;
-    const isParcel = typeof message.postMessage === 'function';
-    this.#jobs.push(isParcel ? receiveMessageOnPort(message)?.message : recordIn(message));
-    if (isParcel) message.close();
+    this.#jobs.push(recordIn(message));
   }
 }
 
-module.exports = { JobFlag, PoolEnd, ReportKind, ThreadEnd, ThreadState };
+module.exports = { JobFlag, PoolEnd, ReportKind, ThreadEnd, ThreadState, buffersOf };

@@ -10,8 +10,9 @@ const { decode } = require('./values.cjs');
 /** Milliseconds. A read needs no turn of the event loop, so a loop of them is made to wait for one this often. */
 const TURN = 1;
 
-/** @type {{get(key: string): string | Buffer | undefined | null, close(): void} | undefined} */
+/** @type {{get(key: string, room: Buffer): string | number | Buffer | undefined | null, close(): void} | undefined} */
 let reader;
+const room = Buffer.allocUnsafeSlow(64 << 10);
 let hasLocated = false;
 /** How many calls on each key the host has not answered. A read must not overtake them. @type {Map<string, number>} */
 const unanswered = new Map();
@@ -53,7 +54,8 @@ async function openReader() {
 function readHere(key) {
   if (!reader || typeof key !== 'string' || unanswered.has(key) || /\p{Surrogate}/u.test(key)) return null;
   try {
-    return reader.get(key);
+    const stored = reader.get(key, room);
+    return typeof stored === 'number' ? room.subarray(0, stored) : stored;
   } catch {
     return null;
   }
@@ -67,13 +69,14 @@ async function read(key) {
     if (!hasLocated) openReader();
     return decode((await answer).value);
   }
+  const value = decode(stored);
   if (!turn) {
     turnDeadline = performance.now() + TURN;
     turn = nextTurn().then(() => (turn = undefined));
   } else if (performance.now() > turnDeadline) {
     await turn;
   }
-  return decode(stored);
+  return value;
 }
 
 module.exports = { callHost, read };

@@ -1,9 +1,11 @@
 'use strict';
 // How values are kept, as src/store/stored_value.hpp defines it.
 const v8 = require('node:v8');
+const { NOT_PLAIN, readPlain } = require('./plain_reader.cjs');
 
 const V8_MARK = 0xff;
 const LARGEST = 64 << 20;
+const SMALL = 1024;
 
 /** @param {string} text */
 const isCount = (text) => text.length <= 17 && /^(0|-?[1-9]\d*)$/.test(text) && Number.isSafeInteger(Number(text));
@@ -47,6 +49,8 @@ function decode(bytes) {
     const text = bytes.toString();
     return isCount(text) ? Number(text) : text;
   }
+  const plain = bytes.length <= SMALL ? readPlain(bytes) : NOT_PLAIN;
+  if (plain !== NOT_PLAIN) return plain;
   const deserializer = new Deserializer(Buffer.from(bytes)); // A Buffer inside becomes a view of these bytes.
   deserializer.readHeader();
   return deserializer.readValue();

@@ -3,12 +3,20 @@
 const assert = require('node:assert/strict');
 const { createSecretKey } = require('node:crypto');
 const { test } = require('node:test');
+const v8 = require('node:v8');
 const { MessageChannel } = require('node:worker_threads');
 const { app, npmPackage } = require('./support');
 
 const { Pool } = require(npmPackage);
-const { Decoder, encoder } = require(`${npmPackage}/pool/codec.cjs`);
+const { decode, encoder } = require(`${npmPackage}/pool/codec.cjs`);
 const { JobRingReader, JobRingWriter } = require(`${npmPackage}/pool/job_ring.cjs`);
+
+class Order {
+  #hidden = 1;
+  get total() {
+    return this.#hidden;
+  }
+}
 
 function randomFrom(seed) {
   return (limit) => Math.floor((((seed = (Math.imul(seed, 1664525) + 1013904223) | 0) >>> 0) / 2 ** 32) * limit);
@@ -28,6 +36,8 @@ function randomValue(random, isOdd) {
     () => pick([undefined, null, true, false, 0, -0, NaN, -Infinity, 0.1, 2 ** 27 - 1, 2 ** 27, -(2 ** 27), -(2 ** 27) - 1, 2 ** 53, -5n, 2n ** 70n]),
     text,
     () => fill({}, (object) => (object[pick([text(), '1', 'constructor'])] = value())),
+    () => fill(new Order(), (order) => (order.item = value())),
+    () => fill(new Uint8Array(40_000).fill(random(256)), () => {}),
     () => fill([], (array) => array.push(value())),
     () => fill(new Map(), (map) => map.set(value(), value())),
     () => fill(new Set(), (set) => set.add(value())),
@@ -40,7 +50,7 @@ function randomValue(random, isOdd) {
     () => Object.assign([1], { 3: 1 }),
     () => Object.assign(Array(1), { extra: 1 }),
     () => JSON.parse('{"__proto__": 1}'),
-    () => pick([/a/g, Object(1), Object.create(null), new (class { x = 1; })(), new DataView(new ArrayBuffer(2)), new ArrayBuffer(0)]),
+    () => pick([/a/g, Object(1), Object.create(null), new (class extends Set {})([1]), new DataView(new ArrayBuffer(2)), new ArrayBuffer(0)]),
   ];
   const value = () => pick(isOdd && random(10) === 0 ? odd : common)();
   return value();
@@ -63,8 +73,21 @@ test('the codec takes every common value, and gives back its clone', () => {
   for (let seed = 0; seed < 2000; seed++) {
     const record = [randomValue(randomFrom(seed * 7919), false)];
     assert.ok(encoder.encode(record), `seed ${seed}`);
-    assertSame(new Decoder(encoder.take()).decode(0), structuredClone(record));
+    assertSame(decode(encoder.take()), structuredClone(record));
   }
+});
+
+test("the store's reader of plain values agrees with V8's, or leaves the value to it", () => {
+  const { NOT_PLAIN, readPlain } = require(`${npmPackage}/store/plain_reader.cjs`);
+  const read = (value) => readPlain(v8.serialize(value));
+  for (let seed = 0; seed < 4000; seed++) {
+    const value = randomValue(randomFrom(seed * 7919), true);
+    if (read(value) !== NOT_PLAIN) assertSame(read(value), structuredClone(value));
+    const plain = JSON.parse(JSON.stringify([seed % 2 ? -seed : { [seed]: 2 ** 31 - seed }, typeof value === 'string' && value]));
+    assertSame(read(plain), plain);
+  }
+  const whole = v8.serialize({ list: [1, 'text'] });
+  for (let size = 2; size < whole.length - 1; size++) assert.equal(readPlain(whole.subarray(0, size)), NOT_PLAIN);
 });
 
 test('the ring gives each job that is not cancelled to one reader, whole and in order', () => {

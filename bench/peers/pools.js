@@ -1,0 +1,57 @@
+'use strict';
+// pools.js PACKAGE_PATH VALUE IN_FLIGHT SECONDS [OPTIONS]: prints jobs/s for Brood's pool or a peer's, with a thread for each core.
+const assert = require('node:assert/strict');
+const path = require('node:path');
+
+const [library, kind, inFlight, seconds, options = '{}'] = process.argv.slice(2);
+const filename = require.resolve('./pool_jobs');
+const threads = require('node:os').availableParallelism();
+
+async function makePool() {
+  const settings = { filename, minThreads: threads, maxThreads: threads, ...JSON.parse(options) };
+  const name = path.basename(library);
+  if (name === 'workerpool') {
+    process.env.WORKERPOOL = library;
+    const pool = require(library).pool(filename, { minWorkers: threads, maxWorkers: threads });
+    return (value, { name }) => pool.exec(name, [value]);
+  }
+  const Pool = name === 'tinypool' ? (await import(`${library}/dist/index.js`)).Tinypool : (require(library).Pool ?? require(library).Piscina);
+  const pool = new Pool(settings);
+  return (value, how) => pool.run(value, how);
+}
+
+const rows = (length) => Array.from({ length }, (_, id) => ({ id, name: `customer ${id}`, balance: id * 1.5, tags: ['new', 'paid'] }));
+const shared = new Int32Array(new SharedArrayBuffer(4096)).fill(7);
+const echoing = (value, isRight) => ['echo', () => value, isRight];
+const work = {
+  small: () => ['small', (id) => ({ id, sku: 'A-1042', price: 2.5, count: 4 }), (result, id) => result.id === id && result.total === 10],
+  records: () => echoing(rows(1000), (result) => result[999].id === 999),
+  text: () => echoing('Lorem ipsum. '.repeat(5000), (result) => result.length === 65_000),
+  bytes: () => echoing(new Uint8Array(1e6).fill(7), (result) => result[999_999] === 7),
+  shared: () => ['first', () => shared, (result) => result === 7],
+  heavy: () => ['heavy', () => 1e8, Number.isInteger],
+};
+
+async function main() {
+  const run = await makePool();
+  const [name, valueFor, isRight] = work[kind]();
+  const rateOver = async (duration) => {
+    let count = 0;
+    let isOver = false;
+    const lane = async () => {
+      while (!isOver) {
+        const id = count++;
+        assert.ok(isRight(await run(valueFor(id), { name }), id));
+      }
+    };
+    const start = performance.now();
+    setTimeout(() => (isOver = true), duration * 1000);
+    await Promise.all(Array.from({ length: inFlight }, lane));
+    return (count / (performance.now() - start)) * 1000;
+  };
+  await rateOver(0.5);
+  console.log(String(await rateOver(seconds)));
+  process.exit();
+}
+
+main();
