@@ -23,8 +23,9 @@ Napi::Object define_exports(Napi::Env env, Napi::Object exports) {
   brood::addon::export_child(exports);
   brood::addon::export_store_reader(exports);
   brood::addon::export_queue(exports);
-  exports["availableParallelism"] = Napi::Function::New(
-      env, [](const Napi::CallbackInfo& call) { return Napi::Number::New(call.Env(), brood::available_parallelism()); });
+  exports["availableParallelism"] = Napi::Function::New(env, [](const Napi::CallbackInfo& call) {
+    return Napi::Number::New(call.Env(), brood::available_parallelism());
+  });
   return exports;
 }
 

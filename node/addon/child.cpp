@@ -11,12 +11,12 @@ namespace {
 class Child : public Napi::ObjectWrap<Child> {
  public:
   static Napi::Function define(Napi::Env env) {
-    return DefineClass(env, "Child",
-                       {InstanceMethod<&Child::launch>("launch"), InstanceMethod<&Child::take_pipe>("takePipe"),
-                        InstanceMethod<&Child::watch>("watch"), InstanceMethod<&Child::wait>("wait"),
-                        InstanceMethod<&Child::kill>("kill"), InstanceMethod<&Child::set_referenced>("setReferenced"),
-                        InstanceMethod<&Child::dismiss_survivors>("dismissSurvivors"),
-                        InstanceMethod<&Child::close>("close")});
+    return DefineClass(
+        env, "Child",
+        {InstanceMethod<&Child::launch>("launch"), InstanceMethod<&Child::take_pipe>("takePipe"),
+         InstanceMethod<&Child::watch>("watch"), InstanceMethod<&Child::wait>("wait"),
+         InstanceMethod<&Child::kill>("kill"), InstanceMethod<&Child::set_referenced>("setReferenced"),
+         InstanceMethod<&Child::dismiss_survivors>("dismissSurvivors"), InstanceMethod<&Child::close>("close")});
   }
 
   using ObjectWrap::ObjectWrap;

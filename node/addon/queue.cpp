@@ -148,7 +148,8 @@ class QueueLink : public Napi::ObjectWrap<QueueLink> {
       queue_thread().post([session] { session->reset(); });
     };
     const std::scoped_lock lock(sink_->mutex);
-    sink_->listener = Napi::ThreadSafeFunction::New(call.Env(), call[4].As<Napi::Function>(), "Queue", 0, 1, on_thread_end);
+    sink_->listener =
+        Napi::ThreadSafeFunction::New(call.Env(), call[4].As<Napi::Function>(), "Queue", 0, 1, on_thread_end);
     sink_->listener->Unref(call.Env());
   }
 

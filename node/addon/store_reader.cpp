@@ -23,8 +23,7 @@ class StoreReader : public Napi::ObjectWrap<StoreReader> {
   Napi::Value get(const Napi::CallbackInfo& call) {
     const auto env = call.Env();
     const detail::Packet request{.op = detail::Op::get, .key = call[0].As<Napi::String>().Utf8Value()};
-    if (request.key.size() > detail::longest_key || request.key.find('\0') != std::string::npos)
-      return env.Null();
+    if (request.key.size() > detail::longest_key || request.key.find('\0') != std::string::npos) return env.Null();
     if (!reader_ || reader_->marks().is_announced(request.key)) return env.Null();
     const auto answer = reader_->answer(request);
     if (!answer) return env.Null();

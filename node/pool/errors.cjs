@@ -57,7 +57,7 @@ function packError(error, seen = new Set()) {
   /** @type {Required<PackedError>['properties']} */
   const properties = [];
   for (const [key, { value, enumerable = false }] of Object.entries({ code: { value: code, enumerable: false }, ...Object.getOwnPropertyDescriptors(error) })) {
-    if (value !== undefined && key !== 'stack' && key !== 'message') properties.push([key, packError(value, seen), enumerable]);
+    if (value !== undefined && typeof value !== 'function' && key !== 'stack' && key !== 'message') properties.push([key, packError(value, seen), enumerable]);
   }
   return { name: String(name), message: String(message), stack: String(stack), code: String(code ?? ''), classes, properties };
 }

@@ -10,7 +10,8 @@ namespace {
 
 Task<detail::Outcome> run_in_pool(const Pool& pool, JobOptions options, std::string job) {
   auto call = detail::from_stored(std::move(job));
-  auto result = co_await pool.call_with(&options, call[0].as<std::string>(), std::move(call.get<Array>().at(1).get<Array>()));
+  auto result =
+      co_await pool.call_with(&options, call[0].as<std::string>(), std::move(call.get<Array>().at(1).get<Array>()));
   co_return detail::Outcome::of(std::move(result));
 }
 

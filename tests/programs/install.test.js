@@ -42,6 +42,10 @@ test('the Debian package and the npm tarball each serve and reload', async (t) =
   shell(cwd, '"$root/tools/package.sh" "$build" packages && dpkg-deb --extract packages/brood_*.deb unpacked && npm install --offline --no-audit ./packages/*.tgz');
   assert.match(shell(cwd, 'dpkg-deb --field packages/brood_*.deb Depends'), /libhiredis.*liblmdb0.*libsimdjson.*libuv1/);
   assert.match(shell(cwd, 'ldd node_modules/brood/bin/brood'), /libsimdjson\S+ => \S+node_modules\/brood/);
+  assert.match(shell(cwd, 'ldd node_modules/brood/brood.node'), /liblmdb\S+ => \S+node_modules\/brood/);
+  assert.doesNotMatch(shell(cwd, 'readelf --dynamic --dyn-syms --wide node_modules/brood/brood.node'), /libuv|simdjson/);
+  const launching = "require('brood').offload(() => String(require('brood/child_process').execSync('echo ran', { killTree: true }))).then(console.log)";
+  assert.equal(shell(cwd, 'node -e "$launching"', { launching }), 'ran\n\n');
   await servesAndReloads(t, cwd, [path.join(cwd, 'unpacked/usr/bin/brood')]);
   await servesAndReloads(t, cwd, ['npx', '--offline', 'brood'], "await require('brood').store.incr('hits')");
 });

@@ -38,7 +38,7 @@ test('a throw keeps its class, its stack and its properties', async (t) => {
   const { pool } = poolFor(t);
   const error = await pool.call('refuse').catch((thrown) => thrown);
   assert.ok(error instanceof RefusalError && error.cause instanceof RangeError);
-  assert.deepEqual([error.message, { ...error, retry: 0 }, error.cause.code], ['refused: no', { name: 'RefusalError', code: 'E_REFUSED', detail: { reason: 'no' }, retry: 0 }, 'E_DEEP']);
+  assert.deepEqual([error.message, { ...error }, error.cause.code], ['refused: no', { name: 'RefusalError', code: 'E_REFUSED', detail: { reason: 'no' } }, 'E_DEEP']);
   assert.match(error.stack, /at .*refuse .*pool_jobs\.js/);
 
   const raised = (source) => pool.call('raise', source).then(assert.fail, (thrown) => thrown);
