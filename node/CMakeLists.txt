@@ -27,6 +27,10 @@ target_compile_definitions(brood_addon PRIVATE
   NAPI_VERSION=8 NODE_ADDON_API_CPP_EXCEPTIONS NODE_ADDON_API_CPP_EXCEPTIONS_ALL NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
 # The archives are named as files, so that their libuv and simdjson are not linked. Node has its own of both.
 target_link_libraries(brood_addon PRIVATE $<TARGET_FILE:brood_store> $<TARGET_FILE:brood_library> fmt::fmt PkgConfig::lmdb PkgConfig::hiredis)
+if(BROOD_SANITIZE)
+  # The sanitizer keeps code that the linker would otherwise drop.
+  target_link_libraries(brood_addon PRIVATE simdjson::simdjson)
+endif()
 # Its threads outlast a worker thread that loaded it, and a missing symbol is to fail the load and not a later call.
 target_link_options(brood_addon PRIVATE LINKER:--gc-sections,--exclude-libs=ALL,-z,nodelete,-z,now)
 add_dependencies(brood_addon brood_store)

@@ -8,13 +8,12 @@ const { ProcessHandle, runToEnd } = require('./process/launcher.cjs');
 
 const { ChildProcess } = nodes;
 
-/** Under Node's permission model, it is for Node to refuse. */
-const canLaunch = () => loadAddon() !== undefined && Reflect.get(process, 'permission')?.has('child') !== false;
-
 /** `execFile` passes on only the options that it knows. @param {any[]} args */
 function ownOptionsIn(args) {
   const { killTree, dieWithParent } = args.findLast((arg) => typeof arg === 'object' && arg !== null && !Array.isArray(arg)) ?? {};
-  if (killTree || dieWithParent) requireAddon(killTree ? 'killTree' : 'dieWithParent');
+  const option = (killTree && 'killTree') || (dieWithParent && 'dieWithParent');
+  if (option) requireAddon(option);
+  if (option && 'permission' in process) throw new Error(`brood: ${option} cannot be used under Node's permission model`);
   return { killTree, dieWithParent };
 }
 
@@ -27,7 +26,7 @@ function withLauncher(original, findHolder, standIn) {
   /** @param {any[]} args */
   function launching(...args) {
     const own = ownOptionsIn(args);
-    if (!canLaunch()) return original(...args);
+    if (!loadAddon() || 'permission' in process) return original(...args); // What that model forbids is for Node to refuse.
     const holder = findHolder();
     const { spawn } = holder;
     holder.spawn = function (/** @type {object} */ options) {
@@ -46,7 +45,7 @@ function withLauncher(original, findHolder, standIn) {
 /** @param {Function} original */
 const asynchronous = (original) =>
   withLauncher(original, () => ChildProcess.prototype, (child, options, spawn) => {
-    child._handle = new ProcessHandle(options, child._handle.onexit);
+    child._handle = new ProcessHandle(options, child._handle);
     return spawn.call(child, options);
   });
 
@@ -59,9 +58,18 @@ function promisifiable(original) {
 /** @type {object | undefined} */
 let syncBinding;
 
+/** Under `--pending-deprecation`, Node would warn the app of a call that is not its own. */
+function findSyncBinding() {
+  const { noDeprecation } = process;
+  Reflect.set(process, 'noDeprecation', true);
+  syncBinding = Reflect.get(process, 'binding')('spawn_sync');
+  Reflect.set(process, 'noDeprecation', noDeprecation);
+  return syncBinding;
+}
+
 /** @param {Function} original */
 const synchronous = (original) =>
-  withLauncher(original, () => (syncBinding ??= Reflect.get(process, 'binding')('spawn_sync')), (_, options) => runToEnd(options));
+  withLauncher(original, () => syncBinding ?? findSyncBinding(), (_, options) => runToEnd(options));
 
 const spawn = asynchronous(nodes.spawn);
 const fork = asynchronous(nodes.fork);

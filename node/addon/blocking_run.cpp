@@ -41,7 +41,9 @@ void BlockingRun::write_to(Fd& socket, Pipe& pipe) {
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
   if (count < 0 && pipe_error_ == 0) pipe_error_ = errno == ECONNRESET ? EPIPE : errno;
   bytes.remove_prefix(count < 0 ? bytes.size() : static_cast<std::size_t>(count));
-  if (bytes.empty()) socket.close();
+  if (!bytes.empty()) return;
+  shutdown(socket.get(), SHUT_WR);
+  pipe.ended_input = std::move(socket);
 }
 
 void BlockingRun::read_from(Fd& socket, Pipe& pipe) {

@@ -17,6 +17,8 @@ class BlockingRun {
     bool is_input = false;
     std::string_view unwritten;
     std::string output;
+    /// Kept open, since the child may also write to it.
+    Fd ended_input;
   };
 
   /// One for each of the child's descriptors.

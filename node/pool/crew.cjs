@@ -17,6 +17,8 @@ class Member {
   isRemoved = false;
   hasExited = false;
   activeAt = now();
+  /** How many unsettled jobs were posted to it. */
+  posted = 0;
 
   /** @param {number} id @param {InstanceType<WorkerKind>} worker @param {boolean} hasHistogram */
   constructor(id, worker, hasHistogram) {
@@ -59,7 +61,10 @@ class Crew {
     const events = {
       onReport: (report) => this.#events.onReport(member, report),
       onWoken: () => this.#collect(),
-      onMessage: this.#events.onMessage,
+      onMessage: (value) => {
+        this.poll(); // Node passes on only so many in a turn, and the process must not exit before the rest.
+        this.#events.onMessage(value);
+      },
       onExit: (cause, isUncaught) => {
         member.hasExited = true;
         this.#exits.delete(member.worker.exited);

@@ -3,10 +3,12 @@
 const util = require('node:util');
 const v8 = require('node:v8');
 
+/** @typedef {[name: string, source: string, exportedBy?: string]} ClassIdentity */
+
 /**
  * The first four are what C++ reads. src/pool/error_transport.cpp writes the last five.
  * @typedef {{name?: string, message?: string, stack?: string, code?: string,
- *   classes?: [name: string, source: string][], properties?: [key: string, value: PackedError, isEnumerable: boolean][],
+ *   classes?: ClassIdentity[], properties?: [key: string, value: PackedError, isEnumerable: boolean][],
  *   thrown?: any, list?: PackedError[],
  *   errc?: number, operation?: string, subject?: string, cause?: string, standard?: number}} PackedError
  */
@@ -41,48 +43,68 @@ function isCloneable(value) {
   }
 }
 
+/** All of it that can be cloned, down to a depth. @param {any} value @returns {unknown} */
+function cloneablePart(value, depth = 3) {
+  if (isCloneable(value)) return value;
+  if (typeof value !== 'object' || depth === 0 || util.types.isProxy(value)) return undefined;
+  const entries = Object.entries(value).map(([key, inner]) => [key, cloneablePart(inner, depth - 1)]);
+  return Object.assign(Array.isArray(value) ? [] : {}, Object.fromEntries(entries.filter(([, inner]) => inner !== undefined)));
+}
+
+/** @param {NodeJS.Module | undefined} module @param {string} name */
+const exportsNamed = (module, name) => [module?.exports, Object.getOwnPropertyDescriptor(Object(module?.exports), name)?.value];
+
+/** @type {WeakMap<Function, ClassIdentity>} */
+const identities = new WeakMap();
+
 /** @param {Function} type */
-const identityOf = (type) => /** @type {[string, string]} */ ([type.name, Function.prototype.toString.call(type)]);
+function identityOf(type) {
+  const exporter = () => Object.values(require.cache).findLast((module) => exportsNamed(module, type.name).includes(type));
+  const identity = identities.get(type) ?? [type.name, Function.prototype.toString.call(type), exporter()?.filename];
+  identities.set(type, identity);
+  return identity;
+}
+
+/** Its own, and the values of its classes' getters, which may read what is private. @param {any} error @param {Function[]} types */
+function propertiesOf(error, types) {
+  const getters = types.flatMap(({ prototype }) => Object.entries(Object.getOwnPropertyDescriptors(prototype)).filter(([, { get }]) => get));
+  return [...getters, ...Object.entries(Object.getOwnPropertyDescriptors(error))].flatMap(([key, { enumerable }]) => {
+    try {
+      return [{ key, value: error[key], isEnumerable: Boolean(enumerable) && Object.hasOwn(error, key) }];
+    } catch {
+      return [];
+    }
+  });
+}
 
 /** The result can always be cloned. @param {any} error @returns {PackedError} */
 function packError(error, seen = new Set()) {
   if (Array.isArray(error) && error.length > 0 && error.every(isError)) return { list: error.map((each) => packError(each, seen)) };
-  if (!isError(error)) return { message: seen.size > 0 ? '' : util.format(error), thrown: isCloneable(error) ? error : util.inspect(error) };
+  if (!isError(error)) return { message: seen.size > 0 ? '' : util.format(error), thrown: cloneablePart(error) };
   if (seen.has(error) || seen.size === MOST_ERRORS) return { thrown: String(error) };
   seen.add(error);
   const { name, message, stack, code } = /** @type {NodeJS.ErrnoException} */ (error);
-  /** @type {Required<PackedError>['classes']} */
-  const classes = [];
-  for (let type = error.constructor; isError(type?.prototype); type = Object.getPrototypeOf(type)) classes.push(identityOf(type));
-  /** @type {Required<PackedError>['properties']} */
-  const properties = [];
-  for (const [key, { value, enumerable = false }] of Object.entries({ code: { value: code, enumerable: false }, ...Object.getOwnPropertyDescriptors(error) })) {
-    if (value !== undefined && typeof value !== 'function' && key !== 'stack' && key !== 'message') properties.push([key, packError(value, seen), enumerable]);
-  }
+  const types = [];
+  for (let type = error.constructor; isError(type?.prototype); type = Object.getPrototypeOf(type)) types.push(type);
+  /** @type {PackedError['properties']} */
+  const properties = [{ key: 'code', value: code, isEnumerable: false }, ...propertiesOf(error, types)]
+    .filter(({ key, value }) => value !== undefined && typeof value !== 'function' && key !== 'stack' && key !== 'message')
+    .map(({ key, value, isEnumerable }) => [key, packError(value, seen), isEnumerable]);
+  const classes = types.map(identityOf);
   return { name: String(name), message: String(message), stack: String(stack), code: String(code ?? ''), classes, properties };
 }
 
-/** Classes that were found among the loaded modules, and stand-ins for those that were not. @type {Map<string, any>} */
-const foundClasses = new Map();
+/** For the classes that this thread has not loaded. @type {Map<string, any>} */
+const standIns = new Map();
 
-/** @param {string} name */
-function* exportsNamed(name) {
-  for (const module of Object.values(require.cache)) {
-    yield module?.exports;
-    yield Object.getOwnPropertyDescriptor(Object(module?.exports), name)?.value;
-  }
-}
-
-/** The class on this thread that has the same name and source. @param {[string, string][]} classes @param {Function[]} offered @returns {any} */
+/** @param {ClassIdentity[]} classes The first, and then its bases. @param {Function[]} offered @returns {any} */
 function classFor(classes, offered) {
   if (classes.length === 0) return Error;
-  const [[name, source], ...bases] = classes;
-  const isIt = (/** @type {any} */ type) => typeof type === 'function' && type.name === name && identityOf(type)[1] === source;
-  const known = [Reflect.get(globalThis, name), ...offered].find(isIt) ?? foundClasses.get(source);
-  if (known) return known;
-  const found = [...exportsNamed(name)].find(isIt) ?? Object.defineProperty(class extends classFor(bases, offered) {}, 'name', { value: name });
-  foundClasses.set(source, found);
-  return found;
+  const [[name, source, exportedBy = ''], ...bases] = classes;
+  const isIt = (/** @type {any} */ type) => typeof type === 'function' && type.name === name && Function.prototype.toString.call(type) === source;
+  const key = JSON.stringify(classes);
+  const known = [...exportsNamed(require.cache[exportedBy], name), ...offered, Reflect.get(globalThis, name)].find(isIt) ?? standIns.get(key);
+  return known ?? standIns.set(key, Object.defineProperty(class extends classFor(bases, offered) {}, 'name', { value: name })).get(key);
 }
 
 /** @param {PackedError} packed @param {Function[]} offered Classes that no loaded CommonJS module may export. @returns {any} */

@@ -14,8 +14,9 @@ const known = new Map();
 async function load(filename) {
   try {
     if (!filename.endsWith('.mjs')) return require(filename);
-  } catch {
-    // `import` either succeeds or says why not.
+  } catch (/** @type {any} */ error) {
+    // It may be an ES module, or in a language that only a loader knows.
+    if (!(error instanceof SyntaxError) && !String(error?.code).startsWith('ERR_REQUIRE_')) throw error;
   }
   return import(pathToFileURL(filename).href);
 }

@@ -24,6 +24,8 @@ class Job {
   snapshot;
   ringNumber = -1;
   workerId = 0;
+  /** @type {import('./crew.cjs').Member | undefined} */
+  postedTo;
   /** @type {NodeJS.Timeout | undefined} */
   timer;
   /** @type {(() => void) | undefined} */

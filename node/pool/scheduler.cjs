@@ -43,6 +43,7 @@ class Scheduler {
   #retryTimer;
   #isSending = false;
   #ring;
+  #usesRing;
   #kind;
   #options;
   #owner;
@@ -56,6 +57,8 @@ class Scheduler {
     this.#owner = owner;
     this.#backlog = /** @type {any} */ (options.taskQueue) ?? new Fifo();
     this.#ring = kind === PoolThread ? new JobRingWriter() : undefined;
+    // Threads that take several jobs each would not share them out evenly by themselves.
+    this.#usesRing = kind === PoolThread && !options.loadBalancer && (options.concurrentTasksPerWorker === 1 || options.maxThreads === 1);
     this.statistics = new Statistics(options.recordTiming);
     this.crew = new Crew(kind, options, this.#ring?.memory, {
       onReport: (member, report) => this.#onReport(member, report),
@@ -84,7 +87,7 @@ class Scheduler {
 
   /** For the job that the encoder holds. @param {Job} job @param {boolean} isFirst */
   #placeEncoded(job, isFirst) {
-    const suitsRing = encoder.size <= JobRingWriter.LARGEST_JOB && encoder.attachments.length === 0 && !this.#options.loadBalancer;
+    const suitsRing = encoder.size <= JobRingWriter.LARGEST_JOB && encoder.attachments.length === 0 && this.#usesRing;
     if (isFirst && suitsRing && this.#share(job, encoder.words, encoder.size)) return;
     const message = encoder.take();
     const transferList = buffersOf(message);
@@ -161,6 +164,8 @@ class Scheduler {
       this.#sent.delete(job);
       throw error;
     }
+    job.postedTo = member;
+    member.posted++;
     this.crew.poll();
     return true;
   }
@@ -174,8 +179,8 @@ class Scheduler {
       const choice = ready.length > 0 && loadBalancer(/** @type {any} */ (job), ready.map(this.#owner.describe));
       return ready.find((member) => this.#owner.describe(member) === choice);
     }
-    const loads = new Map(ready.map(({ id }) => [id, 0]));
-    for (const other of this.#sent.all()) {
+    const loads = new Map(ready.map(({ id, posted }) => [id, posted]));
+    for (const other of this.#usesRing ? this.#sent.all().filter(({ postedTo }) => !postedTo) : []) {
       const owner = this.#ownerOf(other);
       // Whichever thread were chosen might be about to claim that one.
       if (owner === 0) return void this.#retrySoon();
@@ -242,6 +247,7 @@ class Scheduler {
   #settle(job, settle, value) {
     this.#sent.delete(job);
     this.#ring?.forget(job);
+    if (job.postedTo) job.postedTo.posted--;
     job.snapshot = undefined;
     if (job.timer) clearTimeout(job.timer);
     job.onSettled?.();

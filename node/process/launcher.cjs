@@ -8,7 +8,7 @@ const { loadAddon } = require('../addon.cjs');
 /**
  * As Node has made them ready, with whatever else the caller gave.
  * @typedef {{type: string, fd?: number, handle?: any, readable?: boolean, input?: ArrayBufferView}} Stdio
- * @typedef {{stdio: Stdio[], timeout?: number, maxBuffer?: number, killSignal?: number, killTree?: boolean}} Options
+ * @typedef {{stdio: Stdio[], cwd?: string | Uint8Array, timeout?: number, maxBuffer?: number, killSignal?: number, killTree?: boolean}} Options
  */
 
 const NO_DESCRIPTOR = -1;
@@ -44,14 +44,31 @@ class ProcessHandle {
   /** @type {any} */
   #child;
   #options;
+  #replaced;
 
-  /** @param {Options} options @param {(code: number, signal: string) => void} onexit */
-  constructor(options, onexit) {
+  /** @param {Options} options @param {any} replaced Node's own. */
+  constructor(options, replaced) {
     this.#options = options;
-    this.onexit = onexit;
+    this.#replaced = replaced;
+    /** @type {(code: number, signal: string) => void} */
+    this.onexit = replaced.onexit;
   }
 
-  spawn() {
+  /**
+   * Node's handle is freed only by closing it, and can be closed only once it has tried to launch. So it is given a launch
+   * that libuv refuses at once.
+   * @param {unknown[]} args Node's, which are the options or, in newer releases, their parts.
+   */
+  #freeReplaced(args) {
+    const stdio = [{ type: 'fd', fd: -1 }];
+    const parts = args.map((part) => (part === this.#options.stdio ? stdio : Array.isArray(part) ? [] : part));
+    this.#replaced.spawn(...(args.length === 1 ? [{ file: '/', stdio }] : parts));
+    this.#replaced.close();
+  }
+
+  /** @param {unknown[]} args */
+  spawn(...args) {
+    this.#freeReplaced(args);
     const { stdio, killTree } = this.#options;
     const [child, pid] = launch(this.#options);
     this.#child = child;
@@ -97,7 +114,7 @@ class ProcessHandle {
 /** Stands in for the native half of `spawnSync`. @param {Options} options */
 function runToEnd(options) {
   const { stdio, timeout, maxBuffer, killSignal } = options;
-  const [child, pid] = launch(options);
+  const [child, pid] = launch(options.cwd instanceof Uint8Array ? { ...options, cwd: Buffer.from(options.cwd).toString() } : options);
   if (pid < 0) return { error: pid, status: null, signal: null, output: null, pid: 0 };
   const inputs = stdio.map(({ readable, input }) => (readable ? Buffer.from(input?.buffer ?? new ArrayBuffer(0), input?.byteOffset, input?.byteLength) : null));
   const { error, code, signal, outputs } = child.wait(inputs, timeout ?? 0, maxBuffer ?? 0, killSignal ?? constants.signals.SIGTERM);

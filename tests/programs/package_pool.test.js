@@ -34,6 +34,13 @@ test('no job waits behind a slow one while a thread is free', async (t) => {
   assert.deepEqual(await Promise.all(slow), ['plain', /posted/]);
 });
 
+test('threads that take several jobs at once share them evenly', async (t) => {
+  const { pool } = poolFor(t, { minThreads: 2, concurrentTasksPerWorker: 4 });
+  await until(() => pool.idleThreads === 2);
+  const threads = await Promise.all(numbers(6).map(() => pool.call('thread')));
+  assert.equal(threads.filter((thread) => thread === threads[0]).length, 3);
+});
+
 test('a throw keeps its class, its stack and its properties', async (t) => {
   const { pool } = poolFor(t);
   const error = await pool.call('refuse').catch((thrown) => thrown);
@@ -50,6 +57,11 @@ test('a throw keeps its class, its stack and its properties', async (t) => {
   assert.deepEqual([await raised('({ a: 1 })'), await raised('undefined')], [{ a: 1 }, undefined]);
   await assert.rejects(offload(() => require('node:fs').readFileSync('/no/such')), { code: 'ENOENT', syscall: 'open' });
   for (const name of ['absent', 'toString', 'call']) await assert.rejects(pool.call(name), /No handler function exported from .* by the name/);
+
+  assert.deepEqual(await raised('({ status: 404, reply: { text: "no", retry() {} } })'), { status: 404, reply: { text: 'no' } });
+  assert.equal((await raised('new (class extends Error { #status = 404; get status() { return this.#status; } })()')).status, 404);
+  const [one, other] = await Promise.all(['One', 'Other'].map((name) => raised(`{ const ${name} = class extends Error {}; new ${name}() }`)));
+  assert.deepEqual([one.constructor.name, other.constructor.name], ['One', 'Other']);
 
   class Offered extends Error {}
   await assert.rejects(poolFor(t, { errorClasses: [Offered] }).pool.call('raise', `new (${Offered})()`), Offered);
@@ -137,6 +149,11 @@ test('idle threads sleep, end down to the minimum, and keep no process alive', a
     'app.mjs': `import { Pool } from 'brood'; new Pool(); console.log(await new Pool({ filename: new URL('job.mjs', import.meta.url) }).run(3));`,
   });
   assert.equal(await here.node('app.mjs'), '0\n1\n2\ndone\n');
+  here.write('tells.js', "module.exports = (gate) => { for (let n = 0; n < 5000; n++) require('worker_threads').parentPort.postMessage(n); Atomics.store(gate, 0, 1); }");
+  const listening = `const pool = new (require('brood').Pool)({ filename: './tells.js' }).on('message', (n) => n === 4999 && console.log('all'));
+    const gate = new Int32Array(new SharedArrayBuffer(4));
+    pool.run(new Int32Array(1)).then(() => { pool.run(gate); while (!Atomics.load(gate, 0)); });`;
+  assert.equal(await here.node('-e', listening), 'all\nall\n');
 });
 
 test('map keeps order, and takes items only as its results are read', async (t) => {

@@ -42,6 +42,17 @@ test("a launch does not copy the parent, and Node's own module is left as it was
   }
 });
 
+test('a child that has closed is not kept in memory', async (t) => {
+  const source = `const children = [];
+    const launch = () => new Promise((resolve) => children.push(new WeakRef(require('brood/child_process').exec('true', resolve))));
+    (async () => {
+      for (let count = 0; count < 20; count++) await launch();
+      for (let round = 0; round < 3; round++) await new Promise(setImmediate).then(() => gc());
+      console.log(children.filter((child) => child.deref()).length < 3);
+    })();`;
+  assert.equal(await packageSite(t, { 'app.js': source }).node('--expose-gc', '--pending-deprecation', 'app.js'), 'true\n');
+});
+
 test('killTree ends every descendant, and leaves no descriptor open', async () => {
   const tree = 'sleep 99 & echo $!; setsid sleep 99 & echo $! $$ end; wait';
   await once(cp.spawn('true'), 'close');

@@ -89,6 +89,8 @@ const cases = {
   sync: () => [
     sync('sh', ['-c', 'cat; echo 3 >&3; exit 4'], { input: new Uint16Array([0x6261, 0x6463]).subarray(1), stdio: ['pipe', 'pipe', 'ignore', 'pipe'], encoding: 'utf8' }),
     sync('no-such-program'),
+    sync('pwd', { cwd: Buffer.from('/usr') }),
+    sync('sh', ['-c', 'cat; echo back >&0']),
     sync('true', { cwd: '/etc/passwd' }),
     sync('cat', { stdio: 'ignore' }),
     sync('sleep', ['99'], { timeout: 10 }),
