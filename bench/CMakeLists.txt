@@ -1,4 +1,4 @@
-brood_programs(bench . brood::store Boost::headers PkgConfig::libuv)
+brood_programs(bench . brood::store brood::web Boost::headers PkgConfig::libuv)
 if(TARGET brood::script)
   brood_programs(script_bench script brood::script)
   add_dependencies(bench script_bench)

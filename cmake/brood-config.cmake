@@ -1,4 +1,4 @@
-# Gives brood::brood, and whichever of brood::csv, brood::store and brood::script have their dependencies installed.
+# Gives brood::brood, and whichever of its other parts have their dependencies installed.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(PkgConfig)
@@ -24,6 +24,10 @@ brood_find_part(brood brood libuv:libuv)
 if(TARGET brood::brood)
   brood_find_part(csv brood-csv zlib:zlib zstd:libzstd)
   brood_find_part(store brood-store lmdb:lmdb hiredis:hiredis)
+  brood_find_part(tls brood-tls openssl:openssl)
+  if(TARGET brood::tls)
+    brood_find_part(web brood-web curl:libcurl)
+  endif()
   brood_find_part(script brood-script javascriptcore:javascriptcoregtk-4.1)
 endif()
 

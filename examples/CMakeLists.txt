@@ -1,4 +1,4 @@
-brood_programs(examples . brood::store Boost::headers)
+brood_programs(examples . brood::store brood::web Boost::headers)
 if(TARGET brood::script)
   brood_programs(script_examples script brood::script)
   add_dependencies(examples script_examples)

@@ -1,8 +1,11 @@
 'use strict';
 // A worker of `Pool::of_node`: loads the module named by its argument, and runs its exports as jobs.
 
+const send = /** @type {Function} */ (process.send).bind(process);
 /** @param {object} message */
-const reply = (message) => process.send?.(message);
+const reply = (message) => send(message);
+// Wrapped, so that no progress can be taken for a result.
+process.send = (/** @type {unknown} */ value, /** @type {unknown[]} */ ...rest) => send({ brood: 'progress', value }, ...rest);
 
 /** @param {unknown} value */
 const text = (value) => (typeof value === 'string' ? value : require('node:util').inspect(value));
@@ -27,7 +30,7 @@ for (const stream of [process.stdout, process.stderr]) Reflect.get(stream, '_han
 load().then((find) => {
   process.on('message', async (/** @type {{name: string, args: unknown[]}} */ { name, args }) => {
     try {
-      const job = find(name);
+      const job = name === '' ? () => {} : find(name);
       if (typeof job !== 'function') throw new TypeError(`${process.argv[1]} exports no function named ${name}`);
       reply({ brood: 'result', value: await job(...args) });
     } catch (error) {

@@ -3,7 +3,7 @@ find_package(rapidcheck REQUIRED)
 find_program(NODE node REQUIRED)
 
 # Small real programs for the tests to launch.
-brood_programs(fixtures fixtures brood::store)
+brood_programs(fixtures fixtures brood::store brood::web)
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 add_custom_command(OUTPUT manual.cpp DEPENDS ${pages} ../tools/doc_snippets.js
@@ -13,7 +13,7 @@ set_source_files_properties(manual.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 brood_sources(sources library)
 add_executable(library_tests ${sources} fuzz/targets.cpp manual.cpp)
 brood_configure(library_tests)
-target_link_libraries(library_tests PRIVATE brood_app brood::csv brood::script GTest::gmock rapidcheck)
+target_link_libraries(library_tests PRIVATE brood_app brood::csv brood::script brood::web GTest::gmock rapidcheck)
 target_precompile_headers(library_tests PRIVATE library/support.hpp)
 target_compile_definitions(library_tests PRIVATE
   TESTS_COMPILER="${CMAKE_CXX_COMPILER}" TESTS_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}" TESTS_BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")
@@ -24,7 +24,7 @@ add_custom_target(tested DEPENDS brood npm_package examples library_tests)
 if(BROOD_SANITIZE MATCHES fuzzer)
   add_executable(fuzzer fuzz/main.cpp fuzz/targets.cpp)
   brood_configure(fuzzer)
-  target_link_libraries(fuzzer PRIVATE brood_app brood::csv)
+  target_link_libraries(fuzzer PRIVATE brood_app brood::csv brood::web)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 

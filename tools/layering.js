@@ -5,7 +5,7 @@ const path = require('node:path');
 
 /** For each folder, those in it from the bottom up. Folders on one level do not include each other. `.` is its own files. */
 const layers = {
-  '': [['base'], ['core'], ['io'], ['value'], ['ipc'], ['process', 'thread'], ['http', 'pool', 'script', 'csv', 'batch'], ['front'], ['cluster'], ['supervise', 'store'], ['queue'], ['app']],
+  '': [['base'], ['core'], ['io'], ['value', 'tls'], ['ipc'], ['process', 'thread'], ['http', 'pool', 'script', 'csv', 'batch'], ['front', 'web'], ['cluster'], ['supervise', 'store'], ['queue'], ['app']],
   app: [['config'], ['logs'], ['system'], ['control'], ['machine', 'upgrade'], ['.']],
   cluster: [['link'], ['ports'], ['.']],
   http: [['wire'], ['.']],

@@ -58,6 +58,17 @@ if [[ $(gcc12_shapes tools/gcc12-examples.cpp -- -std=c++20 | grep "binds here" 
   echo "The check no longer finds the four shapes in tools/gcc12-examples.cpp" >&2
   exit 1
 fi
+echo "Awaitable calls that GCC 12 could be given an owning temporary for"
+unguarded=$(clang-query-19 -f tools/awaitable-calls.query tools/awaitable-examples.cpp -- -std=c++20 -Iinclude | grep "binds here")
+if [[ $(grep -c awaitable-examples <<<"$unguarded") != 3 || $unguarded == *include/brood* ]]; then
+  printf 'These should be just the three in tools/awaitable-examples.cpp:\n%s\n' "$unguarded" >&2
+  exit 1
+fi
+{
+  echo '#include <brood/brood.hpp>'
+  echo 'using namespace brood; using namespace batch; using namespace cluster; using namespace http;'
+  grep -rhE 'Task<.*\(.*Options' include | grep -oE '\b[A-Z][A-Za-z]*Options\b' | sort -u | sed 's/.*/static_assert(std::is_trivially_destructible_v<&>);/'
+} | clang++-19 -std=c++20 -Iinclude -fsyntax-only -x c++ -
 join_programs
 units | in_parallel bash -c "with_flags \"\$1\" gcc12_shapes" _
 echo "clang-tidy"

@@ -11,11 +11,14 @@
 #include <brood/core/limit.hpp>
 #include <brood/core/loop.hpp>
 #include <brood/core/loop_thread.hpp>
+#include <brood/core/semaphore.hpp>
+#include <brood/core/shared_task.hpp>
 #include <brood/core/signal.hpp>
 #include <brood/core/stop.hpp>
 #include <brood/core/task_group.hpp>
 #include <brood/core/timer.hpp>
 #include <brood/csv/search.hpp>
+#include <brood/http/router.hpp>
 #include <brood/http/server.hpp>
 #include <brood/io/dns.hpp>
 #include <brood/io/file.hpp>
@@ -34,6 +37,8 @@
 #include <brood/value/convert.hpp>
 #include <brood/value/foreign_error.hpp>
 #include <brood/value/json.hpp>
+#include <brood/web/fetch.hpp>
+#include <brood/web/websocket.hpp>
 
 namespace brood {
 // So that `using namespace brood` lets a program write `5s`.

@@ -88,10 +88,9 @@ class Child : public Napi::ObjectWrap<Child> {
     }
   }
 
-  /// As with Node's own, the child runs on. `dieWithParent` is about the process, so its tether stays.
+  /// As with Node's own, the child runs on.
   void on_thread_end() {
     stop_watching();
-    [[maybe_unused]] const auto* const for_good = child_->tether.release();
     child_.reset();
   }
 
@@ -120,7 +119,8 @@ class Child : public Napi::ObjectWrap<Child> {
     for (std::uint32_t number = 0; number < run.pipes.size(); ++number) {
       if (!inputs.Get(number).IsBuffer()) continue;
       const auto input = inputs.Get(number).As<Napi::Buffer<char>>();
-      run.pipes[number] = {.is_input = true, .unwritten = {input.Data(), input.Length()}, .output = {}};
+      run.pipes[number] = {
+          .is_input = true, .unwritten = {input.Data(), input.Length()}, .output = {}, .ended_input = {}};
     }
     if (const auto timeout = std::min(call[1].ToNumber().Int64Value(), std::int64_t{1} << 40); timeout > 0)
       run.deadline = BlockingRun::Clock::now() + std::chrono::milliseconds(timeout);

@@ -67,7 +67,6 @@ LaunchedChild::LaunchedChild(const Napi::Object& options, const Napi::Array& std
     plan.fds.push_back(far_ends[number] ? far_ends[number].get() : given);
   }
   process.emplace(plan);
-  if (kills_tree_ && plan.die_with_parent) tether = std::make_unique<detail::GroupTether>(process->pid());
 }
 
 int LaunchedChild::kill(int signal) noexcept {

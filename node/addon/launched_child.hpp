@@ -2,7 +2,6 @@
 
 #include <napi.h>
 
-#include "process/group_tether.hpp"
 #include "process/process_handle.hpp"
 
 namespace brood::addon {
@@ -21,7 +20,6 @@ class LaunchedChild {
   /// For each descriptor that is a new pipe, our end.
   std::vector<Fd> pipes;
   std::optional<detail::ProcessHandle> process;
-  std::unique_ptr<detail::GroupTether> tether;
 
  private:
   bool kills_tree_;

@@ -63,7 +63,7 @@ class PoolProgram {
   /** @param {any} message */
   #receive(message) {
     const kind = message?.brood;
-    if (typeof kind !== 'string') return this.#events.onMessage(message);
+    if (!['ready', 'result', 'error'].includes(kind)) return this.#events.onMessage(kind === 'progress' ? message.value : message);
     const { id, started } = this.#job;
     if (kind === 'ready') this.#events.onReport([0, ReportKind.ready, 0, 0, undefined]);
     else this.#events.onReport([id, kind === 'error' ? ReportKind.error : ReportKind.value, started, now(), message.error ?? message.value]);

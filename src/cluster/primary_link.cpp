@@ -105,7 +105,7 @@ Task<Message> PrimaryLink::request(Object fields) {
   co_return std::move(*answer);
 }
 
-Task<std::unique_ptr<Lease>> PrimaryLink::lease(Binding binding, bool is_for_http) {
+Task<std::unique_ptr<Lease>> PrimaryLink::lease(Binding binding, bool is_for_http, std::string ticket_secret) {
   ListenQuery query{.binding = std::move(binding)};
   if (is_for_http) query.http_server = 0;
   const bool any_port = query.is_for_any_port();
@@ -117,7 +117,9 @@ Task<std::unique_ptr<Lease>> PrimaryLink::lease(Binding binding, bool is_for_htt
   if (keys_.contains(query.key())) throw refusal(std::errc::address_in_use);
 
   auto lease = std::make_unique<WorkerLease>(shared_from_this(), query.key());
-  const auto reply = co_await request(query.to_message("queryServer"));
+  auto question = query.to_message("queryServer");
+  if (!ticket_secret.empty()) question["data"] = Value().set("ticketKeys", std::move(ticket_secret));
+  const auto reply = co_await request(std::move(question));
   if (const int error = reply.value["errno"].is<double>() ? reply.value["errno"].as<int>() : 0)
     throw refusal(static_cast<std::errc>(-error));
   lease->activate(reply, query.binding);
@@ -153,10 +155,10 @@ Task<> PrimaryLink::close_channel_when_idle(bool asked_by_primary) {
   channel_->disconnect();
 }
 
-Task<std::unique_ptr<Lease>> lease_from_primary(Binding binding, bool is_for_http) {
+Task<std::unique_ptr<Lease>> lease_from_primary(Binding binding, bool is_for_http, std::string ticket_secret) {
   if (!own_worker_id() || !is_main_thread()) co_return nullptr;
   const auto link = PrimaryLink::current();
-  co_return co_await link->lease(std::move(binding), is_for_http);
+  co_return co_await link->lease(std::move(binding), is_for_http, std::move(ticket_secret));
 }
 
 }  // namespace detail

@@ -24,7 +24,7 @@ class PrimaryLink final : public ClusterMember, public std::enable_shared_from_t
   [[nodiscard]] const ChildProcess* child() const noexcept override { return nullptr; }
   void disconnect() override { leave(false); }
 
-  Task<std::unique_ptr<Lease>> lease(Binding binding, bool is_for_http);
+  Task<std::unique_ptr<Lease>> lease(Binding binding, bool is_for_http, std::string ticket_secret);
 
  private:
   friend class WorkerLease;

@@ -40,6 +40,7 @@ void TrafficAgent::drain(const DrainRequest& request) {
   ledger_->idle_grace = milliseconds(request.idle_grace);
   ledger_->request_grace = milliseconds(request.for_requests);
   closing_streams_.cancel();
+  ledger_->spreads_closes = request.spread > 0;
   if (request.spread == 0) return;
   const auto spread = std::min(request.spread, request.for_streams);
   closing_streams_ = close_streams(milliseconds(request.for_streams - spread), milliseconds(spread));
@@ -51,16 +52,18 @@ Task<> TrafficAgent::close_streams(Duration from, Duration spread) {
   for (int left = batches; left > 0; --left) {
     auto& connections = *ledger_->connections;
     auto due = std::ceil(count_in_use(*ledger_, ClientLedger::Use::stream) / left);
-    for (auto entry = connections.begin(); entry != connections.end() && due > 0;) {
-      const auto here = entry++;
-      if (here->second != ClientLedger::Use::stream) continue;
-      shutdown(here->first, SHUT_RDWR);  // Its owner sees the end, and closes it.
-      connections.erase(here);
+    std::vector<int> chosen;
+    for (const auto& [connection, use] : connections) {
+      if (use == ClientLedger::Use::stream && due-- > 0) chosen.push_back(connection);
+    }
+    for (const int connection : chosen) {
+      if (connections.erase(connection) == 0) continue;
+      if (!ledger_->send_away(connection)) shutdown(connection, SHUT_RDWR);  // Its owner sees the end, and closes it.
       ++closed_streams_;
-      --due;
     }
     co_await sleep_unreferenced(spread / batches);
   }
+  ledger_->spreads_closes = false;
 }
 
 TrafficReport TrafficAgent::report() noexcept {
@@ -84,6 +87,7 @@ TrafficReport TrafficAgent::report() noexcept {
 std::shared_ptr<void> TrafficAgent::token_for(int connection, std::shared_ptr<void> outer) {
   if (connection < 0) return outer;
   (*ledger_->connections)[connection] = ClientLedger::Use::stream;
+  ledger_->upgraded.erase(connection);
   return {nullptr, [connections = ledger_->connections, connection, outer = std::move(outer)](void*) {
             connections->erase(connection);
           }};

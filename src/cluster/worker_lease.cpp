@@ -28,6 +28,7 @@ void WorkerLease::activate(const Message& answer, const Binding& binding) {
   primarys_key_ = answer.value["key"].get<std::string>();
   link_->leases_[*primarys_key_] = this;
   address = binding.address;
+  ticket_secret = answer.value["data"]["ticketKeys"].as<std::optional<std::string>>().value_or("");
   if (answer.handle) {
     socket = answer.handle.take_fd();
     // Node's primary binds, and leaves listening to the workers.

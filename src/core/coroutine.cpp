@@ -36,6 +36,7 @@ void Coroutine::finish(std::coroutine_handle<> frame) noexcept {
   suspended(frame);
   done_ = true;
   if (join_ != nullptr) join_->finished(*this);
+  if (error_ && !observed_ && !released_ && Loop::find() != nullptr) Loop::find()->unseen_failures().add(*this);
 }
 
 // A coroutine also counts as running while one that it awaits runs, since that one may use its locals.
@@ -72,6 +73,11 @@ void Coroutine::enter(Entry entry) {
   // condition, so its handle calls garbage. The promise still knows where they are.
   using EntryPoint = void (*)(void*);
   static_cast<EntryPoint*>(entry_points_)[static_cast<int>(entry)](frame_);
+}
+
+void throw_awaited_twice() {
+  throw Error(std::errc::operation_not_permitted, "await", "a task",
+              "it has been awaited already; for a result that many can await, use a SharedTask");
 }
 
 void throw_cancelled() {

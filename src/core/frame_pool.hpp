@@ -5,6 +5,9 @@
 #include <new>
 #include <utility>
 
+// Null unless the program has AddressSanitizer, which it may though this library was built without.
+extern "C" [[gnu::weak]] void address_sanitizer_init() asm("__asan_init");
+
 namespace brood::detail {
 
 /// Recycles coroutine frames by size. malloc's thread cache holds seven of a size; a loop has hundreds in flight.
@@ -31,7 +34,8 @@ class FramePool {
 
   void recycle(void* frame, std::size_t size) noexcept {
     const auto index = bin_of(size);
-    if (!enabled || index >= bins_.size() || bins_[index].count == most_per_bin) {
+    // Recycling would hide a use after free.
+    if (address_sanitizer_init != nullptr || index >= bins_.size() || bins_[index].count == most_per_bin) {
       ::operator delete(frame);
       return;
     }
@@ -49,11 +53,6 @@ class FramePool {
     std::size_t count = 0;
   };
 
-#ifdef __SANITIZE_ADDRESS__
-  static constexpr bool enabled = false;  // Recycling would hide a use after free.
-#else
-  static constexpr bool enabled = true;
-#endif
   static constexpr std::size_t grain = 32;
   static constexpr std::size_t most_per_bin = 1024;
   static std::size_t bin_of(std::size_t size) { return (size + grain - 1) / grain; }

@@ -29,6 +29,7 @@ Loop::Loop() {
   uv_check_start(after_io_->get(), [](uv_check_t*) { current_->run_immediates(); });
   before_sleep_.emplace(this, &uv_, uv_prepare_init);
   before_sleep_->set_referenced(false);
+  unseen_failures_.emplace(&uv_);
   current_ = this;
 }
 

@@ -12,6 +12,7 @@
 #include "core/frame_pool.hpp"
 #include "core/mailbox.hpp"
 #include "core/spinner.hpp"
+#include "core/unseen_failures.hpp"
 #include "core/uv_handle.hpp"
 
 namespace brood::detail {
@@ -88,6 +89,7 @@ class Loop {
 
   uv_loop_t* uv() noexcept { return &uv_; }
   Link& ready() noexcept { return ready_; }
+  UnseenFailures& unseen_failures() noexcept { return *unseen_failures_; }
   FramePool& frames() noexcept { return frames_; }
   [[nodiscard]] const Coroutine* running() const noexcept { return running_; }
 
@@ -114,6 +116,7 @@ class Loop {
   /// Active while immediates wait, which keeps the loop alive and stops it from sleeping.
   std::optional<UvHandle<uv_idle_t>> stay_awake_;
   std::optional<UvHandle<uv_prepare_t>> before_sleep_;
+  std::optional<UnseenFailures> unseen_failures_;
   std::shared_ptr<Mailbox> mailbox_;
   Spinner spinner_;
   std::vector<Local> locals_;

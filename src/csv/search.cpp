@@ -157,8 +157,6 @@ const std::vector<std::string>& Search::notes() const noexcept { return state_->
 
 std::uint64_t Search::run_sync(const Writer& write) const { return state_->run(write); }
 
-Task<std::uint64_t> Search::run(Writer write) const { return run_off_loop(state_, std::move(write)); }
-
 Task<std::uint64_t> Search::run_off_loop(std::shared_ptr<State> state, Writer write) {
   // The writer may refer to the caller's frame, so it is called only while this one lives.
   struct Gate {

@@ -10,6 +10,19 @@
 #include "io/socket.hpp"
 
 namespace brood::detail {
+namespace {
+
+std::optional<http::StatusError> status_error_in(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const http::StatusError& meant) {
+    return meant;
+  } catch (...) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
 
 HttpConnection::HttpConnection(HttpServer& server, Stream stream) : server_(&server), stream_(std::move(stream)) {}
 
@@ -125,12 +138,14 @@ Task<> HttpConnection::wait_for_handler(Task<> handling) {
 bool HttpConnection::recover_from(const std::exception_ptr& error) {
   auto& exchange = *exchange_;
   // A bad body or a client that left is the client's doing, and not worth a report.
-  if (!exchange.rejection && !exchange.cut_short && !broken_) server_->report(error, exchange.request);
+  const auto meant = exchange.writer.has_head() ? std::nullopt : status_error_in(error);
+  const bool is_refusal = meant && meant->status() < 500;
+  if (!exchange.rejection && !exchange.cut_short && !broken_ && !is_refusal) server_->report(error, exchange.request);
   // Once the head has gone, only a missing end can tell the client that something went wrong.
   if (exchange.writer.has_head()) return exchange.writer.has_ended();
   exchange.writer.start_over();
   const auto [status, reason] = exchange.rejection.value_or(Rejection{500, "Internal Server Error"});
-  answer_with(status, reason);
+  meant && !exchange.rejection ? answer_with(meant->status(), meant->cause()) : answer_with(status, reason);
   return true;
 }
 

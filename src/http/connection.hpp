@@ -25,7 +25,7 @@ class HttpConnection : public Link {
   Task<> read_body(std::string& body);
   bool write_body(std::string_view bytes, bool is_last);
   Task<> drain_response();
-  http::Upgraded upgrade(std::string_view protocol);
+  http::Upgraded upgrade(std::string_view protocol, std::weak_ptr<Event<>> going_away);
   [[nodiscard]] Address remote_address() const { return stream_.remote_address(); }
   [[nodiscard]] bool client_has_left() const noexcept { return input_ended_ || broken_; }
 

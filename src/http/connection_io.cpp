@@ -133,7 +133,7 @@ Task<> HttpConnection::drain() {
   if (broken_) throw Error(std::errc::broken_pipe, "write", "a response", "the client has left or stopped reading");
 }
 
-http::Upgraded HttpConnection::upgrade(std::string_view protocol) {
+http::Upgraded HttpConnection::upgrade(std::string_view protocol, std::weak_ptr<Event<>> going_away) {
   auto& exchange = *exchange_;
   if (!exchange.parser.head().is_upgrade || !exchange.parser.is_done()) {
     throw Error(std::errc::invalid_argument, "upgrade", "a connection",
@@ -143,6 +143,7 @@ http::Upgraded HttpConnection::upgrade(std::string_view protocol) {
   flush();
   reading_ahead_.cancel();
   server_->ledger.note_use(stream_.fd(), ClientLedger::Use::stream);
+  if (stream_) server_->ledger.upgraded[stream_.fd()] = {std::move(going_away), server_};
   return {std::move(stream_), std::string(exchange.unread())};
 }
 

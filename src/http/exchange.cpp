@@ -1,15 +1,36 @@
 #include "http/exchange.hpp"
 
+#include <brood/value/json.hpp>
+
 #include "http/connection.hpp"
 #include "http/wire/url.hpp"
 
 namespace brood::http {
+
+StatusError::StatusError(int status, std::string_view message)
+    : Error(std::errc::bad_message, "answer with", std::to_string(status),
+            message.empty() ? detail::reason_phrase(status) : message),
+      status_(status) {
+  if (status < 400 || status > 599)
+    throw Error(std::errc::invalid_argument, "make", "a StatusError", "its status must be from 400 to 599");
+}
 
 std::string_view Request::method() const noexcept { return exchange_->parser.head().method(); }
 
 std::string_view Request::url() const noexcept { return exchange_->parser.head().target(); }
 
 std::string_view Request::path() const noexcept { return exchange_->parser.head().path(); }
+
+std::vector<std::string> Request::segments() const {
+  return detail::segments_of(detail::path_of_target(url()).value_or(""));
+}
+
+const std::string& Request::param(std::string_view name) const {
+  for (const auto& [key, value] : exchange_->params) {
+    if (key == name) return value;
+  }
+  throw Error(std::errc::invalid_argument, "read the parameter", name, "the route has none of that name");
+}
 
 std::vector<std::pair<std::string, std::string>> Request::query() const { return detail::parse_query(url()); }
 
@@ -46,6 +67,15 @@ Task<std::string> Request::body() {
   co_return all;
 }
 
+Task<Value> Request::read_json() {
+  const auto text = co_await body();
+  try {
+    co_return from_json(text);
+  } catch (const Error& error) {
+    throw StatusError(400, error.what());
+  }
+}
+
 bool Request::is_upgrade() const noexcept { return exchange_->parser.head().is_upgrade; }
 
 Address Request::remote_address() const { return exchange_->connection->remote_address(); }
@@ -78,7 +108,14 @@ Task<> Response::drained() { return exchange_->connection->drain_response(); }
 
 void Response::end(std::string_view bytes) { exchange_->connection->write_body(bytes, true); }
 
-Upgraded Response::upgrade(std::string_view protocol) { return exchange_->connection->upgrade(protocol); }
+void Response::json(const Value& value) {
+  const auto text = to_json(value);
+  set_header("Content-Type", "application/json").end(text);
+}
+
+Upgraded Response::upgrade(std::string_view protocol, std::weak_ptr<Event<>> going_away) {
+  return exchange_->connection->upgrade(protocol, std::move(going_away));
+}
 
 bool Response::headers_sent() const noexcept { return exchange_->writer.has_head(); }
 

@@ -12,6 +12,8 @@ class HttpConnection;
 /// All that a connection needs while a request is under way. An idle one gives it back, and so stays small.
 class Exchange {
  public:
+  using Params = std::vector<std::pair<std::string, std::string>>;
+
   explicit Exchange(const http::ServerOptions& options) : parser(options.max_header_size, options.max_body_size) {}
 
   [[nodiscard]] std::string_view unread() const noexcept { return in_.view().substr(used_); }
@@ -27,6 +29,7 @@ class Exchange {
     parser.next_request();
     client_left.reset();
     rejection.reset();
+    params.clear();
     invited_body = cut_short = false;
   }
 
@@ -49,6 +52,8 @@ class Exchange {
   std::optional<std::stop_source> client_left;
   /// What went wrong with the body.
   std::optional<Rejection> rejection;
+  /// Of the route that has matched.
+  Params params;
   bool invited_body = false;
   /// The handler was stopped because its response has no body.
   bool cut_short = false;

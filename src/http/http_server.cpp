@@ -53,11 +53,20 @@ void HttpServer::start_checking_deadlines() {
 }
 
 void HttpServer::check_deadlines() {
+  if (closing_since && !ledger.spreads_closes) send_upgraded_away();
   const auto time = now();
   for (Link* link = &connections_.next(); link != &connections_; link = &link->next())
     static_cast<HttpConnection*>(link)->check_deadlines(time);
   checking_deadlines_ = !connections_.alone();
   if (!checking_deadlines_) deadline_checks_.cancel();
+}
+
+void HttpServer::send_upgraded_away() {
+  std::vector<int> own;
+  for (const auto& [connection, upgrade] : ledger.upgraded) {
+    if (upgrade.server == this) own.push_back(connection);
+  }
+  for (const int connection : own) ledger.send_away(connection);
 }
 
 void HttpServer::stop_accepting() {

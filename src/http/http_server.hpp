@@ -42,6 +42,7 @@ class HttpServer : public std::enable_shared_from_this<HttpServer> {
   Task<> serve_connection(Stream stream);
   void start_checking_deadlines();
   void check_deadlines();
+  void send_upgraded_away();
 
   Listener listener_;
   std::vector<std::unique_ptr<Exchange>> spare_exchanges_;

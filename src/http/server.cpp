@@ -8,8 +8,9 @@ namespace brood::http {
 
 using detail::HttpServer;
 
-Server::Server(Listener listener, Handler handler, const ServerOptions& options)
-    : state_(std::make_shared<HttpServer>(std::move(listener), std::move(handler), options)) {
+Server::Server(Listener listener, Handler handler, const ServerOptions& options) {
+  if (options.tls) listener.use_tls(*options.tls);
+  state_ = std::make_shared<HttpServer>(std::move(listener), std::move(handler), options);
   state_->start();
 }
 
@@ -50,7 +51,8 @@ Task<http::Server> listen_for_http(http::ServerOptions options, http::Handler ha
                             .port = options.port,
                             .path = options.path,
                             .backlog = options.backlog,
-                            .exclusive = options.exclusive};
+                            .exclusive = options.exclusive,
+                            .tls = std::exchange(options.tls, {})};
   auto listener = co_await open_listener(where, true);
   co_return http::Server(std::move(listener), std::move(handler), options);
 }

@@ -30,7 +30,7 @@ std::optional<Stream> Acceptor::try_accept() {
   }
   if (!connection) return std::nullopt;
   if (address_.path.empty()) set_socket_option(connection.get(), IPPROTO_TCP, TCP_NODELAY, 1);
-  auto stream = socket_stream(std::move(connection));
+  auto stream = tls_ ? tls_->accept(std::move(connection)) : socket_stream(std::move(connection));
   if (lease_) stream.hold_while_open(lease_->connection_token(stream.fd()));
   return stream;
 }

@@ -7,6 +7,7 @@
 
 #include "core/fd_watcher.hpp"
 #include "io/lease.hpp"
+#include "io/tls_engine.hpp"
 
 namespace brood::detail {
 
@@ -25,6 +26,8 @@ class Acceptor {
   void set_referenced(bool referenced);
   void remove_file_on_close() { file_.emplace(address_.path); }
 
+  void use_tls(std::shared_ptr<TlsEngine> tls) noexcept { tls_ = std::move(tls); }
+
   [[nodiscard]] int fd() const noexcept { return socket_.get(); }
   [[nodiscard]] const Address& address() const noexcept { return address_; }
 
@@ -36,6 +39,7 @@ class Acceptor {
   Fd socket_;
   std::optional<FdWatcher> watcher_;
   std::unique_ptr<Lease> lease_;
+  std::shared_ptr<TlsEngine> tls_;
   Address address_;
   std::optional<SocketFile> file_;
 

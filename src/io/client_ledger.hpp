@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 
+#include <brood/core/event.hpp>
 #include <brood/core/timer.hpp>
 
 #include "base/latency_histogram.hpp"
@@ -26,6 +27,13 @@ struct ClientLedger {
     if (const auto found = connections->find(connection); found != connections->end()) found->second = use;
   }
 
+  /// Tells the owner of an upgraded connection that it is time to close it. False if nobody listens.
+  bool send_away(int connection) {
+    const auto entry = upgraded.extract(connection);
+    const auto going_away = entry ? entry.mapped().going_away.lock() : nullptr;
+    return going_away && going_away->emit();
+  }
+
   /// HTTP requests.
   std::uint64_t started = 0;
   std::uint64_t answered = 0;
@@ -39,6 +47,15 @@ struct ClientLedger {
   /// Each connection shares the map, and may outlive the loop's locals.
   std::shared_ptr<std::map<int, Use>> connections = std::make_shared<std::map<int, Use>>();
 
+  struct Upgrade {
+    std::weak_ptr<Event<>> going_away;
+    const void* server = nullptr;
+  };
+  /// By descriptor. One that has closed stays until its number is used again.
+  std::map<int, Upgrade> upgraded;
+
+  /// A drain is closing the streams one by one, so the servers must not close them all at once.
+  bool spreads_closes = false;
   bool reads_datagrams = true;
   bool times_requests = false;
   double close_rate = 0;

@@ -34,12 +34,15 @@ class Lease {
   /// Empty if the primary hands over every connection.
   Fd socket;
   Address address;
+  /// That of the first worker to ask for the address with one.
+  std::string ticket_secret;
   /// The worker is disconnecting: the holder must close, and destroy the lease.
   Function<void()> on_revoked;
 };
 
 /// Asks this process's primary for the address; null if there is no primary to ask. The cluster layer defines it.
-Task<std::unique_ptr<Lease>> lease_from_primary(Binding binding, bool is_for_http = false);
+Task<std::unique_ptr<Lease>> lease_from_primary(Binding binding, bool is_for_http = false,
+                                                std::string ticket_secret = {});
 
 /// As `listen`. A listener that `is_for_http` may be sent requests one by one, in place of whole connections.
 Task<Listener> open_listener(ListenOptions options, bool is_for_http);

@@ -87,6 +87,8 @@ Task<std::optional<Stream>> Listener::accept() { return detail::Acceptor::accept
 
 std::optional<Stream> Listener::try_accept() { return acceptor()->try_accept(); }
 
+void Listener::use_tls(const Tls& tls) { acceptor()->use_tls(detail::engine_in(tls, true)); }
+
 void Listener::close() noexcept {
   if (acceptor_) acceptor_->close();
 }
@@ -110,21 +112,36 @@ Task<Listener> detail::open_listener(ListenOptions options, bool is_for_http) {
       .address = {.host = std::string(options.host), .port = options.port, .path = std::string(options.path)},
       .ipv6_only = options.ipv6_only,
       .backlog = options.backlog};
+  const auto tls = engine_in(options.tls, true);
   if (!binding.address.host.empty()) binding.address.host = (co_await lookup(binding.address.host)).front();
+  std::shared_ptr<Acceptor> acceptor;
   if (!options.exclusive) {
-    auto lease = co_await detail::lease_from_primary(binding, is_for_http);
-    if (lease) co_return Listener(std::make_shared<detail::Acceptor>(std::move(lease)));
+    auto secret = tls ? tls->ticket_secret() : "";
+    auto lease = co_await lease_from_primary(binding, is_for_http && !tls, std::move(secret));
+    if (lease && tls && !lease->ticket_secret.empty()) tls->set_ticket_secret(lease->ticket_secret);
+    if (lease) acceptor = std::make_shared<Acceptor>(std::move(lease));
   }
-  auto acceptor = std::make_shared<detail::Acceptor>(detail::open_socket(binding));
-  if (detail::has_file(binding.address)) acceptor->remove_file_on_close();
+  if (!acceptor) {
+    acceptor = std::make_shared<Acceptor>(open_socket(binding));
+    if (has_file(binding.address)) acceptor->remove_file_on_close();
+  }
+  acceptor->use_tls(tls);
   co_return Listener(std::move(acceptor));
 }
 
 Task<Stream> connect(ConnectOptions options) {
   const Address target{.port = options.port, .path = std::string(options.path)};
-  if (!target.path.empty()) co_return co_await connect_to(target);
-  const auto hosts = co_await lookup(std::string(options.host));
-  co_return co_await connect_to_first(hosts, options.port);
+  const std::string host(options.host);
+  const auto tls = detail::engine_in(options.tls, false);
+  Stream stream;
+  if (target.path.empty()) {
+    const auto hosts = co_await lookup(host);
+    stream = co_await connect_to_first(hosts, options.port);
+  } else {
+    stream = co_await connect_to(target);
+  }
+  if (tls) stream = co_await tls->connect(std::move(stream).release(), host);
+  co_return stream;
 }
 
 }  // namespace brood

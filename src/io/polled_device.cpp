@@ -45,6 +45,7 @@ std::optional<std::size_t> PolledDevice::read(std::span<char> buffer) {
   } else {
     watcher();
     count = ::read(fd_.get(), buffer.data(), buffer.size());
+    if (count < 0 && errno == EIO) count = 0;  // A terminal whose other side has closed.
   }
   // A short read has emptied the kernel's buffer.
   if (count != 0) full_reads_left_ = count == static_cast<long>(buffer.size()) ? full_reads_left_ - 1 : 0;

@@ -225,7 +225,8 @@ Fd Stream::release() && {
     throw Error(std::errc::device_or_resource_busy, "release", "a stream", "it has bytes to write; wait for drained()");
   }
   if (has_read_ahead())
-    throw Error(std::errc::device_or_resource_busy, "release", "a stream", "it has read ahead, and that would be lost");
+    throw Error(std::errc::device_or_resource_busy, "release", "a stream",
+                "it has read ahead or is encrypted, so its descriptor is not all of it");
   return std::exchange(state_, nullptr)->close();
 }
 

@@ -40,7 +40,7 @@ Task<> Channel::drained() { return ChannelState::drained(state()); }
 
 Task<std::optional<Message>> Channel::receive() { return ChannelState::receive(state()); }
 
-Task<bool> Channel::offer(const Value& value, const Handle& handle) {
+Task<bool> Channel::offer_value(const Value& value, const Handle& handle) {
   return ChannelState::offer(state(), value, handle);
 }
 

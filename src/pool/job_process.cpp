@@ -4,148 +4,18 @@
 
 #include <filesystem>
 
-#include <brood/core/stop.hpp>
 #include <brood/pool/named_job.hpp>
-#include <brood/process/child_process.hpp>
 
 #include "pool/error_transport.hpp"
-#include "pool/pool_core.hpp"
 
 namespace brood::detail {
-namespace {
-
-class JobProcess {
- public:
-  JobProcess(PoolWorker& worker, const JobProcessCommand& command) noexcept : worker_(&worker), command_(&command) {}
-
-  Task<> serve() {
-    start_ahead();
-    // Waiting for a job blocks this loop, which has nothing else to do meanwhile.
-    while (Job* job = worker_->next_job()) {
-      {
-        RunningJob context = worker_->context_for(*job);
-        try {
-          const auto token = context.stop_token();
-          co_await race(run_with_retries(context), fail_when_stopped(token));
-        } catch (...) {
-          job->error = std::current_exception();
-        }
-        context.end();
-      }
-      if (in_doubt_) co_await discard();
-      worker_->finish(*job);
-      if (!child_ && !worker_->pool().is_closed()) start_ahead();
-    }
-    if (!child_) co_return;
-    child_.disconnect();
-    if (ready_) co_await within(child_.wait(), std::chrono::seconds(1));
-    co_await child_.stop();
-  }
-
- private:
-  void start() {
-    ready_ = false;
-    child_ = spawn(command_->program, command_->args,
-                   {.env = command_->env,
-                    .kill_tree = true,
-                    .serialization = Serialization::advanced,
-                    .stdio = {Stdio::ignore, Stdio::inherit, Stdio::inherit, Stdio::ipc}});
-  }
-
-  /// So that the next job need not wait for it. If it fails, that job tries again and gets the error.
-  void start_ahead() {
-    try {
-      start();
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-    }
-  }
-
-  Task<ExitStatus> discard() {
-    const auto child = std::exchange(child_, {});
-    in_doubt_ = false;
-    worker_->pool().count_lost_worker();
-    child.kill(SIGKILL);
-    co_return co_await child.wait();
-  }
-
-  /// The next reply, after passing on any progress. Nothing if the process has gone.
-  Task<std::optional<Value>> next_reply(JobContext& context) {
-    while (auto message = co_await child_.receive()) {
-      if (message->value["brood"].is<std::string>()) co_return std::move(message->value);
-      if (ready_) context.progress(std::move(message->value));
-    }
-    co_return std::nullopt;
-  }
-
-  Task<Error> explain_death() {
-    // Its channel closes a moment before its status can be had.
-    co_await within(child_.wait(), std::chrono::seconds(1));
-    const auto status = co_await discard();
-    co_return Error(std::errc::no_child_process, "run", "a job",
-                    "its process " + status.to_string() + (ready_ ? "" : " before it was ready"));
-  }
-
-  Task<> get_ready(JobContext& context) {
-    if (child_ && ready_) {
-      // A whole turn, so that the loop notices a process that died while it was idle.
-      co_await immediate();
-      co_await immediate();
-      if (child_.connected() && !child_.status()) co_return;
-      co_await discard();
-    }
-    if (!child_) start();
-    in_doubt_ = true;
-    const auto greeting = co_await next_reply(context);
-    if (!greeting) {
-      const auto error = co_await explain_death();
-      throw Error(error);
-    }
-    if ((*greeting)["brood"] == "error") rethrow_transported((*greeting)["error"], "a pool's init");
-    ready_ = true;
-    in_doubt_ = false;
-  }
-
-  Task<> run_with_retries(RunningJob& context) {
-    auto& job = context.job();
-    auto [name, args] = job.as_call();
-    Value request;
-    request.set("name", name).set("args", std::move(args));
-    for (int retries = job.extras ? job.extras->options.retries : 0;; --retries) {
-      co_await get_ready(context);
-      context.begin();
-      try {
-        child_.send(request);
-      } catch (const Error& error) {
-        if (error.code() != std::errc::broken_pipe) throw;
-      }
-      in_doubt_ = true;
-      if (const auto reply = co_await next_reply(context)) {
-        in_doubt_ = false;
-        if ((*reply)["brood"] == "error") rethrow_transported((*reply)["error"], name);
-        job.set_result((*reply)["value"]);
-        co_return;
-      }
-      const auto error = co_await explain_death();
-      if (retries <= 0) throw Error(error);
-    }
-  }
-
-  PoolWorker* worker_;
-  const JobProcessCommand* command_;
-  ChildProcess child_;
-  bool ready_ = false;
-  /// The process has been asked for something and has not answered, so it cannot be given another job.
-  bool in_doubt_ = false;
-};
-
-}  // namespace
 
 JobProcessCommand own_program_command(void (*init)()) {
   if (is_pool_worker()) {
     throw Error(std::errc::invalid_argument, "start", "a pool of processes",
                 "begin main with `if (brood::is_pool_worker()) return brood::serve_pool();`");
   }
-  JobProcessCommand command{.program = "/proc/self/exe", .args = {}, .env = Env::current()};
+  JobProcessCommand command{.program = "/proc/self/exe", .args = {}, .env = Env::current(), .takes_batches = true};
   command.env.set(pool_worker_variable, init != nullptr ? named_function(init).name : "");
   return command;
 }
@@ -156,20 +26,143 @@ JobProcessCommand node_command(std::string_view script) {
   return {.program = "node", .args = {"--eval", std::string(node_pool_worker_source), path}, .env = Env::current()};
 }
 
-void run_jobs_in_process(PoolWorker& worker, const JobProcessCommand& command) {
+Value JobProcess::request_for(Job& job) {
+  auto [name, args] = job.as_call();
+  Value request;
+  request.emplace<Object>().reserve(2);
+  request.set("name", std::move(name)).set("args", std::move(args));
+  return request;
+}
+
+void JobProcess::settle(Job& job, const Value& request, const Value& reply) noexcept {
   try {
-    run([&]() -> Task<> {
-      JobProcess process(worker, command);
-      co_await process.serve();
-    });
+    if (reply["brood"] == "error") rethrow_transported(reply["error"], request["name"].get<std::string>());
+    job.set_result(reply["value"]);
   } catch (...) {
-    // Without a loop there is no process, but every job must still be settled.
-    const auto refusal = std::current_exception();
-    while (Job* job = worker.next_job()) {
-      worker.run_here(*job, refusal);
-      worker.finish(*job);
-    }
+    job.error = std::current_exception();
   }
+}
+
+void JobProcess::start() {
+  ProcessOptions options{.env = command_->env,
+                         .kill_tree = true,
+                         .serialization = Serialization::advanced,
+                         .stdio = {Stdio::ignore, Stdio::inherit, Stdio::inherit, Stdio::ipc}};
+  const auto shared = command_->takes_batches ? BatchClaims::create() : Fd();
+  if (shared) {
+    claims_.emplace(shared.get());
+    options.stdio[BatchClaims::descriptor] = shared.get();
+  }
+  child_ = spawn(command_->program, command_->args, options);
+  has_greeted_ = false;
+  set_ups_done_ = owed_ = 0;
+}
+
+void JobProcess::start_ahead() {
+  try {
+    if (!child_) start();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+Task<bool> JobProcess::is_ready() {
+  if (!child_ || !has_greeted_) co_return false;
+  // A whole turn, so that the loop notices a process that died while it was idle.
+  co_await immediate();
+  co_await immediate();
+  if (child_.connected() && !child_.status()) co_return is_set_up();
+  co_await discard();
+  co_return false;
+}
+
+Task<> JobProcess::get_ready() {
+  const bool was_ready = co_await is_ready();
+  if (was_ready) co_return;
+  if (!child_) start();
+  if (!has_greeted_) {
+    owed_ = 1;
+    co_await expect_success("a pool's init");
+    has_greeted_ = true;
+  }
+  for (; set_ups_done_ < pool_->set_ups.size(); ++set_ups_done_) {
+    const auto job = pool_->set_ups.make_job(set_ups_done_);
+    if (!job) continue;
+    send(request_for(*job));
+    co_await expect_success("a pool's set-up");
+  }
+}
+
+Task<> JobProcess::expect_success(std::string_view what) {
+  const auto reply = co_await next_reply();
+  if (!reply) {
+    const auto error = co_await explain_death();
+    throw Error(error);
+  }
+  if ((*reply)["brood"] != "error") co_return;
+  if (!has_greeted_) owed_ = 1;  // It will never be ready.
+  rethrow_transported((*reply)["error"], what);
+}
+
+void JobProcess::send(const Value& request) {
+  try {
+    child_.send(request);
+  } catch (const Error& error) {
+    if (error.code() != std::errc::broken_pipe) throw;
+  }
+  owed_ = 1;
+}
+
+void JobProcess::send_batch(Value& batch) {
+  first_of_batch_ += batch_size_ + 1;
+  batch_size_ = batch["calls"].get<Array>().size();
+  claims_->offer(first_of_batch_);
+  send(batch.set("first", first_of_batch_));
+  owed_ = batch_size_;
+}
+
+std::size_t JobProcess::revoke_batch() {
+  const auto begun = std::clamp<std::size_t>(claims_->revoke() - first_of_batch_, 1, batch_size_);
+  owed_ -= batch_size_ - begun;
+  return begun;
+}
+
+Task<std::optional<Value>> JobProcess::next_reply(JobContext* context) {
+  while (auto message = co_await child_.receive()) {
+    const auto& kind = std::as_const(message->value)["brood"];
+    if (kind == "result" || kind == "error" || kind == "ready") {
+      --owed_;
+      co_return std::move(message->value);
+    }
+    if (context != nullptr) context->progress(std::move(kind == "progress" ? message->value["value"] : message->value));
+  }
+  co_return std::nullopt;
+}
+
+Task<ExitStatus> JobProcess::discard() {
+  const auto child = std::exchange(child_, {});
+  owed_ = 0;
+  pool_->count_lost_worker();
+  child.kill(SIGKILL);
+  co_return co_await child.wait();
+}
+
+Task<> JobProcess::discard_if_in_doubt() {
+  if (owed_ > 0) co_await discard();
+}
+
+Task<Error> JobProcess::explain_death() {
+  // Its channel closes a moment before its status can be had.
+  co_await within(child_.wait(), std::chrono::seconds(1));
+  const auto status = co_await discard();
+  co_return Error(std::errc::no_child_process, "run", "a job",
+                  "its process " + status.to_string() + (has_greeted_ ? "" : " before it was ready"));
+}
+
+Task<> JobProcess::stop() {
+  if (!child_) co_return;
+  child_.disconnect();
+  if (has_greeted_) co_await within(child_.wait(), std::chrono::seconds(1));
+  co_await child_.stop();
 }
 
 }  // namespace brood::detail

@@ -5,8 +5,8 @@
 #include <brood/pool/named_job.hpp>
 #include <brood/pool/pool.hpp>
 
-#include "pool/job_process.hpp"
 #include "pool/pool_core.hpp"
+#include "pool/process_pool.hpp"
 
 namespace brood {
 namespace {
@@ -21,6 +21,7 @@ class CallByName final : public detail::Job {
   CallByName(std::string name, Array args) : call_{std::move(name), std::move(args)} {}
 
   void execute(JobContext& context) override {
+    if (call_.name.empty()) return;  // It only shows that its worker is set up.
     const auto& function = detail::named_function(call_.name);
     const auto call = [&]() -> Task<> { result_ = co_await function.call(context, std::move(call_.args)); };
     function.is_async ? detail::run_aside(context, call) : call().promise().take();
@@ -49,6 +50,20 @@ void take_long_time_slices() noexcept {
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+/// Runs the set-ups that are due, until one fails, and gives its error.
+std::exception_ptr catch_up(PoolWorker& worker, std::size_t& done) noexcept {
+  for (const auto& set_ups = worker.pool().set_ups; done < set_ups.size(); ++done) {
+    try {
+      const auto job = set_ups.make_job(done);
+      if (job) worker.run_here(*job);
+      if (job && job->error) return job->error;
+    } catch (...) {
+      return std::current_exception();
+    }
+  }
+  return nullptr;
+}
+
 void run_jobs_on_this_thread(PoolWorker& worker, void (*init)()) {
   take_long_time_slices();
   PoolWorker::current() = &worker;
@@ -58,8 +73,9 @@ void run_jobs_on_this_thread(PoolWorker& worker, void (*init)()) {
   } catch (...) {
     init_error = std::current_exception();
   }
+  std::size_t set_ups_done = 0;
   while (auto* job = worker.next_job()) {
-    worker.run_here(*job, init_error);
+    worker.run_here(*job, init_error ? init_error : catch_up(worker, set_ups_done));
     worker.finish(*job);
   }
   PoolWorker::current() = nullptr;
@@ -67,26 +83,43 @@ void run_jobs_on_this_thread(PoolWorker& worker, void (*init)()) {
 
 }  // namespace
 
-Pool::Pool(const PoolOptions& options, Function<void(PoolWorker&)> serve)
-    : Pool(std::make_shared<PoolCore>(options.max_queue, std::move(serve)), true) {
+Pool::Pool(const PoolOptions& options, std::shared_ptr<PoolCore> core) : Pool(std::move(core), true) {
   core_->resize(options.size);
 }
 
 Pool::Pool(const PoolOptions& options)
-    : Pool(options, [init = options.init](PoolWorker& worker) { run_jobs_on_this_thread(worker, init); }) {}
+    : Pool(options, std::make_shared<PoolCore>(options.max_queue, [init = options.init](PoolWorker& worker) {
+             run_jobs_on_this_thread(worker, init);
+           })) {}
 
 Pool Pool::of_processes(const PoolOptions& options) {
-  return {options, [command = detail::own_program_command(options.init)](PoolWorker& worker) {
-            detail::run_jobs_in_process(worker, command);
-          }};
+  return {options, detail::make_process_pool(options.max_queue, detail::own_program_command(options.init))};
 }
 
-Pool Pool::of_node(std::string_view script, const PoolOptions& options) {
+Pool Pool::of_node(TextView script, const PoolOptions& options) {
   if (options.init != nullptr)
     throw Error(std::errc::invalid_argument, "start", "a Node pool", "its init is the top of its script");
-  return {options, [command = detail::node_command(script)](PoolWorker& worker) {
-            detail::run_jobs_in_process(worker, command);
-          }};
+  return {options, detail::make_process_pool(options.max_queue, detail::node_command(script))};
+}
+
+Task<> Pool::add_set_up(detail::SetUps::MakeJob make_job) const {
+  const auto pool = core().shared_from_this();
+  const auto number = pool->set_ups.add(std::move(make_job));
+  std::vector<Task<Value>> proofs;
+  proofs.reserve(size());
+  for (unsigned worker = 0; worker < std::max(size(), 1U); ++worker)
+    proofs.push_back(detail::run_job<CallByName>(*pool, nullptr, worker, std::string(), Array()));
+  const auto outcomes = co_await all_settled(std::move(proofs));
+  for (const auto& outcome : outcomes) {
+    if (!outcome.ok()) pool->set_ups.withdraw(number);
+    outcome.get();
+  }
+}
+
+Task<> Pool::set_up_by_name(std::string name, Array args) const {
+  return add_set_up([name = std::move(name), args = std::move(args)]() -> std::unique_ptr<detail::Job> {
+    return std::make_unique<CallByName>(name, args);
+  });
 }
 
 Pool Pool::borrowed(PoolCore& core) { return {core.shared_from_this(), false}; }

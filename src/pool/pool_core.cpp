@@ -60,6 +60,7 @@ bool PoolCore::submit(Job& job, std::optional<unsigned> worker) {
   if (admission == JobQueue::Admission::closed) throw closed_pool();
   if (admission == JobQueue::Admission::full) return false;
   wake_one_if_none_searches();
+  news.ring();
   return true;
 }
 
@@ -78,6 +79,7 @@ void PoolCore::wake_one_if_none_searches() {
 
 void PoolCore::summon(PoolWorker& worker) {
   worker.summoned_.store(true);
+  news.ring();
   wake_up_.notify_all();
 }
 
@@ -127,31 +129,56 @@ void PoolCore::resize(unsigned size) {
 
 void PoolCore::start_worker() {
   std::list<PoolWorker> worker;
-  std::list<std::thread> thread(1);
-  auto main = [self = shared_from_this(), own = &worker.emplace_back(*this), place = thread.begin()] {
-    self->serve_(*own);
-    self->on_worker_left(*own, place);
-  };
+  auto* const own = &worker.emplace_back(*this);
   workers_.reserve(workers_.size() + 1);
-  thread.front() = start_thread(ThreadIdentity::make(env_, terminated_.get_token()), std::move(main));
-  workers_.push_back(&worker.front());
+  if (serve_) {
+    add_thread_locked([this, own] {
+      serve_(*own);
+      on_worker_left(*own);
+    });
+  } else {
+    newcomers_.push_back(own);
+    has_newcomers_ = true;
+    membership.ring();
+  }
+  workers_.push_back(own);
   all_workers_.splice(all_workers_.end(), worker);
+}
+
+void PoolCore::add_thread(Function<void()> main) {
+  const std::scoped_lock lock(mutex_);
+  add_thread_locked(std::move(main));
+}
+
+void PoolCore::add_thread_locked(Function<void()> main) {
+  std::list<std::thread> thread(1);
+  auto whole = [self = shared_from_this(), main = std::move(main), place = thread.begin()] {
+    main();
+    {
+      const std::scoped_lock lock(self->mutex_);
+      self->left_threads_.splice(self->left_threads_.end(), self->threads_, place);
+      --self->alive_;
+    }
+    self->worker_left_.notify_all();
+    self->all_left_.ring();
+  };
+  thread.front() = start_thread(ThreadIdentity::make(env_, terminated_.get_token()), std::move(whole));
   threads_.splice(threads_.end(), thread);
   ++alive_;
 }
 
-void PoolCore::on_worker_left(const PoolWorker& worker, std::list<std::thread>::iterator thread) {
-  {
-    const std::scoped_lock lock(mutex_);
-    of_those_that_left_.completed += worker.completed_;
-    of_those_that_left_.failed += worker.failed_;
-    std::erase(workers_, &worker);
-    all_workers_.remove_if([&](const PoolWorker& each) { return &each == &worker; });
-    left_threads_.splice(left_threads_.end(), threads_, thread);
-    --alive_;
-  }
-  worker_left_.notify_all();
-  all_left_.ring();
+std::vector<PoolWorker*> PoolCore::take_newcomers() {
+  const std::scoped_lock lock(mutex_);
+  has_newcomers_ = false;
+  return std::exchange(newcomers_, {});
+}
+
+void PoolCore::on_worker_left(const PoolWorker& worker) {
+  const std::scoped_lock lock(mutex_);
+  of_those_that_left_.completed += worker.completed_;
+  of_those_that_left_.failed += worker.failed_;
+  std::erase(workers_, &worker);
+  all_workers_.remove_if([&](const PoolWorker& each) { return &each == &worker; });
 }
 
 void PoolCore::join_those_that_left() {
@@ -187,6 +214,8 @@ void PoolCore::close() {
     queue_.close();
   }
   wake_up_.notify_all();
+  news.ring();
+  membership.ring();
   room_made_.ring();
 }
 

@@ -10,12 +10,13 @@
 #include "pool/job_queue.hpp"
 #include "pool/returns.hpp"
 #include "pool/running_job.hpp"
+#include "pool/set_ups.hpp"
 
 namespace brood::detail {
 
 class PoolCore;
 
-/// One of a pool's threads. It runs jobs itself, or drives the process that does.
+/// One of a pool's workers: a thread, or the task that drives a process.
 class alignas(cache_line) PoolWorker {
  public:
   explicit PoolWorker(PoolCore& core);
@@ -25,6 +26,10 @@ class alignas(cache_line) PoolWorker {
 
   /// Sleeps until there is a job. Null means that the worker is to leave.
   Job* next_job();
+  /// For a task: the same, or nothing at all if it would have to sleep. It then waits for `may_have_job`.
+  std::optional<Job*> try_next_job(bool only_shared);
+  [[nodiscard]] bool may_have_job() const noexcept;
+  void set_busy(bool is_busy) noexcept { busy_.store(is_busy, std::memory_order_relaxed); }
   /// Runs the job on this thread, unless `refusal` is set, which it then fails with.
   void run_here(Job& job, const std::exception_ptr& refusal = nullptr) noexcept;
   [[nodiscard]] RunningJob context_for(Job& job) const noexcept { return {job, handle_, terminated_}; }
@@ -37,6 +42,7 @@ class alignas(cache_line) PoolWorker {
  private:
   friend class PoolCore;
 
+  bool begin(Job& job);
   Job* next_in_any_state();
   Job* wait_for_job();
   std::optional<Job*> search();
@@ -71,8 +77,16 @@ class alignas(cache_line) PoolWorker {
 /// What pools of threads and of processes share: the queue, the workers, and how they sleep and wake.
 class PoolCore : public std::enable_shared_from_this<PoolCore> {
  public:
-  /// `serve` is each worker's main function.
-  PoolCore(std::size_t max_queue, Function<void(PoolWorker&)> serve);
+  /// `serve` is the main function of each worker's thread. Without one, the workers are `newcomers` for a thread that
+  /// serves them all.
+  explicit PoolCore(std::size_t max_queue, Function<void(PoolWorker&)> serve = {});
+
+  /// Starts a thread that `joined` waits for.
+  void add_thread(Function<void()> main);
+  std::vector<PoolWorker*> take_newcomers();
+  [[nodiscard]] bool has_newcomers() const noexcept { return has_newcomers_.load(); }
+  void on_worker_left(const PoolWorker& worker);
+  [[nodiscard]] std::size_t queued() const noexcept { return queue_.size(); }
 
   /// False if the queue is full. Throws if the pool is closed.
   bool submit(Job& job, std::optional<unsigned> worker);
@@ -97,11 +111,17 @@ class PoolCore : public std::enable_shared_from_this<PoolCore> {
     return PoolWorker::current() != nullptr && &PoolWorker::current()->pool() == this;
   }
 
+  SetUps set_ups;
+  /// For workers that are tasks: a job has come, or the pool has closed.
+  Doorbell news;
+  /// For their thread: there are newcomers, or the pool has closed.
+  Doorbell membership;
+
  private:
   friend class PoolWorker;
 
   void start_worker();
-  void on_worker_left(const PoolWorker& worker, std::list<std::thread>::iterator thread);
+  void add_thread_locked(Function<void()> main);
   void wake_one_if_none_searches();
   void summon(PoolWorker& worker);
   void join_those_that_left();
@@ -127,6 +147,8 @@ class PoolCore : public std::enable_shared_from_this<PoolCore> {
   /// Those that count towards the size.
   std::vector<PoolWorker*> workers_;
   std::list<PoolWorker> all_workers_;
+  std::vector<PoolWorker*> newcomers_;
+  std::atomic<bool> has_newcomers_ = false;
   std::list<std::thread> threads_;
   std::list<std::thread> left_threads_;
   PoolStats of_those_that_left_;

@@ -20,18 +20,39 @@ PoolWorker*& PoolWorker::current() noexcept {
 
 Job* PoolWorker::next_job() {
   while (Job* job = next_in_any_state()) {
-    const bool unwanted = terminated_.stop_requested();
-    auto queued = Job::State::queued;
-    if (job->state.compare_exchange_strong(queued, unwanted ? Job::State::cancelled : Job::State::running)) {
-      if (!unwanted) {
-        busy_.store(true, std::memory_order_relaxed);
-        return job;
-      }
-      job->error = std::make_exception_ptr(job_cancelled());
-    }
-    give_back(*job);  // Cancelled, or already run by the job that submitted it.
+    if (begin(*job)) return job;
   }
   return nullptr;
+}
+
+std::optional<Job*> PoolWorker::try_next_job(bool only_shared) {
+  while (true) {
+    const bool was_closed = pool_->is_closed();
+    std::optional<Job*> found;
+    if (!only_shared) {
+      found = search();
+    } else if (Job* job = summoned_.load() ? nullptr : pool_->queue_.pop()) {
+      found = job;
+    }
+    if (!found) return was_closed && !only_shared ? std::optional<Job*>(nullptr) : std::nullopt;
+    pool_->room_made_.ring();
+    if (*found == nullptr || begin(**found)) return found;
+  }
+}
+
+bool PoolWorker::may_have_job() const noexcept { return summoned_.load() || pool_->queued() > 0 || pool_->is_closed(); }
+
+/// False if it is not to run, and has been handed back.
+bool PoolWorker::begin(Job& job) {
+  const bool unwanted = terminated_.stop_requested();
+  auto queued = Job::State::queued;
+  if (job.state.compare_exchange_strong(queued, unwanted ? Job::State::cancelled : Job::State::running)) {
+    set_busy(!unwanted);
+    if (!unwanted) return true;
+    job.error = std::make_exception_ptr(job_cancelled());
+  }
+  give_back(job);  // Cancelled, or already run by the job that submitted it.
+  return false;
 }
 
 Job* PoolWorker::next_in_any_state() {
@@ -133,7 +154,7 @@ void PoolWorker::count(const Job& job) noexcept { count_one(job.error ? failed_ 
 
 void PoolWorker::finish(Job& job) noexcept {
   count(job);
-  busy_.store(false, std::memory_order_relaxed);
+  set_busy(false);
   give_back(job);
 }
 
@@ -142,7 +163,7 @@ void PoolWorker::give_back(Job& job) noexcept {
   job.returned_earlier = std::exchange(lately_returned_[returned_count_++ % lately_returned_.size()], &job);
   // The kernel expects a thread that wakes another to sleep soon, and queues the loop behind it. Going straight
   // on to the next job would leave the loop and its timers waiting for milliseconds.
-  if (returns_->give_back(job) && pool_->queue_.size() > 0) std::this_thread::yield();
+  if (returns_->give_back(job) && pool_->serve_ && pool_->queue_.size() > 0) std::this_thread::yield();
 }
 
 }  // namespace brood::detail

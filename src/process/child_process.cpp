@@ -52,6 +52,8 @@ Task<ExitStatus> ChildProcess::stop() const { return Child::stop(child()); }
 
 bool ChildProcess::kill(int signal) const { return child()->process.signal(signal); }
 
+void ChildProcess::resize_terminal(TerminalSize size) const { detail::Terminal::resize(out().fd(), size); }
+
 bool ChildProcess::timed_out() const { return child()->ending() == Child::Ending::timed_out; }
 
 void ChildProcess::unref() const { child()->set_referenced(false); }
@@ -60,11 +62,11 @@ void ChildProcess::ref() const { child()->set_referenced(true); }
 
 ChildProcess::Events& ChildProcess::events() const { return child()->events; }
 
-ChildProcess spawn(std::string_view program, const Args& args, const ProcessOptions& options) {
+ChildProcess spawn(TextView program, const Args& args, const ProcessOptions& options) {
   return ChildProcess(Child::start(program, args, options, {Stdio::pipe, Stdio::pipe, Stdio::pipe}));
 }
 
-ChildProcess fork(std::string_view script, const Args& args, const ProcessOptions& options) {
+ChildProcess fork(TextView script, const Args& args, const ProcessOptions& options) {
   ProcessOptions settings = options;
   settings.shell = {};
   const auto slots = options.stdio.slots();
@@ -74,8 +76,8 @@ ChildProcess fork(std::string_view script, const Args& args, const ProcessOption
   std::string program(options.exec_path.empty() ? "node" : options.exec_path);
   auto words = options.exec_argv ? (*options.exec_argv).words() : std::vector<std::string>();
   // With "./" in front, a bare name is neither looked for along PATH nor taken for one of Node's options.
-  const auto path = std::filesystem::path(".") / script;
-  if (options.exec_path.empty() && detail::is_native_program(options.cwd / path)) {
+  const auto path = std::filesystem::path(".") / std::string(script);
+  if (options.exec_path.empty() && detail::is_native_program(std::string(options.cwd) / path)) {
     program = path;
   } else {
     // As in Node, the child's own PATH has no say in which Node runs it.

@@ -20,7 +20,7 @@ void make_blocking(int fd) {
 
 }  // namespace
 
-ChildStdio::ChildStdio(const ProcessOptions& options, StdioDefaults defaults) {
+ChildStdio::ChildStdio(const ProcessOptions& options, StdioDefaults defaults) : terminal_size_(options.terminal_size) {
   const auto slots = options.stdio.slots();
   if (options.input) defaults[0] = Stdio::pipe;
   streams.resize(slots.size());
@@ -35,6 +35,7 @@ ChildStdio::ChildStdio(const ProcessOptions& options, StdioDefaults defaults) {
 int ChildStdio::open(std::size_t number, const Stdio::Slot& slot) {
   switch (slot.mode) {
     case Stdio::pipe: return open_pipe(number);
+    case Stdio::terminal: return open_terminal(number);
     case Stdio::ipc: return open_channel(number);
     case Stdio::to_stdout:
       if (number <= 1) throw bad_stdio("only a descriptor after stdout can be sent to it");
@@ -63,6 +64,16 @@ int ChildStdio::open_pipe(std::size_t number) {
   outputs.push_back(std::make_shared<ChildOutput>(std::move(reading), both_ways));
   streams[number] = Stream(outputs.back());
   return keep_until_launched(std::move(writing));
+}
+
+int ChildStdio::open_terminal(std::size_t number) {
+  if (!terminal) terminal.emplace(terminal_size_);
+  if (number == 0) {
+    streams[number] = pipe_stream(terminal->copy_of_own_end());
+  } else if (!std::exchange(is_terminal_read_, true)) {
+    streams[number] = Stream(outputs.emplace_back(std::make_shared<ChildOutput>(terminal->copy_of_own_end(), false)));
+  }
+  return terminal->child_end();
 }
 
 int ChildStdio::open_channel(std::size_t number) {

@@ -130,7 +130,7 @@ Task<Output> exec(std::string_view command, const ProcessOptions& options) {
   return capture(command, {}, with_shell(options), BadExit::is_error);
 }
 
-Task<Output> exec_file(std::string_view program, const Args& args, const ProcessOptions& options) {
+Task<Output> exec_file(TextView program, const Args& args, const ProcessOptions& options) {
   return capture(program, args, options, BadExit::is_error);
 }
 
@@ -138,11 +138,11 @@ Output exec_sync(std::string_view command, const ProcessOptions& options) {
   return capture_sync(command, {}, with_shell(options), BadExit::is_error);
 }
 
-Output exec_file_sync(std::string_view program, const Args& args, const ProcessOptions& options) {
+Output exec_file_sync(TextView program, const Args& args, const ProcessOptions& options) {
   return capture_sync(program, args, options, BadExit::is_error);
 }
 
-Output spawn_sync(std::string_view program, const Args& args, const ProcessOptions& options) {
+Output spawn_sync(TextView program, const Args& args, const ProcessOptions& options) {
   return capture_sync(program, args, options, BadExit::is_result);
 }
 

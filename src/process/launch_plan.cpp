@@ -24,7 +24,7 @@ LaunchPlan plan_launch(std::string_view program, const Args& args, const Process
                        const ChildStdio& stdio) {
   const bool contained = options.kill_tree || options.timeout > Duration::zero();
   const auto env = environment_for(options, stdio);
-  LaunchPlan plan{.program = std::string(options.shell.empty() ? program : options.shell),
+  LaunchPlan plan{.program = std::string(options.shell.empty() ? TextView(program) : options.shell),
                   .search_path = search_path_of(env),
                   .argv = {},
                   .env = env.entries(),
@@ -32,9 +32,10 @@ LaunchPlan plan_launch(std::string_view program, const Args& args, const Process
                   .fds = stdio.child_fds,
                   .uid = options.uid,
                   .gid = options.gid,
-                  .new_session = options.detached,
+                  .new_session = options.detached || stdio.terminal,
                   .new_group = contained,
-                  .die_with_parent = options.die_with_parent || (contained && !options.detached)};
+                  .die_with_parent = options.die_with_parent || (contained && !options.detached),
+                  .terminal = stdio.terminal ? stdio.terminal->child_end() : -1};
   plan.argv.emplace_back(options.argv0.empty() ? plan.program : options.argv0);
   if (options.shell.empty()) {
     plan.argv.insert(plan.argv.end(), args.words().begin(), args.words().end());

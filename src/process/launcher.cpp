@@ -44,6 +44,7 @@ struct ChildSetup {
   bool new_session;
   bool new_group;
   bool leaves_terminal;
+  int terminal;
   /// Zero unless the child is to die with it.
   pid_t parent;
 
@@ -104,6 +105,7 @@ BROOD_IN_CHILD Step become_program(ChildSetup& setup) {
   if (setup.new_session ? syscall(SYS_setsid) < 0 : setup.new_group && syscall(SYS_setpgid, 0, 0) < 0)
     return Step::group;
   if (setup.leaves_terminal) leave_terminal();
+  if (setup.terminal >= 0 && syscall(SYS_ioctl, setup.terminal, TIOCSCTTY, 0) < 0) return Step::group;
   if (!arrange_descriptors(setup.fds, setup.fd_count)) return Step::stdio;
   if (setup.cwd[0] != '\0' && syscall(SYS_chdir, setup.cwd) < 0) return Step::cwd;
   // Only a privileged process can drop groups, and only one could have gained a different user's.
@@ -193,7 +195,8 @@ Launched launch(const LaunchPlan& plan) {
                    .gid = plan.gid ? long{*plan.gid} : -1,
                    .new_session = plan.new_session,
                    .new_group = plan.new_group,
-                   .leaves_terminal = plan.new_group && has_terminal(),
+                   .leaves_terminal = plan.new_group && !plan.new_session && has_terminal(),
+                   .terminal = plan.terminal,
                    .parent = plan.die_with_parent ? getpid() : 0,
                    .failed_step = Step::none,
                    .error = 0};

@@ -25,6 +25,8 @@ struct LaunchPlan {
   bool new_session = false;
   bool new_group = false;
   bool die_with_parent = false;
+  /// With `new_session`: one of our descriptors, which is to be its controlling terminal.
+  int terminal = -1;
 };
 
 struct Launched {

@@ -26,13 +26,18 @@ siginfo_t wait_for_pidfd(const Fd& pidfd, int flags) {
   return info;
 }
 
+struct Stray {
+  Fd pidfd;
+  std::unique_ptr<GroupTether> tether;
+};
+
 /// Children that outlived their handles. Each later launch, on any thread, reaps those that have exited.
-void reap_strays(Fd newcomer = {}) {
+void reap_strays(Stray newcomer = {}) {
   static constinit std::mutex mutex;
-  static auto* const strays = new std::vector<Fd>;
+  static auto* const strays = new std::vector<Stray>;
   const std::scoped_lock lock(mutex);
-  std::erase_if(*strays, [](const Fd& stray) { return wait_for_pidfd(stray, WNOHANG).si_pid != 0; });
-  if (newcomer) strays->push_back(std::move(newcomer));
+  std::erase_if(*strays, [](const Stray& stray) { return wait_for_pidfd(stray.pidfd, WNOHANG).si_pid != 0; });
+  if (newcomer.pidfd) strays->push_back(std::move(newcomer));
 }
 
 }  // namespace
@@ -42,10 +47,16 @@ ProcessHandle::ProcessHandle(const LaunchPlan& plan) : leads_group_(plan.new_gro
   auto child = launch(plan);
   pid_ = child.pid;
   pidfd_ = std::move(child.pidfd);
+  if (plan.new_group && plan.die_with_parent) tether_ = std::make_unique<GroupTether>(pid_);
+}
+
+void ProcessHandle::close_pidfd() noexcept {
+  pidfd_.close();
+  if (tether_ && kill(-pid_, 0) != 0) tether_.reset();
 }
 
 ProcessHandle::~ProcessHandle() {
-  if (!status_) reap_strays(std::move(pidfd_));
+  if (!status_) reap_strays({std::move(pidfd_), std::move(tether_)});
 }
 
 bool ProcessHandle::try_reap() noexcept {

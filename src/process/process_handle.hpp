@@ -2,6 +2,7 @@
 
 #include <brood/process/child_process.hpp>
 
+#include "process/group_tether.hpp"
 #include "process/launcher.hpp"
 
 namespace brood::detail {
@@ -13,7 +14,7 @@ class ProcessHandle {
   explicit ProcessHandle(const LaunchPlan& plan);
   ProcessHandle(const ProcessHandle&) = delete;
   ProcessHandle& operator=(const ProcessHandle&) = delete;
-  /// One that still runs is left to, and a later launch reaps it.
+  /// One that still runs is left to, tethered if it was, and a later launch reaps it.
   ~ProcessHandle();
 
   [[nodiscard]] pid_t pid() const noexcept { return pid_; }
@@ -24,7 +25,7 @@ class ProcessHandle {
   /// Whether it has a status now.
   bool try_reap() noexcept;
   /// For after it has been reaped, once nothing watches the descriptor.
-  void close_pidfd() noexcept { pidfd_.close(); }
+  void close_pidfd() noexcept;
 
   /// False if it has exited.
   bool signal(int number) const;
@@ -41,6 +42,7 @@ class ProcessHandle {
   pid_t pid_ = 0;
   Fd pidfd_;
   std::optional<ExitStatus> status_;
+  std::unique_ptr<GroupTether> tether_;
   bool leads_group_;
 };
 

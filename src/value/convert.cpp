@@ -17,6 +17,11 @@ std::uint64_t integer_from(const Value& value, std::int64_t lowest, std::uint64_
   } else {
     const double number = value.get<double>();
     negative = number < 0;
+    if (std::abs(number) >= 0x1p53 && std::abs(number) <= static_cast<double>(highest)) {
+      throw Error(
+          std::errc::result_out_of_range, "read", "a value",
+          fmt::format("{:.0f} is past 2^53, so it may have been rounded; send it as a string or a BigInt", number));
+    }
     if (std::abs(number) < 0x1p64 && std::trunc(number) == number)
       magnitude = static_cast<std::uint64_t>(std::abs(number));
   }
@@ -26,6 +31,40 @@ std::uint64_t integer_from(const Value& value, std::int64_t lowest, std::uint64_
                 fmt::format("expected a whole number from {} to {}, found {}", lowest, highest, found));
   }
   return negative ? 0 - *magnitude : *magnitude;
+}
+
+namespace {
+
+template <class T>
+Array values_of(const Buffer& buffer) {
+  const auto elements = buffer.elements<T>();
+  return {elements.begin(), elements.end()};
+}
+
+}  // namespace
+
+Array elements_of(const Buffer& source) {
+  using enum Buffer::Kind;
+  switch (source.kind) {
+    case int8: return values_of<std::int8_t>(source);
+    case int16: return values_of<std::int16_t>(source);
+    case uint16: return values_of<std::uint16_t>(source);
+    case int32: return values_of<std::int32_t>(source);
+    case uint32: return values_of<std::uint32_t>(source);
+    case float32: return values_of<float>(source);
+    case float64: return values_of<double>(source);
+    case big_int64: return values_of<std::int64_t>(source);
+    case big_uint64: return values_of<std::uint64_t>(source);
+    case float16: throw Error(std::errc::not_supported, "read", "a Float16Array", "C++20 has no such type");
+    default: return values_of<std::uint8_t>(source);
+  }
+}
+
+bool has_field_name(std::string_view names, std::string_view name) noexcept {
+  while (!names.empty()) {
+    if (next_field_name(names) == name) return true;
+  }
+  return false;
 }
 
 std::string_view next_field_name(std::string_view& names) noexcept {

@@ -192,7 +192,7 @@ class V8Reader {
     return is_ascii(key) ? object.add(key) : object.add(from_latin1(key));
   }
 
-  /// Holes become undefined. Properties other than elements, which JSON drops too, have no place in an `Array`.
+  /// Properties other than elements, which JSON drops too, have no place in an `Array`.
   void read_array(Array& array, bool dense, int depth) {
     const std::size_t length = in_.take_varint();
     if (dense) {
@@ -200,13 +200,17 @@ class V8Reader {
       array.reserve(depth > 2 ? std::min(length, std::size_t{256}) : std::min(length, in_.remaining()));
       while (array.size() < length) {
         Value& element = array.emplace_back();
-        if (!in_.skip(v8::hole)) read_into(element, depth);
+        if (in_.skip(v8::hole)) {
+          element = Value::hole();
+        } else {
+          read_into(element, depth);
+        }
       }
     } else {
       if (length > sparse_slots_left_)
         throw_malformed(fmt::format("its arrays have more than {} empty slots", most_holes));
       sparse_slots_left_ -= length;
-      array.resize(length);
+      array.resize(length, Value::hole());
     }
     std::size_t count = 0;
     for (; !in_.skip(dense ? v8::dense_array_end : v8::sparse_array_end); ++count) {

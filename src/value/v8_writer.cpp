@@ -144,7 +144,10 @@ class V8Writer {
 
   void write_array(const Array& array, int depth) {
     write_counted(v8::dense_array, array.size());
-    for (const auto& element : array) write(element, depth);
+    for (const auto& element : array) {
+      fits_json_ &= !element.is_hole();
+      element.is_hole() ? out_.push(v8::hole) : write(element, depth);
+    }
     write_counted(v8::dense_array_end, 0);
     write_varint(array.size());
   }

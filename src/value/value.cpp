@@ -14,6 +14,34 @@ const Value& undefined_value() {
   return undefined;
 }
 
+/// What the latest lookups of missing properties have given. Each stays undefined for ever, so reading an old one is
+/// safe.
+struct StandIns {
+  struct StandIn {
+    Value value;
+    /// Null for an element.
+    Value* parent = nullptr;
+    std::string key;
+  };
+
+  static StandIns& of_this_thread() {
+    thread_local const auto own = std::make_unique<StandIns>();
+    return *own;
+  }
+
+  /// Only one from the same expression, or nearly, is known to stand for what its holder thinks.
+  [[nodiscard]] const StandIn* find_recent(const Value& value) const noexcept {
+    for (std::size_t age = 0; age < 8; ++age) {
+      const auto& each = all[(newest - age) % all.size()];
+      if (&each.value == &value) return &each;
+    }
+    return nullptr;
+  }
+
+  std::array<StandIn, 512> all;
+  std::size_t newest = 0;
+};
+
 bool same_number(double left, double right) { return left == right || (std::isnan(left) && std::isnan(right)); }
 
 /// Calls `action` with what the value holds, for the types that own memory.
@@ -55,6 +83,7 @@ Value::Value(const Value& other) {
     shared_ = true;
   } else if (other.type_ < Type::string) {
     type_ = other.type_;
+    if (other.is_hole()) mark_ = Mark::hole;
     if (type_ == Type::boolean) boolean_ = other.boolean_;
     if (type_ == Type::number) number_ = other.number_;
     if (type_ == Type::date) new (&date_) Date(other.date_);
@@ -105,9 +134,40 @@ const Value& Value::operator[](std::size_t index) const noexcept {
 }
 
 Value& Value::set(std::string_view key, Value value) {
-  if (is<Undefined>()) *this = Object();
-  get<Object>()[key] = std::move(value);
-  return *this;
+  Value& own = is<Undefined>() ? * this = Object() : *this;
+  own.get<Object>()[key] = std::move(value);
+  return own;
+}
+
+Value& Value::operator[](std::string_view key) {
+  const Value* found = is<Object>() ? get<Object>().find(key) : nullptr;
+  return found != nullptr ? const_cast<Value&>(*found) : stand_in_for(key);
+}
+
+Value& Value::operator[](std::size_t index) {
+  return is<Array>() && index < get<Array>().size() ? array_[index] : stand_in_for(std::nullopt);
+}
+
+Value& Value::stand_in_for(std::optional<std::string_view> key) {
+  auto& stand_ins = StandIns::of_this_thread();
+  auto& newest = stand_ins.all[stand_ins.newest = (stand_ins.newest + 1) % stand_ins.all.size()];
+  newest.value.mark_ = Mark::missing;
+  newest.parent = key ? this : nullptr;
+  if (key) newest.key = *key;
+  return newest.value;
+}
+
+Value& Value::add_missing() {
+  const auto* const own = StandIns::of_this_thread().find_recent(*this);
+  if (own == nullptr) {
+    throw Error(std::errc::invalid_argument, "assign to", "a missing property",
+                "a reference to it was kept; assign at once, or use set");
+  }
+  if (own->parent == nullptr)
+    throw Error(std::errc::result_out_of_range, "assign to", "an element", "there is none at that index");
+  Value& parent = own->parent->writable();
+  if (parent.is<Undefined>()) parent = Object();
+  return parent.get<Object>()[own->key];
 }
 
 bool operator==(const Value& left, const Value& right) {

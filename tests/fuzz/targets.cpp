@@ -13,9 +13,11 @@
 #include "app/control/prometheus.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "base/wtf8.hpp"
 #include "batch/command_template.hpp"
 #include "batch/job_log.hpp"
 #include "front/relay.hpp"
+#include "http/wire/byte_range.hpp"
 #include "http/wire/request_parser.hpp"
 #include "http/wire/url.hpp"
 #include "io/blocking_io.hpp"
@@ -24,6 +26,7 @@
 #include "store/packet.hpp"
 #include "store/redis_url.hpp"
 #include "store/stored_value.hpp"
+#include "web/websocket_codec.hpp"
 
 namespace brood::test {
 namespace {
@@ -240,6 +243,31 @@ void fuzz_store_packet(std::string_view bytes) {
   unless_refused([&] { return detail::throw_if_error(*packet), true; });
 }
 
+// Whole or a byte at a time, it finds the same messages, and none past the limit or with broken text.
+void fuzz_websocket(std::string_view bytes) {
+  constexpr std::size_t limit = 200;
+  const bool is_client = bytes.size() % 2 == 1;
+  detail::WebSocketCodec whole(is_client, limit);
+  detail::WebSocketCodec piecemeal(is_client, limit);
+  whole.feed(bytes);
+  for (const char& byte : bytes) piecemeal.feed({&byte, 1});
+  if (!std::ranges::equal(whole.messages, piecemeal.messages, {}, &WebSocketMessage::data, &WebSocketMessage::data))
+    std::abort();
+  for (const auto& message : whole.messages) {
+    if (message.data.size() > limit || (!message.is_binary && !detail::is_utf8(message.data))) std::abort();
+  }
+}
+
+void fuzz_target_and_range(std::string_view bytes) {
+  for (const std::uint64_t size : {0U, 1U, 100U}) {
+    if (const auto range = detail::parse_range(bytes, size); range && (range->start > range->end || range->end > size))
+      std::abort();
+  }
+  (void)detail::is_authority(bytes);
+  const auto path = bytes.starts_with('/') ? detail::decode_path(bytes) : std::nullopt;
+  if (path && std::cmp_not_equal(std::ranges::count(*path, '/'), detail::segments_of(bytes).size())) std::abort();
+}
+
 void fuzz_settings(std::string_view bytes) {
   unless_refused([&] { return app::parse_env_file(bytes, "a file"); });
   unless_refused([&] { return app::split_shell_words(bytes, Env().set("A", "b c")); });
@@ -297,6 +325,14 @@ std::span<const FuzzTarget> fuzz_targets() {
       {"http",
        fuzz_http,
        {"\x09POST /a%20b?q=%zz HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n1;x\r\na\r\n0\r\n\r\n"}},
+      {"websocket",
+       fuzz_websocket,
+       {"\x01\x81\0\0\0\0\xC3\x89\x80\0\0\0\0\x80\x81\0\0\0\0\xA9\x88\x82\0\0\0\0\x03\xE8"sv,
+        "\x82\x7E\0\x7E"
+        "abc\x81\0"sv}},
+      {"target-and-range",
+       fuzz_target_and_range,
+       {"bytes=1-99999999999999999999", "bytes=-5", "/a%2Fb/%252F/", "[::1]:80"}},
       {"store-packet",
        fuzz_store_packet,
        {"\4\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\1\0\0\0\1\0\0\0\xFF\xFF\xFF\xFFk7"sv}},

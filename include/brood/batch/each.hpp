@@ -53,7 +53,7 @@ struct EachOptions {
   /// After a failure, `soon` starts no more jobs, and `now` also ends those that run.
   enum class Halt : std::uint8_t { never, soon, now } halt = Halt::never;
   /// A file that gets a line for each job once its output has been written.
-  std::string_view joblog{};
+  TextView joblog{};
   /// Skips the inputs that the log shows to have succeeded. It must be of the same command.
   bool resume = false;
   /// These must outlive the task. By default, this process's own stdout and stderr.

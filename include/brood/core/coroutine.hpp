@@ -39,6 +39,8 @@ class Link {
 
 class Join;
 
+[[noreturn]] void throw_awaited_twice();
+
 /// The part of a promise that does not depend on the result's type. A suspended coroutine waits for one
 /// thing, so it is itself the node in a condition's list or the loop's ready queue.
 class Coroutine : public Link {
@@ -59,8 +61,15 @@ class Coroutine : public Link {
 
   /// Only Brood's own awaitables are accepted: every resumption must pass through the ready queue.
   template <class Awaitable>
-  auto await_transform(Awaitable&& awaitable) -> decltype(awaitable.awaited_by(*this)) {
-    return awaitable.awaited_by(*this);
+  auto await_transform(Awaitable&& awaitable) {
+    if constexpr (requires { awaitable.awaited_by(*this); }) {
+      return awaitable.awaited_by(*this);
+    } else {
+      static_assert(sizeof(Awaitable) == 0,
+                    "brood: co_await takes a Task. Calls such as spawn, send and write finish at once, and need none. "
+                    "For a std::future or other blocking work, use offload.");
+      return std::suspend_never();
+    }
   }
 
   [[nodiscard]] bool done() const noexcept { return done_; }
@@ -68,6 +77,9 @@ class Coroutine : public Link {
   void rethrow_if_failed() const {
     if (error_) std::rethrow_exception(error_);
   }
+
+  /// The error that it has ended with, if nobody has awaited it.
+  [[nodiscard]] std::exception_ptr unseen_error() const noexcept { return observed_ ? nullptr : error_; }
 
   /// Puts the coroutine at the end of the ready queue.
   void schedule() noexcept;
@@ -78,6 +90,7 @@ class Coroutine : public Link {
 
  protected:
   void* entry_points_ = nullptr;
+  bool was_taken_ = false;
 
  private:
   friend class Join;
@@ -102,7 +115,8 @@ class Join {
   Join(const Join&) = delete;
   Join& operator=(const Join&) = delete;
 
-  void watch(Coroutine& task) noexcept {
+  void watch(Coroutine& task) {
+    if (task.join_ != nullptr) throw_awaited_twice();
     task.observed_ = true;
     task.join_ = this;
     if (task.done_) finished(task);

@@ -29,6 +29,51 @@ using VectorOf = std::conditional_t<std::is_void_v<T>, void, std::vector<ValueOf
 [[noreturn]] void throw_timed_out(Duration limit);
 [[noreturn]] void throw_empty_race();
 
+template <class T>
+Task<ValueOf<T>> value_of(Task<T> task) {
+  const auto owned = std::move(task);
+  if constexpr (std::is_void_v<T>) {
+    co_await owned;
+    co_return std::monostate();
+  } else {
+    co_return co_await owned;
+  }
+}
+
+template <class Variant, std::size_t index, class T>
+Task<Variant> as_alternative(Task<T> task) {
+  co_return Variant(std::in_place_index<index>, co_await value_of(std::move(task)));
+}
+
+}  // namespace detail
+
+/// A task's result, or else its error.
+template <class T = void>
+struct Settled {
+  [[nodiscard]] bool ok() const noexcept { return !error; }
+  /// Throws the error, if it has one.
+  const detail::ValueOf<T>& get() const {
+    if (error) std::rethrow_exception(error);
+    return *value;
+  }
+
+  std::optional<detail::ValueOf<T>> value;
+  std::exception_ptr error;
+};
+
+namespace detail {
+
+template <class T>
+Task<Settled<T>> settled(Task<T> task) {
+  Settled<T> outcome;
+  try {
+    outcome.value.emplace(co_await value_of(std::move(task)));
+  } catch (...) {
+    outcome.error = std::current_exception();
+  }
+  co_return outcome;
+}
+
 }  // namespace detail
 
 // Each join owns its tasks, and holds them in a local so that the losers are cancelled before it returns.
@@ -77,6 +122,31 @@ Task<T> race(Task<T> first, Others... others) {
   tasks.push_back(std::move(first));
   (tasks.push_back(std::move(others)), ...);
   return race(std::move(tasks));
+}
+
+/// The same for tasks of different types. The variant's `index()` says which has won.
+template <class First, class... Others>
+  requires(!(std::same_as<First, Others> && ...))
+Task<std::variant<detail::ValueOf<First>, detail::ValueOf<Others>...>> race(Task<First> first, Task<Others>... others) {
+  using Winner = std::variant<detail::ValueOf<First>, detail::ValueOf<Others>...>;
+  return [&]<std::size_t... index>(std::index_sequence<index...>) {
+    return race(detail::as_alternative<Winner, 0>(std::move(first)),
+                detail::as_alternative<Winner, index + 1>(std::move(others))...);
+  }(std::index_sequence_for<Others...>());
+}
+
+/// How each task ended, as a tuple. No failure cancels the rest.
+template <class... T>
+Task<std::tuple<Settled<T>...>> all_settled(Task<T>... tasks) {
+  return all(detail::settled(std::move(tasks))...);
+}
+
+template <class T>
+Task<std::vector<Settled<T>>> all_settled(std::vector<Task<T>> tasks) {
+  std::vector<Task<Settled<T>>> settling;
+  settling.reserve(tasks.size());
+  for (auto& task : tasks) settling.push_back(detail::settled(std::move(task)));
+  return all(std::move(settling));
 }
 
 /// The task's result, or nothing if it has not finished within `limit`, in which case it is cancelled.

@@ -66,12 +66,16 @@ Task<> each_limit(Items&& items, std::size_t limit, F&& action) {
   return detail::each_limit<Items>(std::forward<Items>(items), limit, std::forward<F>(action));
 }
 
-/// Like `each_limit`, and gives the results in the order of the items.
+/// Like `each_limit`, and gives the results in the order of the items, if the action has any.
 template <class Items, class F>
 auto map_limit(Items&& items, std::size_t limit, F&& action) {
   detail::refuse_what_gcc12_miscompiles<Items, F>();
   using Result = typename std::invoke_result_t<F&, std::iter_reference_t<decltype(std::begin(items))>&>::value_type;
-  return detail::map_limit<Result, Items>(std::forward<Items>(items), limit, std::forward<F>(action));
+  if constexpr (std::is_void_v<Result>) {
+    return detail::each_limit<Items>(std::forward<Items>(items), limit, std::forward<F>(action));
+  } else {
+    return detail::map_limit<Result, Items>(std::forward<Items>(items), limit, std::forward<F>(action));
+  }
 }
 
 }  // namespace brood

@@ -22,6 +22,7 @@ class Result : public Coroutine {
   }
   T take() {
     rethrow_if_failed();
+    if (!std::is_trivially_copyable_v<T> && std::exchange(was_taken_, true)) throw_awaited_twice();
     return std::move(*value_);
   }
 
@@ -44,11 +45,12 @@ inline constexpr bool is_task<Task<T>> = true;
 }  // namespace detail
 
 /// One result, to come. Calling a function that returns a `Task` starts it at once; `co_await` gives its
-/// result or throws its error.
+/// result or throws its error. It has one awaiter; for several, make a `SharedTask` of it.
 ///
 /// Destroying a task cancels it: its locals are destroyed where it waits, which cancels what it waits for.
 /// A task that is running is destroyed at its next suspension. One that failed and was never awaited ends
-/// `run` with its error. A finished task keeps its arguments, though not its locals, until it is destroyed.
+/// `run` with its error when it is destroyed, and until then is reported on stderr after a second. A finished task
+/// keeps its arguments, though not its locals, until it is destroyed.
 template <class T>
 class [[nodiscard]] Task {
  public:
@@ -89,9 +91,7 @@ class [[nodiscard]] Task {
  private:
   class Awaiter {
    public:
-    Awaiter(promise_type& task, detail::Coroutine& waiter) noexcept : task_(&task), waiter_(&waiter) {
-      join_.watch(task);
-    }
+    Awaiter(promise_type& task, detail::Coroutine& waiter) : task_(&task), waiter_(&waiter) { join_.watch(task); }
     Awaiter(const Awaiter&) = delete;
     Awaiter& operator=(const Awaiter&) = delete;
     ~Awaiter() {

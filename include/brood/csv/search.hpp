@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <brood/base/function.hpp>
+#include <brood/core/gcc12.hpp>
 #include <brood/core/task.hpp>
 
 namespace brood::csv {
@@ -58,7 +59,11 @@ class Search {
 
   /// Gives the number of selected records. It runs once. Cancelling it stops the threads; it waits only for a call
   /// of `write` that is under way.
-  Task<std::uint64_t> run(Writer write) const;
+  template <std::convertible_to<Writer> F>
+  Task<std::uint64_t> run(F&& write) const {
+    detail::refuse_what_gcc12_miscompiles<F>();
+    return run_off_loop(state_, std::forward<F>(write));
+  }
   std::uint64_t run_sync(const Writer& write) const;
 
   /// From any thread.

@@ -7,7 +7,9 @@
 #include <vector>
 
 #include <brood/core/task.hpp>
+#include <brood/http/status_error.hpp>
 #include <brood/io/address.hpp>
+#include <brood/value/convert.hpp>
 
 namespace brood {
 namespace detail {
@@ -31,8 +33,12 @@ class Request {
   [[nodiscard]] std::string_view method() const noexcept;
   /// As it was sent: "/a%20b?q=1".
   [[nodiscard]] std::string_view url() const noexcept;
-  /// Decoded, without the query: "/a b". It may hold "..", so check it before it names a file.
+  /// Decoded, without the query: "/a b". An escaped slash stays "%2F". It may hold "..", so leave files to `send_file`.
   [[nodiscard]] std::string_view path() const noexcept;
+  /// The parts between the path's slashes, each decoded in full.
+  [[nodiscard]] std::vector<std::string> segments() const;
+  /// What the route's `:name` or `*name` has matched, decoded. Throws if it has no such part.
+  [[nodiscard]] const std::string& param(std::string_view name) const;
   /// The first value of a query parameter, decoded.
   [[nodiscard]] std::optional<std::string> query(std::string_view name) const;
   /// All of them, in order.
@@ -50,6 +56,16 @@ class Request {
   Task<std::optional<std::string>> read();
   /// The rest of the body.
   Task<std::string> body();
+  /// The body as JSON, converted. If it is not JSON or does not fit, this throws a `StatusError` of 400 that says why.
+  template <class T = Value>
+  Task<T> json() {
+    const auto value = co_await read_json();
+    try {
+      co_return value.template as<T>();
+    } catch (const Error& error) {
+      throw StatusError(400, error.what());
+    }
+  }
 
   /// Whether it asks for another protocol. See `Response::upgrade`.
   [[nodiscard]] bool is_upgrade() const noexcept;
@@ -58,6 +74,10 @@ class Request {
   [[nodiscard]] std::stop_token stop_token();
 
  private:
+  friend class Router;
+
+  Task<Value> read_json();
+
   detail::Exchange* exchange_;
 };
 

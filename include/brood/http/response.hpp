@@ -1,6 +1,8 @@
 #pragma once
 
+#include <brood/core/event.hpp>
 #include <brood/io/stream.hpp>
+#include <brood/value/value.hpp>
 
 namespace brood {
 namespace detail {
@@ -41,9 +43,12 @@ class Response {
   Task<> drained();
   /// Sends the rest. By itself, it sends the whole response in one write, with its length.
   void end(std::string_view bytes = {});
+  /// Ends it with a value as JSON.
+  void json(const Value& value);
 
-  /// Answers 101 with the headers that were set, and gives up the socket.
-  [[nodiscard]] Upgraded upgrade(std::string_view protocol);
+  /// Answers 101 with the headers that were set, and gives up the socket. `going_away` fires when the server closes, or
+  /// when a draining worker's turn to close this socket has come. With no listener, a drain shuts the socket down.
+  [[nodiscard]] Upgraded upgrade(std::string_view protocol, std::weak_ptr<Event<>> going_away = {});
 
   [[nodiscard]] bool headers_sent() const noexcept;
 

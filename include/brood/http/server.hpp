@@ -19,9 +19,10 @@ struct ServerOptions {
   /// Where to listen, as for `brood::listen`.
   std::string_view host{};
   std::uint16_t port = 0;
-  std::string_view path{};
+  TextView path{};
   int backlog = 4096;
   bool exclusive = false;
+  Borrowed<Tls> tls{};
 
   /// Past these a request gets 431 or 413.
   std::size_t max_header_size = std::size_t{16} << 10;
@@ -95,23 +96,36 @@ class Server {
 }  // namespace http
 
 namespace detail {
+
+template <class F>
+http::Handler as_handler(F&& function) {
+  if constexpr (std::is_convertible_v<F, http::Handler>) {
+    return std::forward<F>(function);
+  } else {
+    static_assert(sizeof(&function) == 0,
+                  "brood: a handler takes (http::Request&, http::Response&), and returns nothing or a Task<>. One that "
+                  "cannot be copied must be moved.");
+    return [](http::Request&, http::Response&) {};
+  }
+}
+
 Task<http::Server> listen_for_http(http::ServerOptions options, http::Handler handler);
 Task<> serve_http(http::ServerOptions options, http::Handler handler);
 }  // namespace detail
 
 namespace http {
 
-template <std::convertible_to<Handler> F>
+template <class F>
 Task<Server> listen(const ServerOptions& options, F&& handler) {
   detail::refuse_what_gcc12_miscompiles<F>();
-  return detail::listen_for_http(options, std::forward<F>(handler));
+  return detail::listen_for_http(options, detail::as_handler(std::forward<F>(handler)));
 }
 
 /// Listens, and serves until the server closes. Cancelling it destroys the server.
-template <std::convertible_to<Handler> F>
+template <class F>
 Task<> serve(const ServerOptions& options, F&& handler) {
   detail::refuse_what_gcc12_miscompiles<F>();
-  return detail::serve_http(options, std::forward<F>(handler));
+  return detail::serve_http(options, detail::as_handler(std::forward<F>(handler)));
 }
 
 }  // namespace http

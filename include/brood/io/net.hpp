@@ -1,6 +1,7 @@
 #pragma once
 
 #include <brood/io/stream.hpp>
+#include <brood/io/tls.hpp>
 
 namespace brood {
 namespace detail {
@@ -15,18 +16,22 @@ struct ListenOptions {
   /// 0 takes a free one.
   std::uint16_t port = 0;
   /// A Unix socket instead. Its file is removed on close, and one left by a dead server is replaced.
-  std::string_view path{};
+  TextView path{};
   int backlog = 511;
   bool ipv6_only = false;
   /// In a cluster worker, binds here instead of sharing the address through the primary.
   bool exclusive = false;
+  /// A connection's handshake is a part of its first read or write. A cluster's workers resume each other's sessions.
+  Borrowed<Tls> tls{};
 };
 
 struct ConnectOptions {
   std::string_view host = "localhost";
   std::uint16_t port = 0;
   /// A Unix socket instead.
-  std::string_view path{};
+  TextView path{};
+  /// `connect` then finishes after the handshake.
+  Borrowed<Tls> tls{};
 };
 
 static_assert(std::is_trivially_copyable_v<ListenOptions> && std::is_trivially_copyable_v<ConnectOptions>);
@@ -47,6 +52,8 @@ class Listener {
   Task<std::optional<Stream>> accept();
   /// A connection that is already waiting.
   std::optional<Stream> try_accept();
+  /// For the connections that it accepts from now on.
+  void use_tls(const Tls& tls);
   /// In a cluster worker, a disconnect does this too.
   void close() noexcept;
 

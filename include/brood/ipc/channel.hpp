@@ -2,6 +2,7 @@
 
 #include <brood/base/error.hpp>
 #include <brood/core/event.hpp>
+#include <brood/core/gcc12.hpp>
 #include <brood/ipc/message.hpp>
 
 namespace brood {
@@ -44,7 +45,11 @@ class Channel {
   Task<std::optional<Message>> receive();
 
   /// Sends a handle once, and says whether the peer could take it. `send` tries again instead.
-  Task<bool> offer(const Value& value, const Handle& handle);
+  template <class T = Value>
+  Task<bool> offer(T&& value, const Handle& handle) {
+    detail::refuse_what_gcc12_miscompiles<T>();
+    return offer_value(value, handle);
+  }
   /// A round trip through the peer's loop that its program does not see. False if the channel closed first.
   Task<bool> ping();
 
@@ -63,6 +68,8 @@ class Channel {
   [[nodiscard]] const std::shared_ptr<detail::ChannelState>& state() const;
 
  private:
+  Task<bool> offer_value(const Value& value, const Handle& handle);
+
   std::shared_ptr<detail::ChannelState> state_;
 };
 

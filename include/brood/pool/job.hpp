@@ -99,8 +99,12 @@ template <class F, class... Args>
 decltype(auto) call_job(F& function, JobContext& context, Args&&... args) {
   if constexpr (std::is_invocable_v<F&, JobContext&, Args...> && !std::is_invocable_v<F&, Args...>) {
     return function(context, std::forward<Args>(args)...);
-  } else {
+  } else if constexpr (std::is_invocable_v<F&, Args...>) {
     return function(std::forward<Args>(args)...);
+  } else {
+    static_assert(sizeof(F) == 0,
+                  "brood: the job cannot be called with these arguments. Each is passed as an rvalue, so it cannot "
+                  "take a reference that is not const.");
   }
 }
 
@@ -110,6 +114,13 @@ class TypedJob final : public Job {
   using Returned =
       std::remove_cvref_t<decltype(call_job(std::declval<F&>(), std::declval<JobContext&>(), std::declval<Args>()...))>;
   using Result = typename Awaited<Returned>::type;
+
+  template <class... Given>
+    requires(!std::is_constructible_v<std::tuple<Args...>, Given...>)
+  explicit TypedJob(F /*function*/, Given&&... /*given*/) {
+    static_assert(sizeof(F) == 0,
+                  "brood: the arguments after the job do not fit its parameters, in number or in type.");
+  }
 
   template <class... Given>
   explicit TypedJob(F function, Given&&... given) : function_(function), args(std::forward<Given>(given)...) {

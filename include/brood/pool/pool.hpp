@@ -1,5 +1,6 @@
 #pragma once
 
+#include <brood/base/borrowed.hpp>
 #include <brood/core/event.hpp>
 #include <brood/core/limit.hpp>
 #include <brood/core/timer.hpp>
@@ -13,7 +14,7 @@ struct PoolOptions {
   /// With this many jobs queued, further ones wait on their submitter's loop, and so does `room`.
   std::size_t max_queue = 65536;
   /// Runs in each worker before its first job. If it throws, that worker's jobs fail with its error.
-  /// For a pool of processes it must be a `BROOD_JOB`.
+  /// For a pool of processes it must be a `BROOD_JOB`. For one with arguments, use `Pool::set_up`.
   void (*init)() = nullptr;
 };
 
@@ -39,7 +40,6 @@ struct PoolStats {
 namespace detail {
 
 class PoolCore;
-class PoolWorker;
 
 /// The submitter's hold on a job. Destroying it before the job has settled cancels the job.
 class Submitted {
@@ -91,7 +91,7 @@ class Pool {
   /// Copies of this program, which run its `BROOD_JOB`s. A crash fails only the job that caused it.
   [[nodiscard]] static Pool of_processes(const PoolOptions& options = {});
   /// Node processes, which run the functions that a CommonJS or ES module exports. Use `call`.
-  [[nodiscard]] static Pool of_node(std::string_view script, const PoolOptions& options = {});
+  [[nodiscard]] static Pool of_node(TextView script, const PoolOptions& options = {});
 
   Pool(Pool&&) noexcept = default;
   Pool& operator=(Pool&& other) noexcept;
@@ -134,6 +134,7 @@ class Pool {
   }
 
   /// Runs the job once on every worker, ahead of the queue, and gives all the results. Not for the pool's own jobs.
+  /// A worker that comes later does not run it: for that, use `set_up`.
   template <class F, class... Args>
   auto run_on_all(F job, Args&&... args) const {
     detail::refuse_what_gcc12_miscompiles<Args...>();
@@ -142,6 +143,22 @@ class Pool {
     for (unsigned worker = 0; worker < std::max(size(), 1U); ++worker)
       tasks.push_back(detail::run_job<Typed>(core(), nullptr, worker, job, args...));
     return all(std::move(tasks));
+  }
+
+  /// Runs `job(args...)` on every worker before any job that is submitted later, and on each that joins the pool or
+  /// replaces another. It finishes when the present ones have run it. If it fails, later workers do not try it.
+  template <class F, class... Args>
+  Task<> set_up(F job, Args&&... args) const {
+    detail::refuse_what_gcc12_miscompiles<Args...>();
+    if constexpr (std::is_convertible_v<F, std::string_view>) {
+      return set_up_by_name(std::string(job), detail::as_values(args...));
+    } else {
+      using Typed = typename detail::JobFor<F, Args...>::type;
+      const auto original = std::make_shared<const Typed>(job, std::forward<Args>(args)...);
+      return add_set_up([job, original]() -> std::unique_ptr<detail::Job> {
+        return std::apply([&](const auto&... each) { return std::make_unique<Typed>(job, each...); }, original->args);
+      });
+    }
   }
 
   /// Finishes when the queue has room, for a producer that does not await each result.
@@ -165,7 +182,9 @@ class Pool {
 
  private:
   Pool(std::shared_ptr<detail::PoolCore> core, bool owner) noexcept : core_(std::move(core)), owner_(owner) {}
-  Pool(const PoolOptions& options, Function<void(detail::PoolWorker&)> serve);
+  Pool(const PoolOptions& options, std::shared_ptr<detail::PoolCore> core);
+  Task<> add_set_up(Function<std::unique_ptr<detail::Job>()> make_job) const;
+  Task<> set_up_by_name(std::string name, Array args) const;
   [[nodiscard]] detail::PoolCore& core() const;
 
   std::shared_ptr<detail::PoolCore> core_;

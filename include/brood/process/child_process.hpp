@@ -65,6 +65,8 @@ class ChildProcess {
   Task<ExitStatus> stop() const;
   /// Sends one signal to the child alone. False if it has exited.
   bool kill(int signal = SIGTERM) const;
+  /// For a child whose stdout is `Stdio::terminal`.
+  void resize_terminal(TerminalSize size) const;
   /// Whether `timeout` ended it.
   [[nodiscard]] bool timed_out() const;
 
@@ -82,10 +84,10 @@ class ChildProcess {
 };
 
 /// Starts a program, with pipes for stdin, stdout and stderr unless told otherwise. A launch that fails throws.
-[[nodiscard]] ChildProcess spawn(std::string_view program, const Args& args = {}, const ProcessOptions& options = {});
+[[nodiscard]] ChildProcess spawn(TextView program, const Args& args = {}, const ProcessOptions& options = {});
 
 /// Starts a Node script or a native program with a channel to it. It shares this process's stdin, stdout and
 /// stderr unless it is `silent`.
-[[nodiscard]] ChildProcess fork(std::string_view script, const Args& args = {}, const ProcessOptions& options = {});
+[[nodiscard]] ChildProcess fork(TextView script, const Args& args = {}, const ProcessOptions& options = {});
 
 }  // namespace brood

@@ -33,13 +33,13 @@ class ExecError : public Error {
 Task<Output> exec(std::string_view command, const ProcessOptions& options = {});
 
 /// Like `exec`, without a shell.
-Task<Output> exec_file(std::string_view program, const Args& args = {}, const ProcessOptions& options = {});
+Task<Output> exec_file(TextView program, const Args& args = {}, const ProcessOptions& options = {});
 
 // These block. They need no loop, and hold up this thread's loop if it has one.
 
 Output exec_sync(std::string_view command, const ProcessOptions& options = {});
-Output exec_file_sync(std::string_view program, const Args& args = {}, const ProcessOptions& options = {});
+Output exec_file_sync(TextView program, const Args& args = {}, const ProcessOptions& options = {});
 /// Like `exec_file_sync`, but an exit code or a signal is a result, in `status`.
-[[nodiscard]] Output spawn_sync(std::string_view program, const Args& args = {}, const ProcessOptions& options = {});
+[[nodiscard]] Output spawn_sync(TextView program, const Args& args = {}, const ProcessOptions& options = {});
 
 }  // namespace brood

@@ -48,6 +48,9 @@ class Stdio {
     ipc,
     /// Whatever stdout is, as with `2>&1`, so that the two arrive in true order.
     to_stdout,
+    /// A pseudo-terminal that the child controls, and that all such descriptors share. `in()` types on it, and
+    /// `out()` reads it.
+    terminal,
   };
 
   /// A mode, one of this process's descriptors, or a stream. A pipe is handed over and closed here, so that a
@@ -88,15 +91,20 @@ class Stdio {
 /// How captured output is turned into text. All but `bytes` give UTF-8.
 enum class Encoding : std::uint8_t { bytes, utf8, latin1, utf16le, hex, base64 };
 
+struct TerminalSize {
+  std::uint16_t columns = 80;
+  std::uint16_t rows = 24;
+};
+
 /// Node's options for `spawn`, `exec` and `fork`, in the order that designated initializers must follow.
-/// They hold views and are copied before the call first waits, so they may be written inside `co_await`.
-struct ProcessOptions {
-  std::string_view cwd{};
+template <class Text, class MaybeText, template <class> class Maybe>
+struct BasicProcessOptions {
+  Text cwd{};
   /// Replaces the whole environment.
-  Borrowed<Env> env{};
-  std::string_view argv0{};
+  Maybe<Env> env{};
+  Text argv0{};
   /// Any program that takes `-c`. With `spawn` and `exec_file`, the arguments are quoted for a POSIX shell.
-  std::string_view shell{};
+  Text shell{};
   /// Setting either drops the supplementary groups.
   std::optional<uid_t> uid{};
   std::optional<gid_t> gid{};
@@ -109,9 +117,9 @@ struct ProcessOptions {
   std::size_t max_buffer = std::size_t{1} << 20;
   Encoding encoding = Encoding::bytes;
   /// A stop request, from any thread, ends the child.
-  Borrowed<std::stop_token> signal{};
+  Maybe<std::stop_token> signal{};
   /// Written to stdin, which is then closed.
-  std::optional<std::string_view> input{};
+  MaybeText input{};
   /// The child starts its own session, and is left running when its handle is destroyed.
   bool detached = false;
   /// The child leads its own process group, and none of the group outlives it. Implies `die_with_parent`.
@@ -122,10 +130,21 @@ struct ProcessOptions {
   /// For `fork`: pipes for stdin, stdout and stderr, instead of this process's own.
   bool silent = false;
   /// For `fork`: the runtime and its own arguments. By default `node` runs a script, and a binary runs itself.
-  std::string_view exec_path{};
-  Borrowed<Args> exec_argv{};
+  Text exec_path{};
+  Maybe<Args> exec_argv{};
   Serialization serialization = Serialization::json;
   Stdio stdio{};
+  /// For `Stdio::terminal`.
+  TerminalSize terminal_size{};
+};
+
+/// These hold views, and are copied before the call first waits, so they may be written inside the call.
+using ProcessOptions = BasicProcessOptions<TextView, OptionalText, Borrowed>;
+
+/// The same options with text of their own, for those that are built up or kept: `options.cwd = root / name;`.
+struct OwnedProcessOptions : BasicProcessOptions<std::string, std::optional<std::string>, std::optional> {
+  OwnedProcessOptions() noexcept;
+  operator ProcessOptions() const BROOD_BORROWS;
 };
 
 // GCC 12 destroys an aggregate twice if it is written inside `co_await`.

@@ -42,11 +42,17 @@ class Bus {
   explicit Bus(const StoreOptions& options = {});
 
   /// Finishes when the message has been passed on. Cancelling it does not call the message back.
-  Task<> publish(std::string_view topic, const Value& value) const;
+  template <class T = Value>
+  Task<> publish(std::string_view topic, T&& value) const {
+    detail::refuse_what_gcc12_miscompiles<T>();
+    return publish_value(topic, value);
+  }
   /// It hears all that is published after this has finished.
   Task<Subscription> subscribe(std::string_view topic) const;
 
  private:
+  Task<> publish_value(std::string_view topic, const Value& value) const;
+
   std::shared_ptr<const detail::StoreConfig> config_;
 };
 

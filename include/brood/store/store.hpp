@@ -7,9 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include <brood/core/gcc12.hpp>
 #include <brood/core/task.hpp>
 #include <brood/core/timer.hpp>
-#include <brood/value/value.hpp>
+#include <brood/value/convert.hpp>
 
 namespace brood {
 namespace detail {
@@ -44,7 +45,11 @@ class Store {
   /// Undefined if there is no such key.
   Task<Value> get(std::string_view key) const;
   /// Replaces the value and its expiry.
-  Task<> set(std::string_view key, const Value& value, Ttl ttl = {}) const;
+  template <class T = Value>
+  Task<> set(std::string_view key, T&& value, Ttl ttl = {}) const {
+    detail::refuse_what_gcc12_miscompiles<T>();
+    return set_value(key, value, ttl);
+  }
   /// Each says whether there was such a key.
   Task<bool> del(std::string_view key) const;
   Task<bool> expire(std::string_view key, Ttl ttl) const;
@@ -52,11 +57,18 @@ class Store {
   Task<std::int64_t> incr(std::string_view key, std::int64_t by = 1, Ttl ttl = {}) const;
   /// Sets the key only if it holds `expected`, with its properties in any order, and says whether it did.
   /// Undefined, as either value, stands for no key.
-  Task<bool> compare_and_set(std::string_view key, const Value& expected, const Value& desired, Ttl ttl = {}) const;
+  template <class Expected = Value, class Desired = Value>
+  Task<bool> compare_and_set(std::string_view key, Expected&& expected, Desired&& desired, Ttl ttl = {}) const {
+    detail::refuse_what_gcc12_miscompiles<Expected, Desired>();
+    return swap_value(key, expected, desired, ttl);
+  }
   /// The keys that begin with `prefix`, sorted by their bytes.
   Task<std::vector<std::string>> list(std::string_view prefix = {}) const;
 
  private:
+  Task<> set_value(std::string_view key, const Value& value, Ttl ttl) const;
+  Task<bool> swap_value(std::string_view key, const Value& expected, const Value& desired, Ttl ttl) const;
+
   std::shared_ptr<const detail::StoreConfig> config_;
 };
 

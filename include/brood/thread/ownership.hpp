@@ -3,22 +3,71 @@
 // What may be handed to another thread. That thread can outlive the caller's frame, as when the caller is
 // cancelled, so it must own all that it uses.
 
+#include <array>
 #include <functional>
 #include <iterator>
 #include <span>
 #include <string_view>
 #include <type_traits>
+#include <variant>
 
+#include <brood/base/borrowed.hpp>
 #include <brood/io/stream.hpp>
 
 namespace brood::detail {
 
 template <class T>
-inline constexpr bool is_view =
-    (std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>>) || std::ranges::enable_borrowed_range<T> ||
-    std::ranges::enable_view<T> || (std::input_iterator<T> && !std::is_pointer_v<T>);
+constexpr bool holds_view();
+
+/// A view, or a standard wrapper or container of one. A struct's members cannot be seen, unless `BROOD_FIELDS` lists
+/// them.
 template <class T>
-inline constexpr bool is_view<std::reference_wrapper<T>> = true;
+inline constexpr bool is_view = holds_view<std::remove_cv_t<T>>();
+
+template <class T>
+inline constexpr bool wraps_view = false;
+template <class T>
+inline constexpr bool wraps_view<std::reference_wrapper<T>> = true;
+template <class T>
+inline constexpr bool wraps_view<Borrowed<T>> = true;
+template <>
+inline constexpr bool wraps_view<OptionalText> = true;
+template <class T>
+inline constexpr bool wraps_view<std::initializer_list<T>> = true;
+template <class T>
+inline constexpr bool wraps_view<std::optional<T>> = is_view<T>;
+template <class T, std::size_t size>
+inline constexpr bool wraps_view<std::array<T, size>> = is_view<T>;
+template <class Container>
+  requires std::same_as<typename Container::allocator_type::value_type, typename Container::value_type> &&
+               (!std::same_as<Container, typename Container::value_type>)
+inline constexpr bool wraps_view<Container> = is_view<typename Container::value_type>;
+template <class... T>
+inline constexpr bool wraps_view<std::variant<T...>> = (is_view<T> || ...);
+template <class... T>
+inline constexpr bool wraps_view<std::tuple<T...>> = ((std::is_reference_v<T> || is_view<T>) || ...);
+template <class First, class Second>
+inline constexpr bool wraps_view<std::pair<First, Second>> = wraps_view<std::tuple<First, Second>>;
+
+template <class T>
+inline constexpr bool has_view_field = false;
+template <class... T>
+inline constexpr bool has_view_field<std::tuple<T&...>> =
+    ((std::is_base_of_v<std::string_view, T> || std::is_pointer_v<T>) || ...);
+
+template <class T>
+constexpr bool holds_view() {
+  if constexpr (std::is_pointer_v<T>) {
+    return !std::is_function_v<std::remove_pointer_t<T>>;
+  } else if constexpr (std::is_base_of_v<std::string_view, T> || std::ranges::enable_borrowed_range<T> ||
+                       std::ranges::enable_view<T> || std::input_iterator<T> || wraps_view<T>) {
+    return true;
+  } else if constexpr (requires(T& fields) { fields.brood_fields(); }) {
+    return has_view_field<decltype(std::declval<T&>().brood_fields())>;
+  } else {
+    return false;
+  }
+}
 
 /// A stream that has waited is tied to its loop. Inside another type, send `release()`'s descriptor instead.
 template <class T>

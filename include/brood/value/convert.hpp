@@ -5,7 +5,9 @@
 //     struct Job {
 //       int id;
 //       std::vector<std::string> tags;
-//       BROOD_FIELDS(id, tags)
+//       int retries = 3;
+//       BROOD_FIELDS(id, tags, retries)
+//       BROOD_DEFAULTED(tags, retries)
 //     };
 
 #include <limits>
@@ -19,6 +21,11 @@
   auto brood_fields() { return std::tie(__VA_ARGS__); }               \
   auto brood_fields() const { return std::tie(__VA_ARGS__); }
 
+/// Of the fields, those that keep their defaults when they are absent.
+#define BROOD_DEFAULTED(...)                                              \
+  static constexpr std::string_view brood_defaulted_names = #__VA_ARGS__; \
+  auto brood_defaulted() const { return std::tie(__VA_ARGS__); }
+
 namespace brood {
 namespace detail {
 
@@ -26,6 +33,9 @@ namespace detail {
 std::uint64_t integer_from(const Value& value, std::int64_t lowest, std::uint64_t highest);
 /// Removes and returns the first name of "a, b, c".
 std::string_view next_field_name(std::string_view& names) noexcept;
+bool has_field_name(std::string_view names, std::string_view name) noexcept;
+/// The numbers in a typed array, or the bytes of any other buffer.
+Array elements_of(const Buffer& buffer);
 [[noreturn]] void rethrow_in_field(const Error& error, std::string_view field);
 
 template <class T>
@@ -70,7 +80,7 @@ struct Convert<std::optional<T>> {
   }
 };
 
-/// A vector of numbers also comes from the typed array of its own kind.
+/// A vector of numbers also comes from any typed array whose elements fit. `Buffer::of` makes a typed array of one.
 template <class T>
   requires(!std::same_as<T, Value>)
 struct Convert<std::vector<T>> {
@@ -78,8 +88,13 @@ struct Convert<std::vector<T>> {
 
   static std::vector<T> from_value(const Value& value) {
     if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>) {
-      if (value.is<Buffer>() && value.get<Buffer>().kind == Buffer::kind_of<T>())
-        return value.get<Buffer>().elements<T>();
+      if (value.is<Buffer>()) {
+        const auto& buffer = value.get<Buffer>();
+        const bool are_bytes =
+            sizeof(T) == 1 && (buffer.kind == Buffer::Kind::buffer || buffer.kind == Buffer::Kind::array_buffer);
+        if (are_bytes || buffer.kind == Buffer::kind_of<T>()) return buffer.elements<T>();
+        return from_value(detail::elements_of(buffer));
+      }
     }
     std::vector<T> result;
     result.reserve(value.get<Array>().size());
@@ -106,7 +121,8 @@ struct Convert<T> {
   }
 };
 
-/// A struct with `BROOD_FIELDS`. Extra properties are ignored; a missing one is an error unless it is optional.
+/// A struct with `BROOD_FIELDS`. Extra properties are ignored; a missing one is an error unless it is a
+/// `std::optional` or is named by `BROOD_DEFAULTED`, and then it keeps its default.
 template <class T>
   requires requires { T::brood_field_names; }
 struct Convert<T> {
@@ -128,7 +144,11 @@ struct Convert<T> {
     auto names = T::brood_field_names;
     const auto read = [&]<class Field>(Field& field) {
       const auto name = detail::next_field_name(names);
-      field = detail::field_from<Field>(value[name], name);
+      bool may_be_absent = requires { Field(std::nullopt).has_value(); };
+      if constexpr (requires { T::brood_defaulted_names; })
+        may_be_absent |= detail::has_field_name(T::brood_defaulted_names, name);
+      const Value& given = value[name];
+      if (!may_be_absent || !given.is<Undefined>()) field = detail::field_from<Field>(given, name);
     };
     std::apply([&](auto&... field) { (read(field), ...); }, result.brood_fields());
     return result;

@@ -132,10 +132,12 @@ class Value {
 
   Value(const Value& other);
   Value(Value&& other) noexcept { take(other); }
-  Value& operator=(Value other) noexcept {
-    destroy();
-    take(other);
-    return *this;
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
+  Value& operator=(Value other) {
+    Value& own = writable();
+    own.destroy();
+    own.take(other);
+    return own;
   }
   ~Value() { destroy(); }
 
@@ -168,9 +170,10 @@ class Value {
   template <class T, class... Args>
   T& emplace(Args&&... args) {
     static_assert(type_of<T>() >= Type::boolean && type_of<T>() <= Type::object);
-    reset();
-    T* made = new (&string_) T(std::forward<Args>(args)...);
-    type_ = type_of<T>();
+    Value& own = writable();
+    own.reset();
+    T* made = new (&own.string_) T(std::forward<Args>(args)...);
+    own.type_ = type_of<T>();
     return *made;
   }
 
@@ -189,8 +192,20 @@ class Value {
   /// Undefined if this is not an object or has no such key, as with JavaScript's `?.`.
   [[nodiscard]] const Value& operator[](std::string_view key) const noexcept;
   [[nodiscard]] const Value& operator[](std::size_t index) const noexcept;
+  /// The same, and `value["a"]["b"] = 1` makes what is missing. Reading adds nothing, so assign to a missing one at
+  /// once, and keep no reference to it. Like `get`, these part a shared value from its copies.
+  Value& operator[](std::string_view key);
+  Value& operator[](std::size_t index);
   /// Sets a property. Undefined becomes an object first.
   Value& set(std::string_view key, Value value);
+
+  /// The empty slot of `[1, , 3]`, which is undefined in all but how it is sent.
+  [[nodiscard]] static Value hole() noexcept {
+    Value empty;
+    empty.mark_ = Mark::hole;
+    return empty;
+  }
+  [[nodiscard]] bool is_hole() const noexcept { return mark_ == Mark::hole; }
 
   /// Makes a value whose copies are one and the same object when they are sent in `advanced` mode. Changing
   /// a copy parts it from the others.
@@ -202,6 +217,13 @@ class Value {
   friend bool operator==(const Value& left, const Value& right);
 
  private:
+  /// A `missing` one stands in for a property that is not there, and knows where it would go.
+  enum class Mark : std::uint8_t { none, hole, missing };
+
+  Value& writable() { return mark_ == Mark::missing ? add_missing() : *this; }
+  Value& add_missing();
+  Value& stand_in_for(std::optional<std::string_view> key);
+
   template <class T>
   static constexpr bool is_safe_integer(T number) {
     constexpr std::int64_t limit = std::int64_t{1} << 53;
@@ -215,7 +237,9 @@ class Value {
   }
   template <class T, class... Held>
   static constexpr Type position() {
-    static_assert((std::is_same_v<T, Held> || ...), "a Value does not hold this type; as<T>() converts");
+    static_assert((std::is_same_v<T, Held> || ...),
+                  "brood: a Value does not hold this type. as<T>() converts to numbers, containers, and structs that "
+                  "list their members with BROOD_FIELDS.");
     int before = 0;
     (void)((std::is_same_v<T, Held> || (++before, false)) || ...);
     return static_cast<Type>(before);
@@ -253,6 +277,7 @@ class Value {
     destroy();
     type_ = Type::undefined;
     shared_ = false;
+    mark_ = Mark::none;
   }
 
   // Hand-rolled, because a std::variant of fourteen types costs every includer's compile time and every move.
@@ -268,6 +293,7 @@ class Value {
   };
   Type type_ = Type::undefined;
   bool shared_ = false;
+  Mark mark_ = Mark::none;
 };
 
 struct Member {
@@ -317,8 +343,9 @@ inline const Member* Object::end() const noexcept { return members_.data() + mem
 inline void Value::take(Value& other) noexcept {
   type_ = other.type_;
   shared_ = other.shared_;
+  mark_ = Mark::none;
   switch (type_) {
-    case Type::undefined:
+    case Type::undefined: mark_ = other.is_hole() ? Mark::hole : Mark::none; break;
     case Type::null: break;
     case Type::boolean: boolean_ = other.boolean_; break;
     case Type::number: number_ = other.number_; break;

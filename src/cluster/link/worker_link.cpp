@@ -5,11 +5,7 @@
 namespace brood::detail {
 
 WorkerLink::WorkerLink(int worker_id, int worker_slot, ChildProcess child, bool is_cluster_worker)
-    : ClusterMember(worker_id),
-      slot(worker_slot),
-      process(std::move(child)),
-      speaks_cluster(is_cluster_worker),
-      tether_(process.pid()) {
+    : ClusterMember(worker_id), slot(worker_slot), process(std::move(child)), speaks_cluster(is_cluster_worker) {
   if (!speaks_cluster) return;
   process.channel().events().internal_message.on([this](const Message& message) { on_internal_message(message); });
   process.events().disconnect.on([this] { on_channel_closed(); });

@@ -7,7 +7,6 @@
 #include "cluster/link/stderr_tail.hpp"
 #include "cluster/link/traffic.hpp"
 #include "front/backend.hpp"
-#include "process/group_tether.hpp"
 
 namespace brood::detail {
 
@@ -102,7 +101,6 @@ class WorkerLink final : public ClusterMember {
   void start_ping();
   Task<> send_ping();
 
-  GroupTether tether_;
   Condition ponged_;
   Clock::time_point ping_sent_;
   Clock::time_point responsive_at_;

@@ -13,6 +13,25 @@ bool equals_ignoring_case(std::string_view left, std::string_view right) noexcep
   return std::ranges::equal(left, right, {}, lower, lower);
 }
 
+bool is_token(std::string_view text) noexcept {
+  return !text.empty() && std::ranges::all_of(text, [](char letter) {
+    const bool alphanumeric = (letter >= '0' && letter <= '9') || ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z');
+    return alphanumeric || std::string_view("-!#$%&'*+.^_`|~").find(letter) != std::string_view::npos;
+  });
+}
+
+bool is_field_value(std::string_view text) noexcept {
+  return std::ranges::none_of(text, [](unsigned char byte) { return (byte < 0x20 && byte != '\t') || byte == 0x7F; });
+}
+
+bool has_token(std::string_view list, std::string_view token) noexcept {
+  for (std::size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
+    end = std::min(list.find(',', start), list.size());
+    if (equals_ignoring_case(trim(list.substr(start, end - start)), token)) return true;
+  }
+  return false;
+}
+
 std::optional<std::string_view> MessageHead::find(std::string_view name) const noexcept {
   for (const auto& [key, value] : fields_) {
     if (equals_ignoring_case(view(key), name)) return view(value);

@@ -10,6 +10,11 @@
 namespace brood::detail {
 
 [[nodiscard]] bool equals_ignoring_case(std::string_view left, std::string_view right) noexcept;
+/// What a method or a header's name may be, and what a header's value may be.
+[[nodiscard]] bool is_token(std::string_view text) noexcept;
+[[nodiscard]] bool is_field_value(std::string_view text) noexcept;
+/// Whether a header's list, such as "keep-alive, Upgrade", has it.
+[[nodiscard]] bool has_token(std::string_view list, std::string_view token) noexcept;
 
 /// The first line and the headers of a request or a response. It holds its own copy, so the bytes that it came from may
 /// be reused.

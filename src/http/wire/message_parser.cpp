@@ -3,6 +3,8 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
 
+#include "http/wire/url.hpp"
+
 namespace brood::detail {
 namespace {
 
@@ -56,7 +58,10 @@ class MessageParser<IsRequest>::Syntax final : public beast::http::basic_parser<
     if (this->is_header_done()) return;  // A trailer must not pose as a header.
     const auto kept_name = head_->keep(standard(text));
     head_->fields_.emplace_back(kept_name, head_->keep(standard(value)));
-    if (name == field::host) ++tally_->hosts;
+    if (name == field::host) {
+      ++tally_->hosts;
+      tally_->has_bad_host |= !is_authority(standard(value));
+    }
     if (name == field::content_length) tally_->has_length = true;
     if (name == field::expect)
       (beast::iequals(value, "100-continue") ? head_->expects_continue : tally_->has_other_expectation) = true;
@@ -120,12 +125,18 @@ std::size_t MessageParser<IsRequest>::read_head(std::string_view bytes) {
 
   error_code error;
   const auto used = syntax.put(boost::asio::const_buffer(bytes.data(), bytes.size()), error);
-  reject_unless_incomplete(error);
   const bool complete = syntax.is_header_done();
-  if (head_size_ + (complete ? used : bytes.size()) > max_head_size_)
-    reject_unless_incomplete(beast::http::error::header_limit);
-  // Beast would wait for a proper line ending, and so would the client for its answer.
-  if (!complete && bytes.substr(used).ends_with("\n\n")) reject_unless_incomplete(beast::http::error::bad_line_ending);
+  if (head_size_ + (complete ? used : bytes.size()) > max_head_size_ &&
+      (!error || error == beast::http::error::need_more))
+    error = beast::http::error::header_limit;
+  if (error == beast::http::error::header_limit && head_size_ == 0 &&
+      bytes.substr(0, max_head_size_).find('\n') == std::string_view::npos)
+    throw Rejection{414, "the request's target is too long"};
+  reject_unless_incomplete(error);
+  // Beast would wait for a proper line ending or a version, and so would the client for its answer.
+  if (!complete &&
+      (bytes.substr(used).ends_with("\n\n") || bytes.substr(used).find("\r\n\r\n") != std::string_view::npos))
+    reject_unless_incomplete(beast::http::error::bad_line_ending);
   head_size_ += used;
   if (complete) finish_head();
   return blank + used;

@@ -51,6 +51,7 @@ class MessageParser {
   struct Tally {
     int hosts = 0;
     int transfer_encodings = 0;
+    bool has_bad_host = false;
     bool has_other_coding = false;
     bool has_length = false;
     bool has_other_expectation = false;

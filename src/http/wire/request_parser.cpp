@@ -10,6 +10,7 @@ std::size_t RequestParser::read_head(std::string_view bytes) {
   const auto& tally = parser_.tally_;
   if (tally.hosts > 1 || (tally.hosts == 0 && !head().is_http10))
     throw Rejection{400, "a request needs exactly one Host"};
+  if (tally.has_bad_host) throw Rejection{400, "the request's Host is not a host and a port"};
   if (tally.has_other_coding) throw Rejection{501, "only the chunked transfer coding is supported"};
   if (tally.has_other_expectation) throw Rejection{417, "only 100-continue can be expected"};
   if (head().method() == "CONNECT") throw Rejection{501, "this server is not a proxy"};

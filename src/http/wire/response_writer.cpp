@@ -15,17 +15,6 @@ namespace {
   throw Error(std::errc::invalid_argument, "write", "a response", cause);
 }
 
-bool is_token(std::string_view text) noexcept {
-  return !text.empty() && std::ranges::all_of(text, [](char letter) {
-    const bool alphanumeric = (letter >= '0' && letter <= '9') || ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z');
-    return alphanumeric || std::string_view("-!#$%&'*+.^_`|~").find(letter) != std::string_view::npos;
-  });
-}
-
-bool is_field_value(std::string_view text) noexcept {
-  return std::ranges::none_of(text, [](unsigned char byte) { return (byte < 0x20 && byte != '\t') || byte == 0x7F; });
-}
-
 /// Formatted once a second. Not with strftime, whose names follow the host's locale.
 std::string_view date_line() {
   static constexpr std::array days{"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"};

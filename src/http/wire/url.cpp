@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "http/wire/request_parser.hpp"
+#include "base/text.hpp"
+#include "http/wire/message_head.hpp"
 
 namespace brood::detail {
 namespace {
@@ -39,10 +40,41 @@ std::optional<std::string_view> path_of_target(std::string_view target) noexcept
   return target.substr(0, target.find('?'));
 }
 
+bool is_authority(std::string_view text) noexcept {
+  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+  const bool is_ipv6 = text.starts_with('[');
+  const auto end = is_ipv6 ? text.find(']') : std::min(text.find(':'), text.size());
+  if (end == std::string_view::npos) return false;
+  const auto host = is_ipv6 ? text.substr(1, end - 1) : text.substr(0, end);
+  const auto port = text.substr(is_ipv6 ? end + 1 : end);
+  const auto is_of_host = [&](char letter) {
+    return is_digit(letter) || ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z') ||
+           std::string_view(".-_:~%!$&'()*+,;=").find(letter) != std::string_view::npos;
+  };
+  return std::ranges::all_of(host, is_of_host) &&
+         (port.empty() || (port[0] == ':' && std::ranges::all_of(port.substr(1), is_digit)));
+}
+
 std::optional<std::string> decode_path(std::string_view raw) {
   std::string path;
   if (!append_decoded(raw, '+', path) || path.find('\0') != std::string::npos) return std::nullopt;
+  if (!raw.starts_with('/')) return path;
+  path.clear();
+  for (const auto& segment : segments_of(raw)) {
+    const auto holds = [&](const char* part) { return segment.find(part) != std::string::npos; };
+    const bool is_ambiguous = holds("/") || holds("%2F") || holds("%25");
+    path.append("/").append(is_ambiguous ? replace_all(replace_all(segment, "%", "%25"), "/", "%2F") : segment);
+  }
   return path;
+}
+
+std::vector<std::string> segments_of(std::string_view raw_path) {
+  std::vector<std::string> segments;
+  for (std::size_t start = 1, end = 0; start <= std::max<std::size_t>(raw_path.size(), 1); start = end + 1) {
+    end = std::max(std::min(raw_path.find('/', start), raw_path.size()), start);
+    append_decoded(raw_path.substr(std::min(start, raw_path.size()), end - start), '+', segments.emplace_back());
+  }
+  return segments;
 }
 
 std::vector<std::pair<std::string, std::string>> parse_query(std::string_view target) {

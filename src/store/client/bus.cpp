@@ -79,7 +79,7 @@ void Subscription::ref() const { state()->set_referenced(true); }
 
 Bus::Bus(const StoreOptions& options) : config_(detail::StoreConfig::of(options)) {}
 
-Task<> Bus::publish(std::string_view topic, const Value& value) const {
+Task<> Bus::publish_value(std::string_view topic, const Value& value) const {
   const auto publishing = detail::loop_backend(config_).perform(
       {.op = Op::publish, .key = std::string(topic), .value = detail::to_stored(value)});
   co_await publishing;

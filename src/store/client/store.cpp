@@ -34,7 +34,7 @@ Task<Value> Store::get(std::string_view key) const {
                     [](Packet& answer) { return detail::from_stored(std::move(answer.value)); });
 }
 
-Task<> Store::set(std::string_view key, const Value& value, Ttl ttl) const {
+Task<> Store::set_value(std::string_view key, const Value& value, Ttl ttl) const {
   return ask<void>(
       config_, {.op = Op::set, .ttl = milliseconds_of(ttl), .key = std::string(key), .value = detail::to_stored(value)},
       [](Packet&) {});
@@ -55,7 +55,7 @@ Task<std::int64_t> Store::incr(std::string_view key, std::int64_t by, Ttl ttl) c
       [](Packet& answer) { return static_cast<std::int64_t>(answer.number); });
 }
 
-Task<bool> Store::compare_and_set(std::string_view key, const Value& expected, const Value& desired, Ttl ttl) const {
+Task<bool> Store::swap_value(std::string_view key, const Value& expected, const Value& desired, Ttl ttl) const {
   return ask(config_,
              {.op = Op::swap,
               .ttl = milliseconds_of(ttl),

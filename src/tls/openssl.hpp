@@ -1,0 +1,19 @@
+#pragma once
+
+#include <openssl/err.h>
+
+#include <string>
+#include <system_error>
+
+namespace brood::detail {
+
+/// The words for the first of this thread's errors, all of which it forgets.
+inline std::string take_openssl_error() {
+  const auto code = ERR_get_error();
+  ERR_clear_error();
+  if (ERR_SYSTEM_ERROR(code)) return std::generic_category().message(ERR_GET_REASON(code));
+  const char* reason = ERR_reason_error_string(code);
+  return reason != nullptr ? reason : "the connection ended too soon";
+}
+
+}  // namespace brood::detail
