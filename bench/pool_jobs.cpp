@@ -1,4 +1,4 @@
-// Tiny jobs/s, each result back on the loop, 256 in flight. pool_jobs COUNT brood|libuv|asio
+// Tiny jobs/s, each result back on the loop, 256 in flight. pool_jobs COUNT brood|processes|libuv|asio
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
@@ -19,10 +19,12 @@ long submitted = 0;
 long sum = 0;
 
 long add_one(long number) { return number + 1; }
+BROOD_JOB(add_one);
 
+template <bool uses_processes>
 void with_brood() {
   run([]() -> Task<> {
-    const Pool pool;
+    const auto pool = uses_processes ? Pool::of_processes() : Pool();
     const auto lane = [&]() -> Task<> {
       while (submitted < job_count) {
         const long result = co_await pool.run(add_one, submitted++);
@@ -77,8 +79,10 @@ void with_asio() {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
+  if (is_pool_worker()) return serve_pool();
   job_count = std::stol(argv[1]);
-  const std::map<std::string, void (*)()> contenders{{"brood", with_brood}, {"libuv", with_libuv}, {"asio", with_asio}};
+  const std::map<std::string, void (*)()> contenders{
+      {"brood", with_brood<false>}, {"processes", with_brood<true>}, {"libuv", with_libuv}, {"asio", with_asio}};
   const auto start = Clock::now();
   contenders.at(argv[2])();
   std::cout << static_cast<double>(job_count) / std::chrono::duration<double>(Clock::now() - start).count() << '\n';

@@ -16,7 +16,7 @@ const median = (numbers) => [...numbers].sort((a, b) => a - b)[numbers.length >>
  * or an object whose `value` is the number and whose other fields are shown beside it. A quick run leaves out the
  * rows that are `long`, and the contenders that match `alsoRan`.
  */
-const rows = ['cluster', 'request', 'process', 'thread', 'http', 'commands', 'store', 'package', 'wide'].flatMap((file) => require(`./rows/${file}`));
+const rows = ['cluster', 'request', 'process', 'thread', 'http', 'web', 'commands', 'store', 'package', 'wide'].flatMap((file) => require(`./rows/${file}`));
 
 /** pm2 contacts its makers when it starts, so a row that has it runs where there is only loopback. */
 function measureApart(row, who) {

@@ -4,6 +4,7 @@ const { execFile, execFileSync, spawn } = require('node:child_process');
 const { once } = require('node:events');
 const fs = require('node:fs');
 const http = require('node:http');
+const https = require('node:https');
 const net = require('node:net');
 const os = require('node:os');
 const path = require('node:path');
@@ -110,7 +111,7 @@ async function freePort() {
 
 function get(port, path, agent = false) {
   return new Promise((resolve, reject) => {
-    const request = http.get({ host: '127.0.0.1', port, path, agent, timeout: 5000 }, (response) => resolve(response.toArray().then((pieces) => pieces.join(''))));
+    const request = http.get({ protocol: agent.protocol, host: '127.0.0.1', port, path, agent, timeout: 5000 }, (response) => resolve(response.toArray().then((pieces) => pieces.join(''))));
     request.on('error', reject).on('timeout', () => request.destroy());
   });
 }
@@ -120,7 +121,8 @@ async function until(condition) {
 }
 
 /** Starts a server on $PORT, waits until `workers` different processes have answered, and calls `use`. */
-async function withServer([command, ...args], { workers, env }, use) {
+async function withServer([command, ...args], { workers, env, isSecure }, use) {
+  const agent = isSecure ? new https.Agent({ rejectUnauthorized: false }) : false;
   const port = await freePort();
   const server = spawn(command, args, { env: { ...process.env, ...env, PORT: port, WORKERS: workers }, stdio: 'ignore' });
   const closed = once(server, 'close');
@@ -128,7 +130,7 @@ async function withServer([command, ...args], { workers, env }, use) {
     const pids = new Set();
     for (let tries = 0; pids.size < workers; tries++) {
       assert.ok(tries < 500 && server.exitCode === null, `${command} did not come up`);
-      const answers = await Promise.allSettled(Array.from({ length: 8 }, () => get(port, '/pid')));
+      const answers = await Promise.allSettled(Array.from({ length: 8 }, () => get(port, '/pid', agent)));
       for (const { value } of answers) if (value) pids.add(Number(value));
       await timers.setTimeout(20);
     }
@@ -147,6 +149,10 @@ async function wrk(url, seconds, args) {
   return { rate: Number(report.match(/Requests\/sec:\s*([\d.]+)/)[1]), requests: Number(report.match(/(\d+) requests in/)[1]) };
 }
 
+/** Of all its threads. */
+const cpuMicroseconds = (pid) =>
+  fs.readdirSync(`/proc/${pid}/task`).reduce((sum, task) => sum + fs.readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8').split(' ')[0] / 1000, 0);
+
 const residentMegabytes = (pid, field = 'VmRSS') => (Number(fs.readFileSync(`/proc/${pid}/status`, 'utf8').match(`${field}:\\s*(\\d+)`)[1]) * 1024) / 1e6;
 
-module.exports = { besideBusyCores, best, built, bun, cached, condaProgram, forEach, freePort, get, isQuick, least, nodes, npmPackage, oldestAndNewest, ownPackage, peer, pm2, printed, residentMegabytes, run, scaled, timed, until, withServer, wrk };
+module.exports = { besideBusyCores, best, built, bun, cached, condaProgram, cpuMicroseconds, forEach, freePort, get, isQuick, least, nodes, npmPackage, oldestAndNewest, ownPackage, peer, pm2, printed, residentMegabytes, run, scaled, timed, until, withServer, wrk };

@@ -12,7 +12,7 @@ async function makePool() {
   const name = path.basename(library);
   if (name === 'workerpool') {
     process.env.WORKERPOOL = library;
-    const pool = require(library).pool(filename, { minWorkers: threads, maxWorkers: threads });
+    const pool = require(library).pool(filename, { minWorkers: threads, maxWorkers: threads, ...JSON.parse(options) });
     return (value, { name }) => pool.exec(name, [value]);
   }
   const Pool = name === 'tinypool' ? (await import(`${library}/dist/index.js`)).Tinypool : (require(library).Pool ?? require(library).Piscina);
@@ -25,6 +25,7 @@ const shared = new Int32Array(new SharedArrayBuffer(4096)).fill(7);
 const echoing = (value, isRight) => ['echo', () => value, isRight];
 const work = {
   small: () => ['small', (id) => ({ id, sku: 'A-1042', price: 2.5, count: 4 }), (result, id) => result.id === id && result.total === 10],
+  number: () => echoing(7, (result) => result === 7),
   records: () => echoing(rows(1000), (result) => result[999].id === 999),
   text: () => echoing('Lorem ipsum. '.repeat(5000), (result) => result.length === 65_000),
   bytes: () => echoing(new Uint8Array(1e6).fill(7), (result) => result[999_999] === 7),

@@ -4,11 +4,7 @@ const { once } = require('node:events');
 const fs = require('node:fs');
 const net = require('node:net');
 const os = require('node:os');
-const { best, built, bun, forEach, get, nodes, peer, residentMegabytes, withServer, wrk } = require('../tools');
-
-/** Of all its threads. */
-const cpuMicroseconds = (pid) =>
-  fs.readdirSync(`/proc/${pid}/task`).reduce((sum, task) => sum + fs.readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8').split(' ')[0] / 1000, 0);
+const { best, built, bun, cpuMicroseconds, forEach, get, nodes, peer, residentMegabytes, withServer, wrk } = require('../tools');
 
 const underLoad = (path, args) => async ({ port, pids }) => {
   const cpu = () => pids.reduce((sum, pid) => sum + cpuMicroseconds(pid), 0);

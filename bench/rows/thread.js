@@ -1,5 +1,5 @@
 'use strict';
-const { best, built, bun, forEach, least, nodes, npmPackage, peer, printed, run, scaled } = require('../tools');
+const { besideBusyCores, best, built, bun, forEach, least, nodes, npmPackage, peer, printed, run, scaled } = require('../tools');
 
 const peers = (...args) => ({
   Bun: () => printed(bun(), peer('threads.js'), ...args),
@@ -17,6 +17,18 @@ const echoes = (name, title, inFlight, count, chart) => ({
 const libuv = (threads) => async () =>
   Number(await run(built('bench/pool_jobs'), ['2000000', 'libuv'], { env: { ...process.env, UV_THREADPOOL_SIZE: threads } }));
 const cores = require('node:os').availableParallelism();
+
+const nodePool = (name, options) => printed(process.execPath, peer('pools.js'), npmPackage(name), 'number', 256, 1, JSON.stringify(options));
+const processPool = (name, title, beside) => ({
+  name,
+  title,
+  contenders: {
+    Brood: () => beside(() => printed(built('bench/pool_jobs'), scaled(500_000), 'processes')),
+    'piscina, with threads': () => beside(() => nodePool('piscina', { concurrentTasksPerWorker: 128 })),
+    workerpool: () => beside(() => nodePool('workerpool', { workerType: 'process' })),
+  },
+  targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'piscina', 'workerpool'), atLeast: 10 }],
+});
 
 module.exports = [
   echoes('thread-echo', 'echoes/s between threads, the same object, 1,000 in flight', 1000, 300_000, 'Messages between threads'),
@@ -51,4 +63,6 @@ module.exports = [
     alsoRan: /Asio|piscina/,
     targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'uv', 'Asio', 'piscina'), atLeast: 2, chart: 'Tiny pool jobs' }],
   },
+  processPool('pool-of-processes', 'the same, in a pool of processes', (measure) => measure()),
+  { ...processPool('pool-of-processes-busy', 'the same, beside a busy process on each core', besideBusyCores), long: true },
 ];
