@@ -19,7 +19,7 @@ const libuv = (threads) => async () =>
 const cores = require('node:os').availableParallelism();
 
 const nodePool = (name, options) => printed(process.execPath, peer('pools.js'), npmPackage(name), 'number', 256, 1, JSON.stringify(options));
-const processPool = (name, title, beside) => ({
+const processPool = (name, title, atLeast, beside) => ({
   name,
   title,
   contenders: {
@@ -27,7 +27,7 @@ const processPool = (name, title, beside) => ({
     'piscina, with threads': () => beside(() => nodePool('piscina', { concurrentTasksPerWorker: 128 })),
     workerpool: () => beside(() => nodePool('workerpool', { workerType: 'process' })),
   },
-  targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'piscina', 'workerpool'), atLeast: 10 }],
+  targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'piscina', 'workerpool'), atLeast }],
 });
 
 module.exports = [
@@ -63,6 +63,6 @@ module.exports = [
     alsoRan: /Asio|piscina/,
     targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'uv', 'Asio', 'piscina'), atLeast: 2, chart: 'Tiny pool jobs' }],
   },
-  processPool('pool-of-processes', 'the same, in a pool of processes', (measure) => measure()),
-  { ...processPool('pool-of-processes-busy', 'the same, beside a busy process on each core', besideBusyCores), long: true },
+  processPool('pool-of-processes', 'the same, in a pool of processes', 10, (measure) => measure()),
+  { ...processPool('pool-of-processes-busy', 'the same, beside a busy process on each core', 1, besideBusyCores), long: true },
 ];

@@ -7,6 +7,11 @@
 
 namespace brood::detail {
 
+/// OpenSSL takes any earlier error of this thread's for the next call's. Looking is far cheaper than clearing.
+inline void forget_openssl_errors() noexcept {
+  if (ERR_peek_error() != 0) ERR_clear_error();
+}
+
 /// The words for the first of this thread's errors, all of which it forgets.
 inline std::string take_openssl_error() {
   const auto code = ERR_get_error();

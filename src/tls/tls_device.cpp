@@ -63,11 +63,11 @@ Task<> TlsDevice::greet(std::string host) {
       (host.empty() || SSL_set1_host(ssl, host.c_str()) != 1 || SSL_set_tlsext_host_name(ssl, host.c_str()) != 1))
     throw Error(std::errc::invalid_argument, "connect with TLS to", host, "it is no host's name");
   while (true) {
-    ERR_clear_error();
+    forget_openssl_errors();
     const int status = SSL_connect(ssl);
     if (status == 1) co_return;
     if (const long verdict = SSL_get_verify_result(ssl); verdict != X509_V_OK) {
-      ERR_clear_error();
+      forget_openssl_errors();
       throw Error(std::errc::permission_denied, "connect with TLS to", host,
                   std::string("its certificate is refused: ") + X509_verify_cert_error_string(verdict));
     }
@@ -95,7 +95,7 @@ std::optional<std::size_t> TlsDevice::read(std::span<char> buffer) {
   do {
     if (failure_) std::rethrow_exception(failure_);
     std::size_t count = 0;
-    ERR_clear_error();
+    forget_openssl_errors();
     const int status = SSL_read_ex(ssl_.get(), buffer.data() + total, buffer.size() - total, &count);
     has_read_.notify_all();
     try {
@@ -116,7 +116,7 @@ std::optional<std::size_t> TlsDevice::write(std::string_view bytes, int attached
   std::size_t total = 0;
   for (write_wants_ = SSL_ERROR_NONE; total < bytes.size() && write_wants_ == SSL_ERROR_NONE;) {
     std::size_t count = 0;
-    ERR_clear_error();
+    forget_openssl_errors();
     const int status = SSL_write_ex(ssl_.get(), bytes.data() + total, bytes.size() - total, &count);
     if (status != 1) write_wants_ = outcome_of(status);
     total += count;
@@ -151,12 +151,12 @@ void TlsDevice::end_writing() noexcept {
 
 Task<> TlsDevice::send_close_notice() {
   while (!failure_ && SSL_is_init_finished(ssl_.get()) == 1) {
-    ERR_clear_error();
+    forget_openssl_errors();
     const int status = SSL_shutdown(ssl_.get());
     if (status >= 0 || SSL_get_error(ssl_.get(), status) != SSL_ERROR_WANT_WRITE) break;
     co_await socket_.writable();
   }
-  ERR_clear_error();
+  forget_openssl_errors();
   socket_.end_writing();
 }
 
@@ -166,7 +166,7 @@ Fd TlsDevice::close() noexcept {
   if (fd() >= 0 && !has_sent_notice && !failure_ && write_wants_ == SSL_ERROR_NONE &&
       SSL_is_init_finished(ssl_.get()) == 1) {
     SSL_shutdown(ssl_.get());
-    ERR_clear_error();
+    forget_openssl_errors();
   }
   return socket_.close();
 }
