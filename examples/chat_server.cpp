@@ -1,6 +1,5 @@
 // A chat room on $PORT, over TLS if $TLS_CERT and $TLS_KEY name files. Run it alone, or under `brood cluster`.
 #include <iostream>
-#include <set>
 
 #include <brood/brood.hpp>
 
@@ -19,14 +18,16 @@ constexpr auto page =
 </script>)";
 
 /// This worker's clients. The bus joins it to the other workers' rooms.
-using Room = std::set<std::shared_ptr<WebSocket>>;
+using Room = std::vector<std::weak_ptr<WebSocket>>;
 
-Task<> relay(Subscription messages, const Room& room) {
+Task<> relay(Subscription messages, Room& room) {
   messages.unref();
   while (true) {
     const auto message = co_await messages.receive();
     const Value& value = message.value;
-    for (const auto& client : room) {
+    for (const auto& member : room) {
+      const auto client = member.lock();
+      if (!client) continue;
       if (message.is_gap) client->close(1013, "messages were missed");
       if (value.is<Buffer>()) client->send_binary(value.get<Buffer>().bytes);
       if (value.is<std::string>()) client->send(value.get<std::string>());
@@ -35,12 +36,12 @@ Task<> relay(Subscription messages, const Room& room) {
 }
 
 Task<> chat(const Bus& bus, Room& room, std::shared_ptr<WebSocket> client) {
-  room.insert(client);
+  std::erase_if(room, [](const auto& member) { return member.expired(); });
+  room.push_back(client);
   while (const auto message = co_await client->receive()) {
     const Value value = message->is_binary ? Value(Buffer(message->data)) : Value(message->data);
     co_await bus.publish("chat", value);
   }
-  room.erase(client);
 }
 
 Task<> serve_chat() {

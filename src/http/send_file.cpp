@@ -72,7 +72,7 @@ Fd open_beneath(const Fd& root, const std::filesystem::path& path, struct stat& 
 OpenFile open_to_send(const std::string& root, const std::string& given) {
   auto path = std::filesystem::path(given).relative_path();
   const auto is_hidden = [](const auto& name) { return name.native().starts_with('.') && name != ".well-known"; };
-  if (given.find('\0') != std::string::npos || std::any_of(path.begin(), path.end(), is_hidden)) throw StatusError(404);
+  if (given.find('\0') != std::string::npos || std::ranges::any_of(path, is_hidden)) throw StatusError(404);
   const Fd top(open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!top) throw last_error("serve files from", root);
   struct stat status{};

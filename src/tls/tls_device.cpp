@@ -20,7 +20,7 @@ BIO_METHOD* TlsDevice::socket_method() {
       self.input_has_ended_ |= done == 0U;
       *count = done.value_or(0);
     } catch (...) {
-      self.failure_ = std::current_exception();
+      (direction == BIO_FLAGS_WRITE ? self.write_failure_ : self.failure_) = std::current_exception();
       *count = 0;
     }
     return static_cast<int>(*count > 0);
@@ -84,6 +84,7 @@ int TlsDevice::outcome_of(int status) {
       (outcome == SSL_ERROR_WANT_READ || outcome == SSL_ERROR_WANT_WRITE || outcome == SSL_ERROR_ZERO_RETURN))
     return outcome;
   const auto cause = take_openssl_error();
+  if (!failure_) failure_ = write_failure_;
   if (!failure_) failure_ = std::make_exception_ptr(Error(std::errc::protocol_error, "use", "a TLS connection", cause));
   std::rethrow_exception(failure_);
 }
@@ -118,6 +119,7 @@ std::optional<std::size_t> TlsDevice::write(std::string_view bytes, int attached
     std::size_t count = 0;
     forget_openssl_errors();
     const int status = SSL_write_ex(ssl_.get(), bytes.data() + total, bytes.size() - total, &count);
+    if (write_failure_) std::rethrow_exception(write_failure_);
     if (status != 1) write_wants_ = outcome_of(status);
     total += count;
   }

@@ -40,6 +40,8 @@ class TlsDevice final : public Device {
   std::unique_ptr<SSL, decltype(&SSL_free)> ssl_;
   /// No exception may cross OpenSSL's frames, so the socket's waits here.
   std::exception_ptr failure_;
+  /// Apart, since what the peer had sent can still be read.
+  std::exception_ptr write_failure_;
   /// What the last read or write has waited for, if it has.
   int read_wants_ = SSL_ERROR_NONE;
   int write_wants_ = SSL_ERROR_NONE;

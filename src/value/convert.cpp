@@ -38,7 +38,10 @@ namespace {
 template <class T>
 Array values_of(const Buffer& buffer) {
   const auto elements = buffer.elements<T>();
-  return {elements.begin(), elements.end()};
+  Array values;
+  values.reserve(elements.size());
+  for (const T element : elements) values.emplace_back(+element);
+  return values;
 }
 
 }  // namespace

@@ -33,6 +33,7 @@ std::errc code_for(CURLcode outcome, long system_error) {
 Transfer::~Transfer() { driver_->take_back(std::move(easy_)); }
 
 void Transfer::on_head_line(std::string_view line) {
+  is_unanswered_ = false;
   if (has_head_) return;  // It is a trailer.
   if (line.starts_with("HTTP/")) head_.clear();
   line = line.substr(0, line.find_first_of("\r\n"));
@@ -52,15 +53,29 @@ void Transfer::on_head_line(std::string_view line) {
 }
 
 std::size_t Transfer::on_body(std::string_view bytes) {
-  is_paused_ = unread_.size() >= most_unread;
-  if (is_paused_) return CURL_WRITEFUNC_PAUSE;
   size_ += bytes.size();
   if (size_ > max_size_)
     throw Error(std::errc::message_size, "fetch", url_.label(),
                 fmt::format("the body is larger than max_size, {} bytes", max_size_));
   unread_.append(bytes);
   changed_.notify_all();
+  if (unread_.size() >= most_unread && !pausing_.pending()) pausing_ = pause_unless_read();
   return bytes.size();
+}
+
+// Paused inside its callback, libcurl would keep all that it is still decompressing, and fail past 64 MiB.
+Task<> Transfer::pause_unless_read() {
+  co_await Yield();
+  is_paused_ = unread_.size() >= most_unread && !has_finished_;
+  if (is_paused_) curl_easy_pause(easy_.get(), CURLPAUSE_RECV);
+}
+
+// libcurl sends any request again if a connection that it had kept closes with no answer.
+void Transfer::before_sending() {
+  if (std::exchange(is_unanswered_, true) && !may_repeat_) {
+    throw Error(std::errc::connection_reset, "fetch", url_.label(),
+                "the connection closed with no answer; the request may or may not have been acted on");
+  }
 }
 
 std::size_t Transfer::fill_upload(std::span<char> room) {
@@ -87,6 +102,7 @@ void Transfer::resume() noexcept {
 void Transfer::on_finished(CURLcode outcome) noexcept {
   has_finished_ = true;
   changed_.notify_all();
+  if (outcome == CURLE_OK && !has_head_) outcome = CURLE_GOT_NOTHING;
   if (outcome == CURLE_OK || error_) return;
   long system_error = 0;
   curl_easy_getinfo(easy_.get(), CURLINFO_OS_ERRNO, &system_error);

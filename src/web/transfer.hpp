@@ -34,6 +34,8 @@ class Transfer final : private CurlDriver::Listener {
 
   void on_head_line(std::string_view line);
   std::size_t on_body(std::string_view bytes);
+  Task<> pause_unless_read();
+  void before_sending();
   std::size_t fill_upload(std::span<char> room);
   Task<> resume_when_upload_is_readable();
   void on_finished(CURLcode outcome) noexcept override;
@@ -54,11 +56,14 @@ class Transfer final : private CurlDriver::Listener {
   std::string unread_;
   std::uint64_t size_ = 0;
   std::exception_ptr error_;
+  bool may_repeat_ = true;
+  bool is_unanswered_ = false;
   bool has_head_ = false;
   bool is_paused_ = false;
   bool has_finished_ = false;
   Condition changed_;
   Task<> awaiting_upload_;
+  Task<> pausing_;
 };
 
 }  // namespace brood::detail

@@ -53,10 +53,16 @@ Transfer::Transfer(std::string_view url, const FetchOptions& options, Stream upl
   set<curl_read_callback>(CURLOPT_READFUNCTION, [](char* room, std::size_t, std::size_t size, void* data) {
     return guarded(data, CURL_READFUNC_ABORT, [&](Transfer& self) { return self.fill_upload({room, size}); });
   });
-  for (const auto option : {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_READDATA}) set(option, this);
+  set<curl_prereq_callback>(CURLOPT_PREREQFUNCTION, [](void* data, char*, char*, int, int) {
+    const auto check = [](Transfer& self) { return self.before_sending(), std::size_t{CURL_PREREQFUNC_OK}; };
+    return static_cast<int>(guarded(data, CURL_PREREQFUNC_ABORT, check));
+  });
+  for (const auto option : {CURLOPT_PREREQDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_READDATA})
+    set(option, this);
   set<Listener*>(CURLOPT_PRIVATE, this);
   set(CURLOPT_ERRORBUFFER, error_text_.data());
   set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_QUICK_EXIT, 1L);  // Or ending it would block the loop until its name had been looked up.
   describe_request(options);
   describe_limits(options);
   driver_->start(easy_.get());
@@ -95,6 +101,7 @@ void Transfer::describe_body(const FetchOptions& options) {
                 only_reads ? "GET and HEAD take no body" : "it has more than one body");
   if (method == "HEAD") set(CURLOPT_NOBODY, 1L);
   if (only_reads) return;
+  may_repeat_ = method == "PUT" || method == "DELETE" || method == "OPTIONS";
 
   const auto given = [&](std::string_view name) {
     return std::ranges::any_of(options.headers.all(),

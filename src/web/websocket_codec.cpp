@@ -3,6 +3,8 @@
 #include <openssl/rand.h>
 #include <wslay/wslay.h>
 
+#include "base/wtf8.hpp"
+
 namespace brood::detail {
 namespace {
 
@@ -48,6 +50,7 @@ struct WebSocketCodec::Callbacks {
 
   static void begin_frame(Context context, const wslay_event_on_frame_recv_start_arg* frame, void* data) noexcept {
     auto& codec = self(data);
+    codec.close_payload_left_ = frame->opcode == WSLAY_CONNECTION_CLOSE ? frame->payload_length : 0;
     codec.is_in_control_frame_ = wslay_is_ctrl_frame(frame->opcode) != 0;
     if (codec.is_in_control_frame_ || frame->payload_length <= codec.max_message_size_ - codec.partial_.size()) return;
     codec.is_too_large_ = true;
@@ -55,8 +58,22 @@ struct WebSocketCodec::Callbacks {
     wslay_event_shutdown_read(context);
   }
 
-  static void add_piece(Context /*context*/, const wslay_event_on_frame_recv_chunk_arg* piece, void* data) noexcept {
+  /// wslay is older than 1012 to 1014, and would answer them as errors.
+  static void accept_newer_close_code(Context context, WebSocketCodec& codec) noexcept {
+    const auto& payload = codec.close_payload_;
+    const int code = payload.size() < 2 ? 0 : bytes_of(payload)[0] * 256 + bytes_of(payload)[1];
+    if (code < 1012 || code > 1014 || codec.close_status || !is_utf8(std::string_view(payload).substr(2))) return;
+    codec.close_status = {code, payload.substr(2)};
+    wslay_event_queue_close(context, static_cast<std::uint16_t>(code), nullptr, 0);
+  }
+
+  static void add_piece(Context context, const wslay_event_on_frame_recv_chunk_arg* piece, void* data) noexcept {
     auto& codec = self(data);
+    if (codec.close_payload_left_ > 0) {
+      codec.close_payload_.append(text_of(piece->data, piece->data_length));
+      codec.close_payload_left_ -= piece->data_length;
+      if (codec.close_payload_left_ == 0) accept_newer_close_code(context, codec);
+    }
     if (!codec.is_in_control_frame_ && !codec.is_too_large_)
       codec.partial_.append(text_of(piece->data, piece->data_length));
   }

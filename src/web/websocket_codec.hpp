@@ -45,6 +45,8 @@ class WebSocketCodec {
   wslay_event_context* context_ = nullptr;
   std::string_view input_;
   std::string partial_;
+  std::string close_payload_;
+  std::uint64_t close_payload_left_ = 0;
   std::size_t max_message_size_;
   bool is_in_control_frame_ = false;
   bool is_too_large_ = false;

@@ -147,7 +147,9 @@ void WebSocketConnection::start_close_timer() {
 bool WebSocketConnection::has_output_moved() noexcept {
   const auto waiting = link_.socket.queued() + bytes_in_kernel(link_.socket.fd());
   const bool was_behind = std::exchange(is_behind_, waiting > 0);
-  return std::exchange(taken_at_last_check_, sent_ - waiting) != sent_ - waiting && was_behind;
+  // Under TLS the kernel holds more than was sent, so this can also fall.
+  const auto taken = static_cast<std::int64_t>(sent_ - waiting);
+  return std::exchange(taken_at_last_check_, taken) < taken && was_behind;
 }
 
 void WebSocketConnection::check_pulse() {

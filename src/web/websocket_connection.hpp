@@ -46,7 +46,7 @@ class WebSocketConnection : public std::enable_shared_from_this<WebSocketConnect
   Timer pulse_;
   Timer close_timer_;
   std::uint64_t sent_ = 0;
-  std::uint64_t taken_at_last_check_ = 0;
+  std::int64_t taken_at_last_check_ = 0;
   int silent_checks_ = 0;
   bool is_abandoned_ = false;
   bool is_behind_ = false;

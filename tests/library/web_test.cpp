@@ -47,12 +47,13 @@ Task<> pour(http::Request& /*request*/, http::Response& response) {
 Task<> echo_messages(http::Request& request, http::Response& response) {
   const auto socket = WebSocket::accept(request, response, {.protocol = "echo", .max_message_size = 1'000'000});
   while (const auto message = co_await socket.receive()) {
+    if (message->data == "busy") socket.close(1013, "later");
     if (message->data == "throw") throw http::StatusError(500);
     if (!socket.send(*message) && socket.is_open()) co_await socket.drained();
   }
 }
 
-http::Router shop(std::string root = {}) {
+http::Router shop_routes(std::string root = {}) {
   http::Router routes;
   routes.post("/users/:user/orders", place_order).get("/pour", pour).get("/socket", echo_messages);
   routes.get("/path/*rest", [](auto& request, auto& response) { response.end(request.path()); });
@@ -82,7 +83,7 @@ Task<std::string> answer_to(Task<FetchResponse> fetching) {
 }
 
 ASYNC_TEST(Router, ChoosesByMethodAndPathAndTurnsErrorsIntoStatuses) {
-  const auto server = co_await http::listen({.host = "127.0.0.1"}, shop());
+  const auto server = co_await http::listen({.host = "127.0.0.1"}, shop_routes());
   const auto orders = url_of(server, "/users/a%2Fb%20é/orders");
   const Value order = Order{"tea", 2};
   const auto placed = co_await fetch(orders, {.json = order});
@@ -99,7 +100,7 @@ ASYNC_TEST(Router, ChoosesByMethodAndPathAndTurnsErrorsIntoStatuses) {
 }
 
 ASYNC_TEST(Router, EveryBadHeadIsAnswered) {
-  const auto server = co_await http::listen({.host = "127.0.0.1"}, shop());
+  const auto server = co_await http::listen({.host = "127.0.0.1"}, shop_routes());
   const std::vector<std::pair<std::string, std::string>> cases{
       {"GET / \r\n\r\n", "400"},
       {"GET / HTTP/1.1\r\nHost: a b/c\r\n\r\n", "400"},
@@ -119,7 +120,7 @@ ASYNC_TEST(SendFile, HonoursRangesAndETagsAndNeverLeavesItsRoot) {
   folder.write("site/large", std::string(1'000'000, 'x'));
   std::filesystem::create_symlink(secret, folder.path / "site/absolute");
   std::filesystem::create_symlink("../secret", folder.path / "site/relative");
-  const auto server = co_await http::listen({.host = "127.0.0.1"}, shop(folder / "site"));
+  const auto server = co_await http::listen({.host = "127.0.0.1"}, shop_routes(folder / "site"));
   const auto file = url_of(server, "/files/a.txt");
   const auto whole = co_await fetch(file);
   const std::string etag(whole.header("ETag").value());
@@ -137,7 +138,7 @@ ASYNC_TEST(SendFile, HonoursRangesAndETagsAndNeverLeavesItsRoot) {
 }
 
 ASYNC_TEST(Fetch, FollowsRedirectsAsABrowserDoesAndReusesItsConnection) {
-  const auto server = co_await http::listen({.host = "127.0.0.1"}, shop());
+  const auto server = co_await http::listen({.host = "127.0.0.1"}, shop_routes());
   const auto after = [&](const char* status, const char* method) {
     return answer_to(
         fetch(url_of(server, "/go/") + status, {.method = method, .headers = {{"X-Note", "note"}}, .body = "body"}));
@@ -155,7 +156,7 @@ ASYNC_TEST(Fetch, FollowsRedirectsAsABrowserDoesAndReusesItsConnection) {
 }
 
 ASYNC_TEST(Fetch, StreamsBothWaysWithinItsLimitsAndCanBeCancelled) {
-  const auto server = co_await http::listen({.host = "127.0.0.1"}, shop());
+  const auto server = co_await http::listen({.host = "127.0.0.1"}, shop_routes());
   auto [body, source] = make_pipe();
   const auto uploading = answer_to(fetch(url_of(server, "/describe"), {.method = "PUT"}, std::move(body)));
   for (int piece = 0; piece < 10; ++piece) {
@@ -165,9 +166,9 @@ ASYNC_TEST(Fetch, StreamsBothWaysWithinItsLimitsAndCanBeCancelled) {
   source.end();
   EXPECT_EQ((co_await uploading).size(), 1'000'009U);
 
-  const auto endless = co_await fetch(url_of(server, "/pour"), {.max_size = 3'000'000});
+  const auto endless = co_await fetch(url_of(server, "/pour"), {.max_size = 30'000'000});
   co_await sleep(20ms);
-  EXPECT_LT((co_await endless.read())->size(), 1'000'000U);
+  EXPECT_LT((co_await endless.read())->size(), 10'000'000U);
   EXPECT_THAT((co_await failure_of(endless.text())).what(), HasSubstr("larger than max_size"));
   EXPECT_EQ((co_await failure_of(fetch(url_of(server, "/silent"), {.timeout = 10ms}))).code(), std::errc::timed_out);
 
@@ -180,6 +181,28 @@ ASYNC_TEST(Fetch, StreamsBothWaysWithinItsLimitsAndCanBeCancelled) {
   EXPECT_THAT((co_await failure_of(fetch("localhost/a"))).what(), HasSubstr("must begin with http://"));
   EXPECT_THAT((co_await failure_of(fetch(url_of(server, "/?key=secret"), {.headers = {{"A", "b\r\nC: d"}}}))).what(),
               testing::AllOf(HasSubstr("line break"), testing::Not(HasSubstr("secret"))));
+}
+
+ASYNC_TEST(Fetch, NeverSendsAPostTwiceNorTakesHalfAHeadForAnAnswer) {
+  auto listener = co_await listen({.host = "127.0.0.1"});
+  const auto url = "http://" + listener.address().to_string();
+  const auto first = answer_to(fetch(url));
+  auto peer = co_await listener.accept();
+  (void)co_await peer->read();
+  peer->write("HTTP/1.1 204 No Content\r\n\r\n");
+  EXPECT_EQ(co_await first, "204 ");
+  auto posting = fetch(url, {.body = "once"});
+  (void)co_await peer->read();
+  peer->destroy();
+  EXPECT_THAT((co_await failure_of(std::move(posting))).what(), HasSubstr("may or may not"));
+
+  auto other = co_await listen({.host = "127.0.0.1"});
+  auto getting = fetch("http://" + other.address().to_string());
+  peer = co_await other.accept();
+  (void)co_await peer->read();
+  peer->write("HTTP/1.1 200 OK\r\nA: b\r\n");
+  peer->end();
+  EXPECT_EQ((co_await failure_of(std::move(getting))).code(), std::errc::connection_reset);
 }
 
 ASYNC_TEST(Tls, CarriesAStreamAndChecksBothTheCertificateAndTheName) {
@@ -217,7 +240,7 @@ ASYNC_TEST(Tls, ServesHttpsAndCanRequireAClientsCertificate) {
   const Identity own;
   const Identity client;
   const auto server =
-      co_await http::listen({.host = "127.0.0.1", .tls = Tls::server({own.cert, own.key, client.cert})}, shop());
+      co_await http::listen({.host = "127.0.0.1", .tls = Tls::server({own.cert, own.key, client.cert})}, shop_routes());
   const auto url = url_of(server, "/describe", "https");
   EXPECT_EQ(co_await answer_to(fetch(url, {.body = "body", .tls = {client.cert, client.key, own.cert}})),
             "200 POST  body");
@@ -232,7 +255,7 @@ ASYNC_TEST(Tls, ServesHttpsAndCanRequireAClientsCertificate) {
 }
 
 ASYNC_TEST(WebSocket, CarriesMessagesAndEndsWithTheFittingCode) {
-  const auto server = co_await http::listen({.host = "127.0.0.1"}, shop());
+  const auto server = co_await http::listen({.host = "127.0.0.1"}, shop_routes());
   server.events().error.on([] {});
   const auto url = url_of(server, "/socket", "ws");
   const auto socket = co_await WebSocket::connect(url, {.protocol = "echo"});
@@ -243,7 +266,8 @@ ASYNC_TEST(WebSocket, CarriesMessagesAndEndsWithTheFittingCode) {
     EXPECT_TRUE(echo->is_binary && echo->data == std::string(size, '\xFF'));
   }
   EXPECT_EQ(thrown_by([&] { socket.send("\xFF"); }).code(), std::errc::illegal_byte_sequence);
-  const std::vector<std::pair<std::string, int>> endings{{std::string(1'000'001, 'x'), 1009}, {"throw", 1011}};
+  const std::vector<std::pair<std::string, int>> endings{
+      {std::string(1'000'001, 'x'), 1009}, {"throw", 1011}, {"busy", 1013}};
   for (const auto& [message, code] : endings) {
     const auto other = co_await WebSocket::connect(url);
     other.send(message);

@@ -100,6 +100,7 @@ test('fetch_all prints decoded sizes in order, eight at a time, and checks certi
     const [, kind] = request.url.split('/');
     if (kind === 'held' && (most = Math.max(most, held.push(response))) && held.length === 8) setImmediate(() => held.splice(0).reverse().forEach((each) => each.end('x')));
     if (kind === 'gzip') response.setHeader('Content-Encoding', 'gzip').end(zlib.gzipSync(Buffer.alloc(5e6)));
+    if (kind === 'br') response.setHeader('Content-Encoding', 'br').end(zlib.brotliCompressSync(Buffer.alloc(8e7), { params: { [zlib.constants.BROTLI_PARAM_QUALITY]: 2 } }));
     if (kind === 'moved') response.writeHead(302, { Location: '/gzip' }).end('elsewhere');
     if (kind === 'absent') response.writeHead(404).end('no');
     if (kind === 'cut') response.writeHead(200, { 'Content-Length': 9 }).write('x', () => response.destroy());
@@ -114,7 +115,7 @@ test('fetch_all prints decoded sizes in order, eight at a time, and checks certi
     const program = new Program(t, example('fetch_all'), urls, here.settings({ env }));
     return [await program.ended, program.output];
   };
-  const lines = [...Array.from({ length: 16 }, (_, index) => `200 1 ${plain}/held/${index}`), `200 5000000 ${plain}/moved`, `404 2 ${encrypted}/absent`];
+  const lines = [...Array.from({ length: 16 }, (_, index) => `200 1 ${plain}/held/${index}`), `200 5000000 ${plain}/moved`, `200 80000000 ${plain}/br`, `404 2 ${encrypted}/absent`];
   assert.deepEqual(await fetchAll(lines.map((line) => line.split(' ')[2]), { SSL_CERT_FILE: 'cert.pem' }), [0, `${lines.join('\n')}\n`]);
   assert.equal(most, 8);
   assert.match(String(await fetchAll([`${encrypted}/absent`, `${plain}/cut`])), /^1,.*certificate.*\n.*8 bytes remaining/);

@@ -35,7 +35,7 @@ std::uint64_t integer_from(const Value& value, std::int64_t lowest, std::uint64_
 std::string_view next_field_name(std::string_view& names) noexcept;
 bool has_field_name(std::string_view names, std::string_view name) noexcept;
 /// The numbers in a typed array, or the bytes of any other buffer.
-Array elements_of(const Buffer& buffer);
+Array elements_of(const Buffer& source);
 [[noreturn]] void rethrow_in_field(const Error& error, std::string_view field);
 
 template <class T>

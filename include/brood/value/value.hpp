@@ -132,12 +132,11 @@ class Value {
 
   Value(const Value& other);
   Value(Value&& other) noexcept { take(other); }
-  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
   Value& operator=(Value other) {
     Value& own = writable();
     own.destroy();
     own.take(other);
-    return own;
+    return own;  // NOLINT(misc-unconventional-assign-operator): a stand-in's value is elsewhere now.
   }
   ~Value() { destroy(); }
 
