@@ -31,9 +31,9 @@ class Batch {
       throw Error(std::errc::invalid_argument, "cannot resume", "", "there is no job log");
     if (!options.joblog.empty()) log_.emplace(command.words(), options, command_.uses("{#}"));
     if (options_.jobs == 0) options_.jobs = available_parallelism();
-    // Output that finds no descriptor to wait in is lost. A job takes up to five, and a quarter are for finished ones.
+    // Output that finds no descriptor to wait in is lost. A job takes up to seven, and a quarter are for finished ones.
     const auto descriptors = std::min(detail::descriptor_limit(), rlim_t{1} << 20U);
-    options_.jobs = std::min(options_.jobs, static_cast<unsigned>(std::max<rlim_t>(descriptors / 8, 1)));
+    options_.jobs = std::min(options_.jobs, static_cast<unsigned>(std::max<rlim_t>(descriptors / 12, 1)));
     most_unprinted_ = std::min(most_unprinted_, descriptors / 4 * detail::Spool::most_in_memory);
     if (options_.out == nullptr) options_.out = &(own_out_ = standard_output());
     if (options_.err == nullptr) options_.err = &(own_err_ = standard_error());

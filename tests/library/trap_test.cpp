@@ -35,11 +35,12 @@ TEST(Traps, EachCommonMistakeGivesOneErrorThatSaysWhatToDo) {
     Task<> a() { co_await spawn("true"); }
     auto b() { return offload([](int) {}, "text"); }
     auto c() { return offload(twice, 1, 2); }
+    void f(ProcessOptions& options) { options.cwd = std::filesystem::current_path(); }
     auto d() { return http::serve({}, [](int) {}); }
     auto e() { return offload([](std::optional<std::string_view>) {}, std::optional<std::string_view>()); })");
-  EXPECT_EQ(count_in(said, " error: "), 5U) << said;
+  EXPECT_EQ(count_in(said, " error: "), 6U) << said;
   for (const char* advice : {"co_await takes a Task", "cannot be called with these", "do not fit its parameters",
-                             "a handler takes", "must own its data"})
+                             "a handler takes", "must own its data", "use OwnedProcessOptions"})
     EXPECT_THAT(said, HasSubstr(advice));
 }
 

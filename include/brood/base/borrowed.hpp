@@ -1,10 +1,12 @@
 #pragma once
 
 // What options are made of. They own nothing, so that they can be written inside `co_await`, where GCC 12 would free an
-// owning member twice. Clang warns of one that outlives a temporary.
+// owning member twice. Assigning a temporary to one does not compile, and Clang warns of one that begins as a
+// temporary.
 
 #include <optional>
 #include <string_view>
+#include <type_traits>
 
 #ifdef __clang__
 #define BROOD_BORROWS [[clang::lifetimebound]]
@@ -15,6 +17,20 @@
 #endif
 
 namespace brood {
+namespace detail {
+
+/// As deduced from `T&&`: an object that is gone, with what it owns, at the end of the statement.
+template <class T>
+concept OwningTemporary = std::is_class_v<T> && !std::is_trivially_destructible_v<T>;
+
+template <class T>
+constexpr void refuse_to_keep() {
+  static_assert(sizeof(T) == 0,
+                "brood: this option would refer to a temporary that is gone after this line. Name it first, or use "
+                "OwnedProcessOptions.");
+}
+
+}  // namespace detail
 
 /// Refers to an object as `std::string_view` does to a string: the object must live until the call returns.
 template <class T>
@@ -22,6 +38,12 @@ class Borrowed {
  public:
   Borrowed() = default;
   Borrowed(const T& object BROOD_BORROWS) noexcept : object_(&object) {}
+
+  template <detail::OwningTemporary Gone>
+  Borrowed& operator=(Gone&& /*gone*/) {
+    detail::refuse_to_keep<Gone>();
+    return *this;
+  }
 
   explicit operator bool() const noexcept { return object_ != nullptr; }
   const T& operator*() const noexcept { return *object_; }
@@ -45,6 +67,12 @@ class BROOD_VIEW TextView : public std::string_view {
   template <class Path>
     requires requires(const Path& path) { std::string_view(path.native()); }
   TextView(const Path& path BROOD_BORROWS) noexcept : std::string_view(path.native()) {}
+
+  template <detail::OwningTemporary Gone>
+  TextView& operator=(Gone&& /*gone*/) {
+    detail::refuse_to_keep<Gone>();
+    return *this;
+  }
 };
 
 /// Text, or none at all.
@@ -59,6 +87,12 @@ class BROOD_VIEW OptionalText : public std::optional<std::string_view> {
   template <class Text>
     requires std::is_class_v<Text> && std::is_constructible_v<std::optional<std::string_view>, const Text&>
   OptionalText(const Text& text BROOD_BORROWS) noexcept : optional(text) {}
+
+  template <detail::OwningTemporary Gone>
+  OptionalText& operator=(Gone&& /*gone*/) {
+    detail::refuse_to_keep<Gone>();
+    return *this;
+  }
 };
 
 }  // namespace brood
