@@ -203,7 +203,7 @@ ASYNC_TEST(Toolkit, JoinsSettleAllAndRaceAnyTypes) {
 }
 
 ASYNC_TEST(Toolkit, AChildCanHaveATerminalWhoseCloseIsTheEnd) {
-  const auto child = spawn("sh", {"-c", "stty -echo size </dev/tty; read line; echo $line; stty size >&2"},
+  const auto child = spawn("sh", {"-c", "stty -echo; stty size </dev/tty; read line; echo $line; stty size >&2"},
                            {.stdio = Stdio::terminal, .terminal_size = {.columns = 100, .rows = 30}});
   std::string shown;
   while (!shown.ends_with('\n')) shown += (co_await child.out().read()).value();
