@@ -9,9 +9,9 @@ endforeach()
 list(TRANSFORM scripts PREPEND package/)
 add_custom_target(npm_package ALL DEPENDS ${scripts})
 
-# `npm ci` brings the headers. A Node that is not built with ThreadSanitizer cannot load code that is.
+# `npm ci` brings the headers. A sanitizer needs address ranges that Node may have taken by the time it loads an addon.
 set(modules ${PROJECT_SOURCE_DIR}/node_modules)
-if(NOT EXISTS ${modules}/node-addon-api OR BROOD_SANITIZE MATCHES "thread|fuzzer")
+if(NOT EXISTS ${modules}/node-addon-api OR BROOD_SANITIZE)
   return()
 endif()
 
@@ -27,10 +27,6 @@ target_compile_definitions(brood_addon PRIVATE
   NAPI_VERSION=8 NODE_ADDON_API_CPP_EXCEPTIONS NODE_ADDON_API_CPP_EXCEPTIONS_ALL NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
 # The archives are named as files, so that their libuv and simdjson are not linked. Node has its own of both.
 target_link_libraries(brood_addon PRIVATE $<TARGET_FILE:brood_store> $<TARGET_FILE:brood_library> fmt::fmt PkgConfig::lmdb PkgConfig::hiredis)
-if(BROOD_SANITIZE)
-  # The sanitizer keeps code that the linker would otherwise drop.
-  target_link_libraries(brood_addon PRIVATE simdjson::simdjson)
-endif()
 # Its threads outlast a worker thread that loaded it, and a missing symbol is to fail the load and not a later call.
 target_link_options(brood_addon PRIVATE LINKER:--gc-sections,--exclude-libs=ALL,-z,nodelete,-z,now)
 add_dependencies(brood_addon brood_store)
