@@ -43,9 +43,10 @@ std::optional<TakenJob> Feeder::take(bool only_shared) {
       return taken;
     } catch (...) {
       taken.job->error = std::current_exception();
-      worker_->context_for(*taken.job).end();
-      worker_->finish(*taken.job);
     }
+    // Outside the handler, so that this thread has let go of the error when the caller's gets it.
+    worker_->context_for(*taken.job).end();
+    worker_->finish(*taken.job);
   }
 }
 
