@@ -69,7 +69,8 @@ class PoolEnd {
   post(job, transferList) {
     this.#port.postMessage(job, transferList);
     Atomics.add(this.#control, POSTED_JOBS, 1);
-    if (Atomics.exchange(this.#control, STATE, ThreadState.awake) === ThreadState.napping) Atomics.notify(this.#control, STATE);
+    // One that is asleep must still say so: it may have done this job already.
+    if (Atomics.compareExchange(this.#control, STATE, ThreadState.napping, ThreadState.awake) === ThreadState.napping) Atomics.notify(this.#control, STATE);
   }
 
   /** A halted thread begins no job after the next report that `collect` can miss. @param {boolean} isHalted */

@@ -34,6 +34,20 @@ test('no job waits behind a slow one while a thread is free', async (t) => {
   assert.deepEqual(await Promise.all(slow), ['plain', /posted/]);
 });
 
+test('a thread that finishes a posted job while the pool is held up is woken for the next', async (t) => {
+  const { pool, gate } = poolFor(t, { maxThreads: 1 });
+  await pool.call('count');
+  const { postMessage } = MessagePort.prototype;
+  const heldUp = t.mock.method(MessagePort.prototype, 'postMessage', function (...args) {
+    postMessage.apply(this, args);
+    while (Atomics.load(gate, 0) < 2);
+    Atomics.wait(gate, 0, 2, 30); // The thread goes to sleep.
+  });
+  const posted = pool.call('count', /posted/);
+  heldUp.mock.restore();
+  assert.deepEqual([await posted, await pool.call('count')], [1, 2]);
+});
+
 test('threads that take several jobs at once share them evenly', async (t) => {
   const { pool } = poolFor(t, { minThreads: 2, concurrentTasksPerWorker: 4 });
   await until(() => pool.idleThreads === 2);
