@@ -24,6 +24,7 @@ void add_logs_command(CLI::App& brood, ExitCodes& exit);
 void add_boot_commands(CLI::App& brood, ExitCodes& exit);
 /// Those that only Brood runs, and the help leaves out.
 void add_supervisor_commands(CLI::App& brood, ExitCodes& exit);
+void add_store_command(CLI::App& brood, ExitCodes& exit);
 void add_why_command(CLI::App& brood);
 void add_profile_command(CLI::App& brood);
 void add_search_command(CLI::App& brood, ExitCodes& exit);

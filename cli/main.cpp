@@ -25,6 +25,7 @@ int dispatch(const std::vector<std::string>& words, ExitCodes& exit) {
   add_logs_command(brood, exit);
   add_why_command(brood);
   add_profile_command(brood);
+  add_store_command(brood, exit);
   add_boot_commands(brood, exit);
   add_supervisor_commands(brood, exit);
   add_search_command(brood, exit);

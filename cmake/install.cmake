@@ -17,7 +17,7 @@ endfunction()
 
 brood_install_library(brood_library brood "libuv fmt" "-lbrood -lsimdjson -pthread")
 brood_install_library(brood_csv brood-csv "brood zlib libzstd" -lbrood_csv)
-brood_install_library(brood_store brood-store "brood lmdb hiredis" -lbrood_store)
+brood_install_library(brood_store brood-store "brood-tls lmdb hiredis" -lbrood_store)
 brood_install_library(brood_tls brood-tls "brood openssl" -lbrood_tls)
 brood_install_library(brood_web brood-web "brood-tls libcurl" "-lbrood_web -lwslay")
 brood_install_library(brood_script brood-script "brood javascriptcoregtk-4.1" -lbrood_script)

@@ -1,4 +1,4 @@
-// Jobs for many machines. With BROOD_STORE=redis://HOST, run `job_queue consume` on each, and `job_queue` anywhere.
+// Run `job_queue consume`, and then `job_queue`. With BROOD_STORE=redis://HOST, each can be on any machine.
 #include <iostream>
 
 #include <brood/brood.hpp>

@@ -25,9 +25,9 @@ target_include_directories(brood_addon PRIVATE ../include ../src)
 target_include_directories(brood_addon SYSTEM PRIVATE ${modules}/node-addon-api ${modules}/node-api-headers/include ${libuv_INCLUDE_DIRS})
 target_compile_definitions(brood_addon PRIVATE
   NAPI_VERSION=8 NODE_ADDON_API_CPP_EXCEPTIONS NODE_ADDON_API_CPP_EXCEPTIONS_ALL NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
-# The archives are named as files, so that their libuv and simdjson are not linked. Node has its own of both.
-target_link_libraries(brood_addon PRIVATE $<TARGET_FILE:brood_store> $<TARGET_FILE:brood_library> fmt::fmt PkgConfig::lmdb PkgConfig::hiredis)
+# The archives are named as files, so that their libuv, simdjson and OpenSSL are not linked. Node has its own of each.
+target_link_libraries(brood_addon PRIVATE $<TARGET_FILE:brood_store> $<TARGET_FILE:brood_tls> $<TARGET_FILE:brood_library> fmt::fmt PkgConfig::lmdb PkgConfig::hiredis)
 # Its threads outlast a worker thread that loaded it, and a missing symbol is to fail the load and not a later call.
 target_link_options(brood_addon PRIVATE LINKER:--gc-sections,--exclude-libs=ALL,-z,nodelete,-z,now)
-add_dependencies(brood_addon brood_store)
+add_dependencies(brood_addon brood_store brood_tls)
 add_dependencies(npm_package brood_addon)

@@ -24,12 +24,16 @@ export const store: {
   del(key: string): Promise<boolean>;
   /** Gives the key this many milliseconds from now, or with `null` for ever. Says whether there was such a key. */
   expire(key: string, ttl: number | null): Promise<boolean>;
+  /** The milliseconds that the key has left: `Infinity` if it lives for ever, and undefined if there is no such key. */
+  ttl(key: string): Promise<number | undefined>;
   /** Adds to a whole number, or to 0, and gives the sum. `ttl` applies only if this makes the key. */
   incr(key: string, by?: number, options?: WriteOptions): Promise<number>;
   /** Sets the key only if it holds `expected`, and says whether it did. Undefined, as either value, stands for no key. */
   compareAndSet(key: string, expected: unknown, desired: unknown, options?: WriteOptions): Promise<boolean>;
   /** The keys that begin with `prefix`, sorted by their bytes. */
   list(prefix?: string): Promise<string[]>;
+  /** The same keys, fetched a page at a time. On Redis they come in any order, and some may come twice. */
+  scan(prefix?: string): AsyncGenerator<string, void>;
 };
 
 export interface SubscribeOptions {

@@ -1,5 +1,5 @@
 'use strict';
-// Jobs across machines. The work with Redis is the C++ library's, in addon/queue.cpp; this runs the jobs and keeps the promises.
+// Jobs across processes and machines. The work with the store is the C++ library's, in addon/queue.cpp; this runs the jobs and keeps the promises.
 const { requireAddon } = require('./addon.cjs');
 const { AbortError, failure, packError, unpackError } = require('./pool/errors.cjs');
 const { submit } = require('./pool/pool.cjs');
@@ -28,9 +28,11 @@ class Queue {
   /** @param {string} name @param {import('./index.d.cts').QueueOptions} options */
   constructor(name, { url = process.env.BROOD_STORE ?? 'disk', app = process.env.BROOD_APP, timeout = 5000 } = {}) {
     if (typeof name !== 'string') throw new TypeError('brood: a queue needs a name');
-    if (!app) throw new TypeError('brood: outside `brood cluster`, a queue needs the name of its app: new Queue(name, { url, app })');
+    if (!app) throw new TypeError('brood: outside `brood cluster`, a queue needs the name of its app: new Queue(name, { app })');
     wholeNumber('timeout', timeout);
-    this.#link = new (requireAddon('Queue').QueueLink)(name, url, app, timeout, this.#onEvent);
+    // With no name, the library finds the supervisor's store as the rest of this process does.
+    const isOwnApp = app === process.env.BROOD_APP && process.env.BROOD_STORE_SOCKET !== undefined;
+    this.#link = new (requireAddon('Queue').QueueLink)(name, url, isOwnApp ? '' : app, timeout, this.#onEvent);
   }
 
   /** @param {unknown} value @param {{name?: string}} options */

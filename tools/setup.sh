@@ -39,17 +39,15 @@ need_node_modules() {
   (cd "$root" && npm ci --ignore-scripts --loglevel error >&2)
 }
 
-# need_node newest|oldest
-need_node() {
-  local wanted=nodejs
-  [[ $1 == newest ]] || wanted=nodejs=18
-  [[ -x $cache/node-$1/bin/node ]] && return
+# need_from_conda FOLDER PACKAGE
+need_from_conda() {
+  [[ -d $cache/$1/bin ]] && return
   if ! command -v micromamba >/dev/null; then
-    echo "This needs micromamba, to install the $1 Node from conda-forge." >&2
+    echo "This needs micromamba, to install $2 from conda-forge." >&2
     return 1
   fi
-  echo "Installing the $1 Node in $cache" >&2
-  micromamba create --yes --quiet --prefix "$cache/node-$1" --channel conda-forge "$wanted" >&2
+  echo "Installing $2 in $cache/$1" >&2
+  micromamba create --yes --quiet --prefix "$cache/$1" --channel conda-forge "$2" >&2
 }
 
 # configure PRESET [OPTION...]

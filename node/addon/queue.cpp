@@ -81,19 +81,17 @@ class QueueSession {
 
   /// Four strings for each job.
   Task<Strings> failed() {
-    const auto entries = co_await submitter_->failed();
+    const auto entries = co_await submitter_->broker->failed();
     Strings fields;
-    for (const auto& each : entries.get<Array>()) {
-      const detail::StreamEntry entry{&each};
-      fields.insert(fields.end(), {entry.id(), entry.field(0), entry.field(1), entry.field(2)});
-    }
+    for (const auto& entry : entries)
+      fields.insert(fields.end(), {entry.id, entry.job, entry.error, std::to_string(entry.attempts)});
     co_return fields;
   }
 
   /// One string for each job that was deleted.
   Task<Strings> discard(std::string id) {
-    const auto deleted = co_await submitter_->discard(id);
-    co_return Strings(deleted.as<std::size_t>());
+    const bool was_there = co_await submitter_->broker->discard(id);
+    co_return Strings(was_there ? 1 : 0);
   }
 
   Task<Strings> consume(std::int64_t id, Strings args) {
@@ -101,7 +99,7 @@ class QueueSession {
                                  .attempts = std::stoi(args.at(1)),
                                  .dead_after = std::chrono::milliseconds(std::stol(args.at(2)))};
     const auto runner = [this, id](std::string job) { return attempt(id, std::move(job)); };
-    detail::Consumer consumer(*submitter_->config, submitter_->keys, runner, options);
+    detail::Consumer consumer(submitter_->config, submitter_->name, runner, options);
     const detail::ScopeExit forget([&] { consumers_.erase(id); });
     const auto running = consumer.run(consumers_[id].get_token());
     co_await running;

@@ -1,5 +1,5 @@
 #include "addon.hpp"
-#include "store/lmdb/records.hpp"
+#include "store/lmdb/record_reader.hpp"
 
 namespace brood::addon {
 namespace {
@@ -24,7 +24,7 @@ class StoreReader : public Napi::ObjectWrap<StoreReader> {
     const auto env = call.Env();
     const detail::Packet request{.op = detail::Op::get, .key = call[0].As<Napi::String>().Utf8Value()};
     if (request.key.size() > detail::longest_key || request.key.find('\0') != std::string::npos) return env.Null();
-    if (!reader_ || reader_->marks().is_announced(request.key)) return env.Null();
+    if (!reader_ || *reader_->journal().announced_writes(request.key) != 0) return env.Null();
     const auto answer = reader_->answer(request);
     if (!answer) return env.Null();
     if (!answer->value) return env.Undefined();

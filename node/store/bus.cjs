@@ -13,9 +13,20 @@ let resubscribing;
 connection.on('news', (/** @type {import('./protocol.cjs').Packet} */ { op, key, number, value }) => {
   for (const subscriber of topics.get(String(key ?? '')) ?? []) {
     // Each by itself, so that one which throws keeps nothing from the others.
-    queueMicrotask(() => (op === Op.gap ? subscriber.onGap(number || undefined) : subscriber.listener(decode(value))));
+    queueMicrotask(() => (op === Op.gap ? subscriber.onGap(number || undefined) : deliver(subscriber, value)));
   }
 });
+
+/** Anyone may publish on Redis. @param {Subscriber} subscriber @param {Buffer | undefined} bytes */
+function deliver(subscriber, bytes) {
+  let value;
+  try {
+    value = decode(bytes);
+  } catch {
+    return subscriber.onGap(1);
+  }
+  return subscriber.listener(value);
+}
 
 connection.on('lost', () => {
   clearTimeout(resubscribing);

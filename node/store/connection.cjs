@@ -28,6 +28,7 @@ class Connection extends EventEmitter {
     return new Promise((resolve, reject) => {
       if (typeof request.key !== 'string') throw new TypeError(`brood: a key or a topic must be a string, not ${typeof request.key}`);
       if (/\p{Surrogate}/u.test(request.key)) throw new TypeError('brood: a key or a topic must not hold half of a surrogate pair');
+      if (request.key.startsWith('\0')) throw failure('a key or a topic must not hold a NUL', 'EINVAL');
       const socket = this.#socket ?? this.#open();
       this.#lastId = (this.#lastId % 0x3fffffff) + 1;
       this.#send(this.#lastId, request);
@@ -73,7 +74,7 @@ class Connection extends EventEmitter {
   /** @param {Packet} packet */
   #receive = (packet) => {
     if (packet.op === Op.message || packet.op === Op.gap) return this.emit('news', packet);
-    if (packet.id === 0 && packet.op === Op.error) return this.#drop(errorIn(packet));
+    if (packet.id === 0 && packet.op !== Op.answer) return this.#drop(errorIn(packet));
     const call = this.#calls.get(packet.id);
     if (!call) return;
     this.#calls.delete(packet.id);

@@ -1,11 +1,12 @@
 'use strict';
 // The store's packets, as src/store/packet.hpp defines them.
 
-const VERSION = 1;
+const VERSION = 2;
 const FOR_EVER = -1;
+const NO_KEY = -2;
 const Op = Object.freeze({
-  hello: 0, locate: 1, get: 2, list: 3, set: 4, del: 5, expire: 6, incr: 7, swap: 8, publish: 9, subscribe: 10, unsubscribe: 11,
-  answer: 12, error: 13, message: 14, gap: 15, bye: 16,
+  hello: 0, locate: 1, get: 2, ttl: 3, list: 4, set: 5, del: 6, expire: 7, incr: 8, swap: 9, publish: 10, subscribe: 11, unsubscribe: 12,
+  answer: 13, error: 14, message: 15, gap: 16, bye: 17,
 });
 /** With the frame's length. */
 const HEAD_SIZE = 37;
@@ -108,4 +109,4 @@ function packetAt(bytes, at) {
   };
 }
 
-module.exports = { FOR_EVER, Op, PacketReader, PacketWriter, VERSION };
+module.exports = { FOR_EVER, NO_KEY, Op, PacketReader, PacketWriter, VERSION };

@@ -1,7 +1,7 @@
 'use strict';
 const { connection } = require('./connection.cjs');
 const { callHost, read } = require('./direct_reads.cjs');
-const { FOR_EVER, Op } = require('./protocol.cjs');
+const { FOR_EVER, NO_KEY, Op } = require('./protocol.cjs');
 const { encode } = require('./values.cjs');
 
 /** @param {unknown} ttl */
@@ -15,6 +15,23 @@ function milliseconds(ttl) {
 function ttlIn(options = {}) {
   if (typeof options !== 'object' || options === null) throw new TypeError('brood: write a ttl as { ttl: milliseconds }');
   return milliseconds(Reflect.get(options, 'ttl'));
+}
+
+/** @param {string} prefix */
+async function* pagesOf(prefix) {
+  /** @type {Buffer | undefined} */
+  let cursor;
+  do {
+    const { value, expected } = await connection.call({ op: Op.list, key: prefix, expected: cursor });
+    cursor = expected;
+    yield String(value).split('\0').slice(0, -1).map((rest) => prefix + rest);
+  } while (cursor);
+}
+
+/** Each once. JavaScript's order differs only where a surrogate meets a later character. @param {string[]} keys */
+function sortedByBytes(keys) {
+  const byBytes = (/** @type {string} */ left, /** @type {string} */ right) => Buffer.compare(Buffer.from(left), Buffer.from(right));
+  return keys.sort(keys.some((key) => /[\ue000-\uffff]/.test(key)) ? byBytes : undefined).filter((key, index) => key !== keys[index - 1]);
 }
 
 /** @type {typeof import('../index.d.cts').store} */
@@ -33,7 +50,21 @@ const store = {
     return (await callHost({ op: Op.swap, key, ttl: ttlIn(options), value: encode(desired), expected: encode(expected) })).number !== 0;
   },
 
-  list: async (prefix = '') => String((await connection.call({ op: Op.list, key: prefix })).value).split('\0').slice(0, -1),
+  async ttl(key) {
+    const { number } = await callHost({ op: Op.ttl, key });
+    if (number === NO_KEY) return undefined;
+    return number === FOR_EVER ? Infinity : number;
+  },
+
+  async list(prefix = '') {
+    const pages = [];
+    for await (const page of pagesOf(prefix)) pages.push(page);
+    return sortedByBytes(pages.flat());
+  },
+
+  async *scan(prefix = '') {
+    for await (const page of pagesOf(prefix)) yield* page;
+  },
 };
 
 module.exports = { store };

@@ -39,7 +39,17 @@ function serialize(value) {
   const serializer = new Serializer();
   serializer.writeHeader();
   serializer.writeValue(value);
-  return serializer.releaseBuffer();
+  return asVersion15(serializer.releaseBuffer());
+}
+
+/**
+ * Node 18 to 26 read no later version of V8's format. Version 16 has the same bytes for any value that fits a store.
+ * @param {Buffer} bytes
+ */
+function asVersion15(bytes) {
+  if (bytes[1] > 16) throw new RangeError(`brood: version ${bytes[1]} of V8's format is unknown; upgrade Brood`);
+  bytes[1] = 15;
+  return bytes;
 }
 
 /** @param {import('./protocol.cjs').Bytes} bytes @returns {any} */
@@ -51,7 +61,7 @@ function decode(bytes) {
   }
   const plain = bytes.length <= SMALL ? readPlain(bytes) : NOT_PLAIN;
   if (plain !== NOT_PLAIN) return plain;
-  const deserializer = new Deserializer(Buffer.from(bytes)); // A Buffer inside becomes a view of these bytes.
+  const deserializer = new Deserializer(asVersion15(Buffer.from(bytes))); // A Buffer inside becomes a view of these bytes.
   deserializer.readHeader();
   return deserializer.readValue();
 }

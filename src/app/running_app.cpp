@@ -16,6 +16,7 @@
 #include "base/seconds.hpp"
 #include "base/text.hpp"
 #include "cluster/preload.hpp"
+#include "store/redis/primary.hpp"
 #include "supervise/vitals.hpp"
 
 namespace brood::app {
@@ -161,11 +162,23 @@ Task<bool> RunningApp::supervise(const Function<void()>& on_ready) {
   co_return orderly;
 }
 
-Task<> RunningApp::prepare_first_start() {
-  for (const auto& warning : config().warnings) log_.warn(warning);
-  if (store_->config().redis && !config().name_was_given)
+// An app starts without a Redis that is away, since it may be back before it is needed.
+Task<> RunningApp::check_redis() {
+  if (!config().name_was_given)
     log_.inform(fmt::format("its keys on Redis begin with \"{}:\"; give --name if another app there is called that",
                             config().store.app));
+  try {
+    detail::PrimaryFinder finder(store_->config());
+    co_await finder.connect();
+  } catch (const Error& error) {
+    if (error.code() == std::errc::not_supported) throw;
+    log_.warn(fmt::format("its store cannot be used now: {}", error.what()));
+  }
+}
+
+Task<> RunningApp::prepare_first_start() {
+  for (const auto& warning : config().warnings) log_.warn(warning);
+  if (store_->config().redis) co_await check_redis();
   history_.add({.kind = "start", .summary = "started from " + config().release.native()});
   if (invocation_.is_service && !config().source->detach)
     recorder_.mark_as_unit(config().store.state_name, name_.get());

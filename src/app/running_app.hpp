@@ -53,6 +53,7 @@ class RunningApp final : public ManagedApp {
   [[nodiscard]] AppStatus status() const override;
   [[nodiscard]] const detail::Primary& primary() const noexcept override { return primary_; }
   [[nodiscard]] std::string unit() const override { return systemd_unit(config()); }
+  [[nodiscard]] std::string store_socket() const override { return store_->socket_path(); }
   [[nodiscard]] detail::Supervisor& supervisor() noexcept override { return supervisor_; }
   [[nodiscard]] History& history() noexcept override { return history_; }
   [[nodiscard]] AppLog& log() noexcept override { return log_; }
@@ -60,6 +61,7 @@ class RunningApp final : public ManagedApp {
  private:
   Task<bool> supervise(const Function<void()>& on_ready);
   Task<> prepare_first_start();
+  Task<> check_redis();
   /// Answers commands, signals and changed files, and serves the metrics.
   void attend(Fd control_socket, Listener metrics);
   [[nodiscard]] const Deployment& config() const noexcept { return deployer_.config(); }

@@ -1,5 +1,8 @@
 #include "base/passwords.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "base/text.hpp"
 
 namespace brood::detail {
@@ -7,6 +10,7 @@ namespace {
 
 constexpr std::string_view password_mask = "***";
 constexpr std::string_view scheme_end = "://";
+constexpr std::array redis_schemes{"redis", "rediss", "valkey", "valkeys", "+sentinel"};
 
 std::string in_ascii_lower_case(std::string text) {
   for (char& letter : text) {
@@ -30,7 +34,7 @@ std::size_t credentials_size(std::string_view before, std::string_view rest) {
   if (at == std::string_view::npos) return 0;
   // An @ after the host is common, as in file:///app/node_modules/@scope, but Redis has no paths.
   const auto host_end = rest.find_first_of("/?# \t");
-  const bool is_redis = before.ends_with("redis") || before.ends_with("rediss") || before.ends_with("valkey");
+  const bool is_redis = std::ranges::any_of(redis_schemes, [&](auto scheme) { return before.ends_with(scheme); });
   const bool may_have_path = !is_redis || rest.find(scheme_end) < at;
   if (may_have_path && host_end < at && is_host_and_port(rest.substr(0, host_end))) return 0;
   return rest.rfind('@', rest.find(scheme_end, at));
@@ -50,7 +54,7 @@ std::string without_credentials(std::string text) {
 
 std::string without_query_passwords(std::string text) {
   auto lower = in_ascii_lower_case(text);
-  for (const std::string_view key : {"?password=", "&password="}) {
+  for (const std::string_view key : {"?password=", "&password=", "?sentinel_password=", "&sentinel_password="}) {
     for (auto at = lower.find(key); at != std::string::npos; at = lower.find(key, at + 1)) {
       const auto start = at + key.size();
       const auto size = lower.find_first_of("& \t\n", start) - start;

@@ -30,28 +30,25 @@ Task<Value> Queue::submit(detail::JobCall call) const {
 Task<> Queue::consume(const Pool& pool, ConsumeOptions options) const {
   if (options.concurrency == 0) options.concurrency = std::max(pool.size(), 1U);
   const auto runner = [&](std::string job) { return run_in_pool(pool, {.timeout = options.timeout}, std::move(job)); };
-  detail::Consumer consumer(*submitter_->config, submitter_->keys, runner, options);
+  detail::Consumer consumer(submitter_->config, submitter_->name, runner, options);
   const auto running = consumer.run(options.signal ? *options.signal : std::stop_token());
   co_await running;
 }
 
 Task<std::vector<FailedJob>> Queue::failed() const {
   const auto queue = submitter_;
-  const auto entries = co_await queue->failed();
+  const auto entries = co_await queue->broker->failed();
   std::vector<FailedJob> jobs;
-  for (const auto& each : entries.get<Array>()) {
-    const detail::StreamEntry entry{&each};
-    const auto call = detail::from_stored(entry.field(0));
-    jobs.push_back({entry.id(), call[0].as<std::string>(), call[1].get<Array>(), entry.field(1),
-                    detail::from_stored(entry.field(2)).as<int>()});
+  for (const auto& entry : entries) {
+    const auto call = detail::from_stored(entry.job);
+    jobs.push_back({entry.id, call[0].as<std::string>(), call[1].get<Array>(), entry.error, entry.attempts});
   }
   co_return jobs;
 }
 
 Task<bool> Queue::discard(std::string_view id) const {
   const auto queue = submitter_;
-  const auto deleted = co_await queue->discard(id);
-  co_return deleted == 1;
+  co_return co_await queue->broker->discard(std::string(id));
 }
 
 }  // namespace brood

@@ -1,42 +1,26 @@
 #include "queue/submitter.hpp"
 
-#include <random>
-
 #include <brood/core/join.hpp>
 
 #include "base/scope_exit.hpp"
-#include "queue/outcome.hpp"
+#include "store/connection.hpp"
 #include "store/packet.hpp"
-#include "store/stored_value.hpp"
 
 namespace brood::detail {
 namespace {
 
 /// Of `StoreOptions::timeout`: a restart with much to load should not fail a batch.
 constexpr int timeouts_of_patience = 12;
-
-std::string unique_name() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
-}
-
-std::shared_ptr<const StoreConfig> redis_config(std::string_view queue, const StoreOptions& options) {
-  auto config = StoreConfig::of(options);
-  if (config->redis) return config;
-  throw Error(std::errc::not_supported, "open the queue", queue,
-              "a queue needs a redis:// store; on one machine, use a Pool");
-}
+constexpr int most_losses = 10;
 
 }  // namespace
 
-Submitter::Submitter(std::string_view name, const StoreOptions& options)
-    : config(redis_config(name, options)),
-      keys(*config, name),
-      commands(*config),
-      replies_(*config),
-      reply_key_(keys.prefix + "replies/" + unique_name()) {
-  for (auto* connection : {&commands, &replies_})
-    connection->lost().on([this] { may_have_lost_jobs_ = has_had_contact_ = true; });
+Submitter::Submitter(std::string_view queue, const StoreOptions& options)
+    : name(queue),
+      config(StoreConfig::of(options)),
+      broker(Broker::of(config, queue)),
+      settler_([this](std::int64_t ticket, std::string outcome) { settle(ticket, std::move(outcome)); }) {
+  broker->lost.on([this] { may_have_lost_jobs_ = has_had_contact_ = true; });
 }
 
 Task<std::string> Submitter::submit(std::shared_ptr<Submitter> self, std::string job) {
@@ -52,7 +36,7 @@ Task<std::string> Submitter::submit(std::shared_ptr<Submitter> self, std::string
 
   for (const auto began = Clock::now(); waiting.id.empty();) {
     try {
-      waiting.id = (co_await self->add(ticket, waiting.job)).as<std::string>();
+      waiting.id = co_await self->broker->add(ticket, waiting.job);
     } catch (const Error& error) {
       const bool is_away = error.code() == std::errc::connection_reset || error.code() == std::errc::timed_out;
       if (!is_away || !self->has_had_contact_ || Clock::now() - began > self->config->timeout * timeouts_of_patience)
@@ -64,10 +48,6 @@ Task<std::string> Submitter::submit(std::shared_ptr<Submitter> self, std::string
   co_return std::move(*waiting.outcome);
 }
 
-Task<Value> Submitter::add(std::int64_t ticket, const std::string& job) {
-  return commands.command("XADD", keys.jobs, "*", "job", job, "reply-to", reply_key_, "ticket", ticket);
-}
-
 void Submitter::settle(std::int64_t ticket, std::string outcome) {
   const auto found = waiting_.extract(ticket);
   if (!found) return;  // It was cancelled, or has run twice.
@@ -76,57 +56,65 @@ void Submitter::settle(std::int64_t ticket, std::string outcome) {
 }
 
 Task<> Submitter::collect_outcomes() {
-  for (auto last_contact = Clock::now(); !waiting_.empty();) {
+  const auto turn = longest_wait_for(*config);
+  for (auto last_contact = Clock::now(), last_check = last_contact; !waiting_.empty();) {
     try {
-      if (std::exchange(may_have_lost_jobs_, false)) co_await restore_lost_jobs();
-      if (!waiting_.empty()) co_await read_outcomes(true);
+      // Redis evicts a key without a word. It takes a whole stream, so the oldest job shows it.
+      if (Clock::now() - last_check >= turn) {
+        const bool has_lost_one = co_await restore_lost_jobs(1);
+        may_have_lost_jobs_ |= has_lost_one;
+        last_check = Clock::now();
+      }
+      if (std::exchange(may_have_lost_jobs_, false)) co_await restore_lost_jobs(waiting_.size());
+      if (!waiting_.empty()) co_await broker->read_outcomes(turn, settler_);
       last_contact = Clock::now();
       continue;
-    } catch (const Error&) {
+    } catch (const Error& error) {
       may_have_lost_jobs_ = true;
-      const bool has_given_up = Clock::now() - last_contact > config->timeout * timeouts_of_patience;
+      const bool has_given_up =
+          !may_pass(error) || Clock::now() - last_contact > config->timeout * timeouts_of_patience;
       while (has_given_up && !waiting_.empty())
         settle(waiting_.begin()->first, Outcome::of(std::current_exception()).stored);
     }
-    co_await sleep(queue_retry_pause);
+    if (!waiting_.empty()) co_await sleep(queue_retry_pause);
   }
 }
 
-// Outcomes are deleted only once they have been read, so a lost connection loses none.
-Task<bool> Submitter::read_outcomes(bool wait) {
-  const auto reading = wait ? replies_.command("XREAD", "COUNT", 256, "BLOCK", blocking_milliseconds(config->timeout),
-                                               "STREAMS", reply_key_, 0)
-                            : replies_.command("XREAD", "COUNT", 256, "STREAMS", reply_key_, 0);
-  const auto reply = co_await reading;
-  std::vector<Task<Value>> deletions;
-  for (const auto& each : entries_read(reply)) {
-    const StreamEntry entry{&each};
-    deletions.push_back(replies_.command("XDEL", reply_key_, entry.id()));
-    settle(stored_count(entry.field(0)).value_or(0), entry.field(1));
-  }
-  const bool had_any = !deletions.empty();
-  co_await all(std::move(deletions));
-  co_return had_any;
-}
-
-// A consumer deletes a job and adds its outcome in one step, so one that has neither has been lost.
-Task<> Submitter::restore_lost_jobs() {
+// A job goes only once it has an outcome, so one that has neither has been lost.
+Task<bool> Submitter::restore_lost_jobs(std::size_t most) {
   std::vector<std::int64_t> tickets;
-  std::vector<Task<Value>> looks;
+  std::vector<Task<bool>> looks;
   for (const auto& [ticket, waiting] : waiting_) {
+    if (tickets.size() == most) break;
     if (waiting->id.empty()) continue;
     tickets.push_back(ticket);
-    looks.push_back(commands.command("XRANGE", keys.jobs, waiting->id, waiting->id));
+    looks.push_back(broker->holds(waiting->id));
   }
-  const auto found = co_await all(std::move(looks));
-  for (bool had_any = true; had_any;) had_any = co_await read_outcomes(false);
-
+  const auto held = co_await all(std::move(looks));
+  std::vector<std::int64_t> missing;
   for (std::size_t index = 0; index < tickets.size(); ++index) {
-    const auto ticket = tickets[index];
-    if (!found[index].get<Array>().empty() || !waiting_.contains(ticket)) continue;
-    const auto id = co_await add(ticket, waiting_.at(ticket)->job);
-    if (waiting_.contains(ticket)) waiting_.at(ticket)->id = id.get<std::string>();
+    if (!held[index]) missing.push_back(tickets[index]);
   }
+  for (bool had_any = true; had_any && !missing.empty();) {
+    had_any = co_await broker->read_outcomes({}, settler_);
+    std::erase_if(missing, [this](std::int64_t ticket) { return !waiting_.contains(ticket); });
+  }
+  for (const auto ticket : missing) co_await add_again(ticket);
+  co_return !missing.empty();
+}
+
+Task<> Submitter::add_again(std::int64_t ticket) {
+  if (!waiting_.contains(ticket)) co_return;
+  if (waiting_.at(ticket)->losses == most_losses) {
+    const Error error(std::errc::not_enough_memory, "run a job of the queue", name,
+                      "it or its outcome has been lost eleven times; if Redis evicts keys, set its maxmemory-policy to "
+                      "noeviction");
+    co_return settle(ticket, Outcome::of(std::make_exception_ptr(error)).stored);
+  }
+  const auto id = co_await broker->add(ticket, waiting_.at(ticket)->job);
+  if (!waiting_.contains(ticket)) co_return;
+  waiting_.at(ticket)->id = id;
+  ++waiting_.at(ticket)->losses;
 }
 
 }  // namespace brood::detail

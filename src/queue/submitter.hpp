@@ -2,47 +2,42 @@
 
 #include <map>
 
-#include "queue/queue_keys.hpp"
-#include "store/redis/redis_connection.hpp"
+#include <brood/core/condition.hpp>
+
+#include "queue/broker.hpp"
 
 namespace brood::detail {
 
 /// The side of a queue that adds jobs and waits for their outcomes. It keeps each job until then, and adds it again
-/// if Redis comes back without it.
+/// if the broker has lost it or its outcome.
 class Submitter {
  public:
-  /// Throws unless the options lead to Redis.
-  Submitter(std::string_view name, const StoreOptions& options);
+  Submitter(std::string_view queue, const StoreOptions& options);
 
   /// From a job to its outcome, both as they are stored.
   static Task<std::string> submit(std::shared_ptr<Submitter> self, std::string job);
-  /// The entries of the jobs that were set aside.
-  Task<Value> failed() { return commands.command("XRANGE", keys.failed, "-", "+"); }
-  /// How many it has deleted.
-  Task<Value> discard(std::string_view id) { return commands.command("XDEL", keys.failed, id); }
 
+  std::string name;
   std::shared_ptr<const StoreConfig> config;
-  QueueKeys keys;
-  RedisConnection commands;
+  std::unique_ptr<Broker> broker;
 
  private:
   struct Waiting {
     std::string job;
-    /// Empty until Redis has confirmed it.
+    /// Empty until the broker has confirmed it.
     std::string id{};
+    int losses = 0;
     std::optional<std::string> outcome{};
     Condition settled{};
   };
 
-  Task<Value> add(std::int64_t ticket, const std::string& job);
   Task<> collect_outcomes();
-  /// Whether there were any.
-  Task<bool> read_outcomes(bool wait);
-  Task<> restore_lost_jobs();
+  /// Looks at so many of the oldest, and says whether any had been lost.
+  Task<bool> restore_lost_jobs(std::size_t most);
+  Task<> add_again(std::int64_t ticket);
   void settle(std::int64_t ticket, std::string outcome);
 
-  RedisConnection replies_;
-  std::string reply_key_;
+  Broker::OutcomeUser settler_;
   std::map<std::int64_t, Waiting*> waiting_;
   std::int64_t last_ticket_ = 0;
   bool may_have_lost_jobs_ = false;

@@ -1,18 +1,10 @@
 #include "store/backend.hpp"
 
+#include <fmt/core.h>
+
 #include <brood/core/join.hpp>
 
 namespace brood::detail {
-namespace {
-
-Task<> ignoring_failure(Task<Packet> call) {
-  try {
-    co_await call;
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-  }
-}
-
-}  // namespace
 
 Backend::Ear::Ear(Backend& backend, const std::string& topic, Callback<Packet> hear)
     : backend_(backend.weak_from_this()),
@@ -40,14 +32,16 @@ void Backend::on_subscriptions_lost() {
 }
 
 Task<> Backend::resubscribe() {
-  for (bool is_done = false; !is_done;) {
+  for (bool is_done = false, has_warned = false; !is_done;) {
     std::vector<Task<Packet>> calls;
     calls.reserve(topics_.size());
     for (const auto& [topic, event] : topics_) calls.push_back(execute({.op = Op::subscribe, .key = topic}));
     try {
       co_await all(std::move(calls));
       is_done = true;
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is still away.
+    } catch (const Error& error) {
+      if (error.code() == std::errc::permission_denied && !std::exchange(has_warned, true))
+        fmt::print(stderr, "brood: the bus cannot subscribe again: {}\n", error.what());
     }
     if (!is_done) co_await sleep(std::chrono::milliseconds(200));
   }

@@ -9,6 +9,15 @@
 
 namespace brood::detail {
 
+/// For a call that is made whether or not it is awaited.
+template <class T>
+Task<> ignoring_failure(Task<T> call) {
+  try {
+    co_await call;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
 /// One loop's way to a store and its bus.
 class Backend : public std::enable_shared_from_this<Backend> {
  public:

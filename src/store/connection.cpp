@@ -2,20 +2,24 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/seconds.hpp"
 
 namespace brood::detail {
 namespace {
 
 constexpr int ticks_per_timeout = 10;
-constexpr std::string_view outcome_unknown = "a write may or may not have been made";
-
-bool is_final(const Error& error) {
-  return error.code() == std::errc::permission_denied || error.code() == std::errc::protocol_error ||
-         error.code() == std::errc::not_connected;
-}
 
 }  // namespace
+
+bool may_pass(const Error& error) noexcept {
+  using enum std::errc;
+  constexpr std::array lasting{permission_denied, protocol_error,   not_connected,
+                               not_supported,     invalid_argument, message_size};
+  return std::ranges::find(lasting, error.code()) == lasting.end();
+}
 
 Connection::Call::Call(Connection& connection) : slot(connection.add_call(*this)) {
   if (!connection.connecting_.pending()) connection.connecting_ = connection.stay_connected();
@@ -32,10 +36,13 @@ Connection::~Connection() {
   fail_calls(Error(std::errc::operation_canceled, "use", peer_, "the connection has been closed"));
 }
 
-ByteBuffer& Connection::requests() {
-  constexpr std::size_t most_unsent = Stream::queue_limit / 2;
-  if (outgoing_.backlog() > most_unsent)
+void Connection::check_backlog(std::size_t size) const {
+  if (size > Stream::queue_limit / 2)
     throw Error(std::errc::no_buffer_space, "use", peer_, "256 MiB of calls are unsent; await some before making more");
+}
+
+ByteBuffer& Connection::requests() {
+  check_backlog(outgoing_.backlog());
   return outgoing_.bytes();
 }
 
@@ -75,9 +82,11 @@ Task<> Connection::stay_connected() {
       co_await protocol_->read_answers(stream_);
       throw Error(std::errc::connection_reset, "use", peer_, "it has closed the connection");
     } catch (const Error& error) {
-      if (is_open() && error.code() != std::errc::interrupted) {
+      if (is_open() && error.code() == std::errc::resource_unavailable_try_again) {
+        drop(std::nullopt);
+      } else if (is_open() && error.code() != std::errc::interrupted) {
         drop(Error(std::errc::connection_reset, "use", peer_, fmt::format("{}; {}", error.cause(), outcome_unknown)));
-      } else if (is_open() || is_final(error)) {
+      } else if (is_open() || !may_pass(error)) {
         drop(error);
       } else {
         last_failure_ = error.what();
@@ -106,11 +115,11 @@ void Connection::fail_calls(const Error& error) noexcept {
   }
 }
 
-void Connection::drop(const Error& error) {
+void Connection::drop(const std::optional<Error>& error) {
   const bool was_open = is_open();
   outgoing_.reset();
   std::exchange(stream_, {}).destroy();
-  fail_calls(error);
+  if (error) fail_calls(*error);
   if (was_open) lost.emit();
 }
 

@@ -9,19 +9,25 @@
 
 namespace brood::detail {
 
+/// False for an error that only a person can mend, such as a wrong password.
+bool may_pass(const Error& error) noexcept;
+
+inline constexpr std::string_view outcome_unknown = "a write may or may not have been made";
+
 /// The part of a connection that knows what is said on it.
 class Protocol {
  public:
-  /// Connects and shakes hands. `permission_denied`, `protocol_error` and `not_connected` are not tried again.
+  /// Connects and shakes hands. It is tried again after any error that `may_pass`.
   virtual Task<Stream> open() = 0;
   /// Settles calls until the stream ends. `interrupted` promises that the peer has acted on no unanswered one.
+  /// `resource_unavailable_try_again` keeps those calls, for the protocol to ask again on the next stream.
   virtual Task<> read_answers(Stream& stream) = 0;
 
  protected:
   ~Protocol() = default;
 };
 
-/// Any number of calls on one stream, which is opened whenever a call needs it. No request is ever sent twice.
+/// Any number of calls on one stream, which is opened whenever a call needs it. It sends no request twice.
 /// It keeps the loop alive while a call is unanswered, even a cancelled one.
 class Connection {
  public:
@@ -52,6 +58,8 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
   ~Connection();
 
+  /// Throws if so many bytes of requests are more than may wait.
+  void check_backlog(std::size_t size) const;
   /// Where to append a request.
   ByteBuffer& requests();
 
@@ -67,6 +75,10 @@ class Connection {
   template <class Answer>
   void settle(std::uint32_t id, Answer answer) {
     if (auto* call = take_call(id)) static_cast<CallFor<Answer>*>(call)->answer = std::move(answer);
+  }
+
+  void fail(std::uint32_t id, const Error& error) {
+    if (auto* call = take_call(id)) call->error = std::make_exception_ptr(error);
   }
 
   /// Whenever bytes arrive.
@@ -92,7 +104,8 @@ class Connection {
   Task<> stay_connected();
   void on_tick();
   void fail_calls(const Error& error) noexcept;
-  void drop(const Error& error);
+  /// Without an error, it keeps its calls.
+  void drop(const std::optional<Error>& error);
 
   Protocol* protocol_;
   std::string peer_;

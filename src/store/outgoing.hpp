@@ -24,6 +24,9 @@ class Outgoing {
 
   /// To append to.
   ByteBuffer& bytes() {
+    // The peer can then work on the first of many calls while the rest are made.
+    constexpr std::size_t full_write = std::size_t{16} << 10;
+    if (bytes_.size() >= full_write) flush();
     if (!flusher_.pending()) flusher_ = flush_soon();
     return bytes_;
   }

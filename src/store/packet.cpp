@@ -88,7 +88,8 @@ void check_request(const Packet& request) {
   };
   if (request.key.size() > longest_key)
     throw refuse(std::errc::invalid_argument, fmt::format("it is longer than {} bytes", longest_key));
-  if (request.key.find('\0') != std::string::npos) throw refuse(std::errc::invalid_argument, "it holds a NUL");
+  if (request.key.find('\0', request.op >= Op::publish ? 0 : 1) != std::string::npos)
+    throw refuse(std::errc::invalid_argument, "it holds a NUL");
   // Redis cuts off a subscriber that is 32 MB behind, even by one message.
   const auto largest = request.op == Op::publish ? largest_backlog : largest_stored_value;
   if ((request.value && request.value->size() > largest) || (request.expected && request.expected->size() > largest))
@@ -100,6 +101,26 @@ void check_request(const Packet& request) {
   if (!is_safe_integer(request.ttl) || request.ttl < Packet::for_ever || request.ttl > longest_ttl)
     throw refuse(std::errc::invalid_argument, "the ttl is not a number of milliseconds up to 300 years");
   if (request.op >= Op::answer) throw malformed_packet();
+}
+
+void check_user_key(std::string_view key) {
+  if (is_internal_key(key))
+    throw Error(std::errc::invalid_argument, "use the key", to_json(key.substr(0, 60)), "it holds a NUL");
+}
+
+std::size_t page_size_of(const Packet& request) {
+  constexpr double largest_page = 10'000;
+  return static_cast<std::size_t>(request.number >= 1 ? std::min(request.number, largest_page) : largest_page);
+}
+
+std::vector<std::string> keys_in(const Packet& answer, std::string_view prefix) {
+  std::vector<std::string> keys;
+  for (std::string_view rest = answer.value ? *answer.value : std::string_view(); rest.ends_with('\0');) {
+    const auto size = rest.find('\0');
+    keys.emplace_back(prefix).append(rest.substr(0, size));
+    rest.remove_prefix(size + 1);
+  }
+  return keys;
 }
 
 Packet packet_of(const Error& error) {

@@ -339,7 +339,7 @@ std::span<const FuzzTarget> fuzz_targets() {
       {"settings",
        fuzz_settings,
        {"export A='b\nc' # d\nB=\"e\\n\"", "node \"${A:-b}\" $A", "1.5ms", "a: &b [1, {<<: *b}]", "(a; b) && c",
-        "[at] YY", "redis://u:p%41@[::1]:1/2"}},
+        "[at] YY", "redis://u:p%41@[::1]:1/2", "rediss+sentinel://a,b:1/m/2?ca=/c"}},
   };
   return targets;
 }

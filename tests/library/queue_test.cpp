@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "redis_server.hpp"
 
 namespace brood::test {
@@ -28,19 +30,17 @@ void open_queue_gate() {
 }
 
 struct QueueSite {
-  QueueSite() {
+  explicit QueueSite(const StoreOptions& options) : queue("work", options) {
     queue_runs = 0;
     queue_gate_is_open = false;
   }
 
-  RedisServer redis;
-  Queue queue{"work", {.url = redis.url, .timeout = 20s}};
+  Queue queue;
   Pool pool{{.size = 2}};
 };
 
-ASYNC_TEST(Queue, RunsJobsThatCameBeforeAnyConsumer) {
-  QueueSite site;
-  co_await site.redis.start();
+BACK_END_TEST(Queue, RunsJobsThatCameBeforeAnyConsumer) {
+  const QueueSite site(options);
   site.queue.run(queued_square, 1).cancel();
   site.queue.call("queued_square", 1).cancel();
   site.queue.consume(default_pool()).cancel();
@@ -55,9 +55,8 @@ ASYNC_TEST(Queue, RunsJobsThatCameBeforeAnyConsumer) {
   co_await consuming;
 }
 
-ASYNC_TEST(Queue, TriesAgainAndThenSetsAJobAsideWithItsError) {
-  QueueSite site;
-  co_await site.redis.start();
+BACK_END_TEST(Queue, TriesAgainAndThenSetsAJobAsideWithItsError) {
+  const QueueSite site(options);
   const auto consuming = site.queue.consume(site.pool);
   EXPECT_EQ(co_await site.queue.run(queued_failure, 2), 3);
   EXPECT_THROW(co_await site.queue.run(queued_failure, 100), std::out_of_range);
@@ -70,11 +69,11 @@ ASYNC_TEST(Queue, TriesAgainAndThenSetsAJobAsideWithItsError) {
             std::make_tuple("queued_failure", Value(100), "not yet", 3));
   EXPECT_TRUE(co_await site.queue.discard(job.id));
   EXPECT_FALSE(co_await site.queue.discard(job.id));
+  EXPECT_THAT(co_await Store(options).list(), testing::IsEmpty());
 }
 
-ASYNC_TEST(Queue, DoesNotMistakeALongJobForADeadOne) {
-  QueueSite site;
-  co_await site.redis.start();
+BACK_END_TEST(Queue, DoesNotMistakeALongJobForADeadOne) {
+  const QueueSite site(options);
   const auto first = site.queue.consume(site.pool, {.dead_after = 1s});
   const auto second = site.queue.consume(site.pool, {.dead_after = 1s});
   const auto result = site.queue.run(queued_wait);
@@ -84,9 +83,8 @@ ASYNC_TEST(Queue, DoesNotMistakeALongJobForADeadOne) {
   EXPECT_EQ(queue_runs, 1);
 }
 
-ASYNC_TEST(Queue, TakesOverFromAConsumerThatHasGoneButNotForEver) {
-  QueueSite site;
-  co_await site.redis.start();
+BACK_END_TEST(Queue, TakesOverFromAConsumerThatHasGoneButNotForEver) {
+  const QueueSite site(options);
   auto result = site.queue.run(queued_wait);
   for (int attempt = 1; attempt <= 2; ++attempt) {
     const auto consuming = site.queue.consume(site.pool, {.concurrency = 1, .attempts = 2, .dead_after = 50ms});
@@ -97,15 +95,13 @@ ASYNC_TEST(Queue, TakesOverFromAConsumerThatHasGoneButNotForEver) {
   open_queue_gate();
 }
 
-ASYNC_TEST(Queue, CompletesABatchAlthoughAConsumerIsKilledAndRedisForgetsEverything) {
-  QueueSite site;
-  co_await site.redis.start();
-  const auto start_consumer = [&] {
-    return spawn(fixture("store_user"), {"consume", site.redis.url}, {.kill_tree = true});
-  };
+ASYNC_TEST(RedisQueue, CompletesABatchAlthoughAConsumerIsKilledAndRedisForgetsEverything) {
+  RedisServer redis;
+  co_await redis.start();
+  const auto start_consumer = [&] { return spawn(fixture("store_user"), {"consume", redis.url}, {.kill_tree = true}); };
   const auto doomed = start_consumer();
   const auto survivor = start_consumer();
-  const Queue queue("work", {.url = site.redis.url, .app = "shop", .timeout = 20s});
+  const Queue queue("work", {.url = redis.url, .app = "shop", .timeout = 20s});
   std::vector<Task<Value>> results;
   results.reserve(200);
   for (int number = 0; number < 200; ++number) results.push_back(queue.call("slow_double", number));
@@ -113,13 +109,71 @@ ASYNC_TEST(Queue, CompletesABatchAlthoughAConsumerIsKilledAndRedisForgetsEveryth
   co_await doomed.out().read();
   co_await survivor.out().read();
   doomed.kill(SIGKILL);
-  co_await site.redis.kill();
-  co_await site.redis.start();
+  co_await redis.kill();
+  co_await redis.start();
   for (std::size_t number = 0; number < results.size(); ++number) EXPECT_EQ(co_await results[number], number * 2);
 }
 
-ASYNC_TEST(Queue, SaysThatItNeedsRedis) {
-  EXPECT_THAT(thrown_by([] { Queue("work", {.url = "disk"}); }).what(), HasSubstr("redis://"));
+BACK_END_TEST(Queue, SharesALongBacklogAmongConsumers) {
+  const QueueSite site(options);
+  std::vector<Task<int>> results(1500);
+  for (auto& result : results) result = site.queue.run(queued_failure, 0);
+  const auto first = site.queue.consume(site.pool, {.concurrency = 64});
+  const auto second = site.queue.consume(site.pool, {.concurrency = 64});
+  co_await all(std::move(results));
+  EXPECT_EQ(queue_runs, 1500);
+}
+
+TEST(Queue, KeepsItsJobsOnDiskForTheNextProgram) {
+  const StoreHome home;
+  run([]() -> Task<> {
+    const QueueSite site({.app = "shop"});
+    site.queue.run(queued_failure, 0).cancel();
+    co_await Store({.app = "shop"}).incr("after it");
+  });
+  run([]() -> Task<> {
+    const QueueSite site({.app = "shop"});
+    const auto consuming = site.queue.consume(site.pool);
+    while (queue_runs == 0) co_await sleep(1ms);
+  });
+  EXPECT_EQ(queue_runs, 1);
+}
+
+// Nothing tells a client that Redis has evicted a key, or that someone has deleted one.
+ASYNC_TEST(RedisQueue, AddsAgainAJobThatRedisHasEvicted) {
+  RedisServer redis;
+  co_await redis.start();
+  const QueueSite site({.url = redis.url, .app = "shop", .timeout = 4s});
+  const auto result = site.queue.run(queued_square, 9);
+  co_await site.queue.failed();
+  for (const char* command :
+       {"config set maxmemory-policy allkeys-random", "config set maxmemory 1",
+        "eval 'return redis.call(\"exists\",\"shop/work/jobs\")==0 or {err=\"kept\"}' 0", "config set maxmemory 0"})
+    co_await redis.order(command);
+  const auto consuming = site.queue.consume(site.pool);
+  EXPECT_EQ(co_await result, 81);
+}
+
+ASYNC_TEST(RedisQueue, ReportsAnErrorThatWillNeverPass) {
+  for (const auto& [harm, words] :
+       std::map<std::string, std::string>{{"set shop/work/jobs text", "WRONGTYPE"},
+                                          {"acl setuser default -@stream", "NOPERM|can't run|ACL"},
+                                          {"config set requirepass new", "NOAUTH"}}) {
+    RedisServer redis;
+    co_await redis.start();
+    const QueueSite site({.url = redis.url, .app = "shop", .timeout = 4s});
+    auto consuming = site.queue.consume(site.pool, {.concurrency = 1});
+    auto waiting = site.queue.run(queued_wait);
+    while (queue_runs == 0) co_await sleep(1ms);
+    const auto both = fmt::format("printf '%s\\n' '{}' 'client kill type normal' | redis-cli -u {}", harm, redis.url);
+    co_await exec(both);
+    open_queue_gate();
+    EXPECT_THAT((co_await failure_of(std::move(waiting))).what(), testing::ContainsRegex(words));
+    EXPECT_THAT((co_await failure_of(std::move(consuming))).what(), testing::ContainsRegex(words));
+  }
+}
+
+ASYNC_TEST(RedisQueue, SaysThatRedisCannotBeReached) {
   const RedisServer never_started;
   const Queue queue("work", {.url = never_started.url, .timeout = 50ms});
   const Pool pool({.size = 1});

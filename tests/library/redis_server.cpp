@@ -28,4 +28,16 @@ Task<> RedisServer::kill() {
   co_await process.wait();
 }
 
+Task<> RedisServer::order(std::string_view command) const {
+  const auto line = "set -f; redis-cli -e -u " + url + " " + std::string(command);
+  co_await exec(line);
+}
+
+Task<> on_redis(Task<> (*body)(StoreOptions)) {
+  RedisServer redis;
+  co_await redis.start();
+  const auto url = redis.url + "/1";
+  co_await body({.url = url, .app = "shop", .timeout = 50s});
+}
+
 }  // namespace brood::test

@@ -14,6 +14,8 @@ class RedisServer {
   Task<> start();
   /// As a crash would.
   Task<> kill();
+  /// Runs a command, in which no word has a space.
+  Task<> order(std::string_view command) const;
 
   std::string url;
   ChildProcess process;
@@ -34,5 +36,23 @@ struct StoreHome : TempFolder {
 
   WorkingFolder inside{path};
 };
+
+Task<> on_redis(Task<> (*body)(StoreOptions));
+
+/// A test that runs on each kind of store, with its `options`.
+#define BACK_END_TEST(suite, name)                                                    \
+  Task<> suite##name##_on(StoreOptions options);                                      \
+  TEST(suite##OnDisk, name) {                                                         \
+    const StoreHome home;                                                             \
+    run_and_check([] { return suite##name##_on({.url = "disk", .app = "shop"}); });   \
+  }                                                                                   \
+  TEST(suite##InMemory, name) {                                                       \
+    const StoreHome home;                                                             \
+    run_and_check([] { return suite##name##_on({.url = "memory", .app = "shop"}); }); \
+  }                                                                                   \
+  TEST(suite##OnRedis, name) {                                                        \
+    run_and_check([] { return on_redis(suite##name##_on); });                         \
+  }                                                                                   \
+  Task<> suite##name##_on(StoreOptions options)
 
 }  // namespace brood::test

@@ -1,6 +1,10 @@
 // What is particular to one back end, and the formats.
+#include <fmt/core.h>
+
 #include "random_value.hpp"
 #include "redis_server.hpp"
+#include "store/lmdb/merge.hpp"
+#include "store/lmdb/record_reader.hpp"
 #include "store/lmdb/record_writer.hpp"
 #include "store/redis_url.hpp"
 #include "store/stored_value.hpp"
@@ -47,8 +51,8 @@ TEST(EmbeddedStore, ReadsVersionOneAndRefusesANewerFormat) {
   put("kflag", never + "\xFF\x0FT");
   const auto read = run([] { return all(Store(shop).get("count"), Store(shop).get("text"), Store(shop).get("flag")); });
   EXPECT_EQ(read, std::make_tuple(Value(42), Value("hello"), Value(true)));
-  put("v", "2");
-  EXPECT_THAT(thrown_by([] { run([] { return Store(shop).get("count"); }); }).what(), HasSubstr("version 2"));
+  put("v", "3");
+  EXPECT_THAT(thrown_by([] { run([] { return Store(shop).get("count"); }); }).what(), HasSubstr("version 3"));
 }
 
 ASYNC_TEST(EmbeddedStore, ReclaimsExpiredKeysUnasked) {
@@ -57,8 +61,11 @@ ASYNC_TEST(EmbeddedStore, ReclaimsExpiredKeysUnasked) {
   writes.reserve(3000);
   for (int key = 0; key < 3000; ++key) writes.push_back(Store(shop).set(std::to_string(key), key, 50ms));
   co_await all(std::move(writes));
-  while (entries_on_disk(home).size() > 1) co_await sleep(10ms);
-  EXPECT_TRUE(entries_on_disk(home).contains("v"));
+  co_await Store(shop).set("renewed", 1, 1h);
+  while (!entries_on_disk(home).contains("krenewed")) co_await sleep(10ms);
+  co_await Store(shop).expire("renewed", 2500ms);
+  while (entries_on_disk(home).size() > 2) co_await sleep(10ms);
+  EXPECT_THAT(entries_on_disk(home), ElementsAre(testing::Key("g"), testing::Key("v")));
 }
 
 ASYNC_TEST(EmbeddedStore, RefusesToGrowPastItsCapUntilSomethingIsDeleted) {
@@ -73,31 +80,90 @@ ASYNC_TEST(EmbeddedStore, RefusesToGrowPastItsCapUntilSomethingIsDeleted) {
   co_await store.set("c", large);
 }
 
-// The copy is what a power cut would leave: the journal has the groups, and the database has none of them.
+// The copy is what a power cut would leave: both segments have entries, and the database has none of them.
 TEST(EmbeddedStore, RecoversFromItsJournalAllButAnEntryThatWasCutShort) {
   const StoreHome home;
   const auto folder = home.path / "apps/shop/store";
   std::filesystem::create_directories(folder);
-  std::filesystem::create_directories(home.path / "live");
   {
-    const Environment environment(home.path / "live", shop.max_size, true);
-    detail::RecordWriter(std::make_shared<Environment>(home.path / "live", shop.max_size, true), true).write({});
-    Transaction transaction(environment, Transaction::Mode::write);
-    detail::Journal journal(environment.folder());
-    journal.replay(transaction);
+    const Environment environment(folder, shop.max_size, true);
+    detail::JournalWriter journal(folder, detail::prepare_database(environment), true);
+    journal.add("early", {"1"});
+    journal.add("gone", {"1"});
+    journal.flush();
+    journal.begin_generation();
     for (const char* count : {"1", "2", "3"}) {
-      journal.put("kcount", std::string(8, '\0'), count);
-      journal.put("kgone", std::string(8, '\0'), count);
-      journal.erase("kgone");
-      EXPECT_TRUE(journal.append());
+      journal.add("count", {count});
+      journal.add("gone", {});
+      journal.flush();
     }
   }
-  for (const char* name : {"data.mdb", "journal"}) std::filesystem::copy(home.path / "live" / name, folder);
-  auto journal = read_file_sync(folder / "journal");
-  journal.back() = '?';
-  write_file_sync(folder / "journal", journal);
-  for (int count = 3; count <= 4; ++count) EXPECT_EQ(run([] { return Store(shop).incr("count"); }), count);
-  EXPECT_THAT(run([] { return Store(shop).list(); }), ElementsAre("count"));
+  auto segment = read_file_sync(folder / "journal-0");
+  segment[segment.rfind("gone")] = '?';
+  write_file_sync(folder / "journal-0", segment);
+  write_file_sync(folder / "index", std::string(3 << 20, '\7'));
+  for (int count = 3; count <= 4; ++count) {
+    EXPECT_EQ(run([] { return all(Store(shop).list(), Store(shop).incr("count")); }),
+              std::make_tuple(Words{"count", "early"}, count));
+  }
+}
+
+TEST(EmbeddedStore, AgreesWithAMapThroughAnyWritesMergesAndCrashes) {
+  using detail::Op;
+  const TempFolder top;
+  int trial = 0;
+  check_property([&](const std::vector<std::uint16_t>& steps) {
+    auto folder = top.path / std::to_string(trial++ % 2);
+    std::filesystem::remove_all(folder);
+    std::filesystem::create_directories(folder);
+    const auto environment = std::make_shared<const Environment>(folder, shop.max_size, false);
+    std::optional<detail::JournalWriter> journal(std::in_place, folder, detail::prepare_database(*environment), false);
+    std::map<std::string, std::string> model;
+    const auto& index = [&]() -> auto& { return journal.value().journal().index(); };
+    for (const auto step : steps) {
+      const auto key = std::to_string(step / 16 % 12);
+      const auto kind = step % 16;
+      if (kind < 8) journal.value().add(key, {model[key] = std::to_string(step)});
+      if (kind >= 8 && kind < 11) journal.value().add(key, {}), model.erase(key);
+      if (kind >= 11) journal.value().flush();
+      if (kind == 12 && index().oldest == index().newest) journal.value().begin_generation();
+      if (kind == 13) detail::merge(journal.value().journal(), *environment);
+      if (kind == 14 && step % 3 == 0) journal.emplace(folder, detail::prepare_database(*environment), false);
+    }
+    journal.value().flush();
+    detail::RecordReader reader(environment);
+    std::map<std::string, std::string> found;
+    detail::Packet page;
+    do {
+      page = reader.answer({.op = Op::list, .number = 3, .expected = page.expected}).value();
+      for (const auto& key : keys_in(page, ""))
+        RC_ASSERT(found.emplace(key, reader.answer({.op = Op::get, .key = key}).value().value.value()).second);
+    } while (page.expected);
+    RC_ASSERT(found == model);
+  });
+}
+
+// It writes several generations, so each segment is used again while the readers are in it.
+ASYNC_TEST(EmbeddedStore, GivesReadersWholeAndRisingValuesWhileItMerges) {
+  const StoreHome home;
+  constexpr int rounds = 220;
+  const Worker<int> reader([](Port<int> parent) -> Task<> {
+    for (int seen = 0; seen < rounds;) {
+      const auto [number, text] = co_await all(Store(shop).get("round"), Store(shop).get("text"));
+      if (number.is_nullish()) continue;
+      const auto& bytes = text.get<std::string>();
+      EXPECT_EQ(bytes, std::string(1 << 20, bytes[0]));
+      EXPECT_GE(number.as<int>(), std::exchange(seen, number.as<int>()));
+    }
+    parent.post(0);
+  });
+  for (int round = 1; round <= rounds; ++round) {
+    const Value text = std::string(1 << 20, static_cast<char>('a' + round % 26));
+    co_await all(Store(shop).set("text", text), Store(shop).set("round", round));
+  }
+  co_await reader.receive();
+  for (const char* name : {"journal-0", "journal-1"})
+    EXPECT_LT(std::filesystem::file_size(home.path / "apps/shop/store" / name), 70U << 20U);
 }
 
 ASYNC_TEST(EmbeddedStore, ShowsAnotherThreadWhatIsOnlyInTheJournal) {
@@ -179,11 +245,26 @@ ASYNC_TEST(RedisStore, LogsInAndNeverShowsThePassword) {
 }
 
 TEST(RedisUrl, NamesEachFaultWithoutRepeatingTheText) {
-  EXPECT_EQ(detail::RedisUrl::parse("redis://u:p@[::1]:7/2"), (detail::RedisUrl{"::1", 7, "u", "p", 2}));
-  for (const std::string url : {"redis://:secret@", "redis://h:secret", "redis://h/secret", "rediss://:secret@h",
-                                "secret", "redis://:secret%@h", "redis://h?password=secret", "redis://:secret.h:6379"})
+  EXPECT_EQ(detail::RedisUrl::parse("redis://u:p@[::1]:7/2"), (detail::RedisUrl{{{"::1", 7}}, {"u", "p"}, 2}));
+  EXPECT_EQ(detail::RedisUrl::parse("rediss+sentinel://p?@a,b:1/my%2Fapp/3?ca=/c%40&sentinel_password=s"),
+            (detail::RedisUrl{{{"a", 26379}, {"b", 1}}, {"", "p?"}, 3, "my/app", {"", "s"}, true, "/c@"}));
+  for (const std::string url :
+       {"redis://:secret@", "redis://h:secret", "redis://h/secret", "rediss://h?ca=secret", "redis://h?ca=/secret",
+        "redis://:secret@a,b", "redis+sentinel://:secret@h", "redis+secret://h", "secret", "redis://:secret%@h",
+        "redis://h?password=secret", "redis://:secret.h:6379"})
     EXPECT_THAT(thrown_by([&] { Store({.url = url}); }).what(),
                 testing::AllOf(HasSubstr("the store's URL"), testing::Not(HasSubstr("secret"))));
+}
+
+TEST(RedisUrl, GivesBackAnyEscapedPassword) {
+  check_property([](const std::string& password, std::uint16_t port, bool has_sentinels) {
+    std::string escaped;
+    for (const char byte : password) escaped += fmt::format("%{:02X}", static_cast<unsigned char>(byte));
+    const auto url =
+        detail::RedisUrl::parse(fmt::format("rediss{}://:{}@h:{}/7", has_sentinels ? "+sentinel" : "", escaped, port));
+    RC_ASSERT(url.login.password == password && url.addresses.at(0).port == port);
+    RC_ASSERT((has_sentinels ? url.primary_name : std::to_string(url.database)) == "7");
+  });
 }
 
 TEST(Passwords, AreHiddenInEveryUrlOfAText) {
@@ -193,6 +274,7 @@ TEST(Passwords, AreHiddenInEveryUrlOfAText) {
            {"postgres://u:a/b c://d@host/db", "postgres://***@host/db"},
            {"redis://:a@one, then amqp://u:b@two", "redis://***@one, then amqp://***@two"},
            {"redis://one:1 or https://token@two", "redis://one:1 or https://***@two"},
+           {"redis+sentinel://a/b@h/m?sentinel_password=c", "redis+sentinel://***@h/m?sentinel_password=***"},
            {"mysql://host/db?user=u&Password=a&ssl=1", "mysql://host/db?user=u&Password=***&ssl=1"}})
     EXPECT_EQ(detail::without_password(text), shown);
   for (const std::string text : {"at file:///app/node_modules/@scope/a.js:1:2", "http://[::1]:80/@vite/client",

@@ -11,7 +11,6 @@ namespace fs = std::filesystem;
 
 constexpr StoreOptions depot{.app = "depot"};
 
-/// More at once than are committed directly, so they go to the journal.
 Task<> count_in_bulk(int times) {
   std::vector<Task<std::int64_t>> writes(static_cast<std::size_t>(times));
   for (auto& write : writes) write = Store(depot).incr("count");
@@ -33,9 +32,10 @@ void swap_at_once(const fs::path& one, const fs::path& other) {
 /// What a host would find if this one were killed now.
 int count_after_a_crash(const fs::path& folder) {
   const TempFolder copy;
-  for (const char* name : {"journal", "data.mdb"}) copy.write(name, read_file_sync(folder / name));
+  for (const char* name : {"journal-0", "journal-1", "data.mdb"}) copy.write(name, read_file_sync(folder / name));
   detail::RecordWriter writer(std::make_shared<detail::lmdb::Environment>(copy.path, depot.max_size, true), true);
-  return std::stoi(writer.write({{.op = detail::Op::get, .key = "count"}}).answers.at(0).value.value());
+  const detail::Packet read{.op = detail::Op::get, .key = "count"};
+  return std::stoi(writer.write({&read, 1}).answers.at(0).value.value());
 }
 
 ASYNC_TEST(StoreFiles, ArePutBackBeforeAWriteIsAcknowledgedAndReadersFollow) {
@@ -45,8 +45,8 @@ ASYNC_TEST(StoreFiles, ArePutBackBeforeAWriteIsAcknowledgedAndReadersFollow) {
     while (co_await parent.receive()) parent.post(co_await stored_count());
   });
   int count = 0;
-  for (const auto& lost :
-       {home.path / "apps", folder, folder / "data.mdb", folder / "journal", folder / "lock.mdb", folder / "marks"}) {
+  for (const auto& lost : {home.path / "apps", folder, folder / "data.mdb", folder / "journal-0", folder / "journal-1",
+                           folder / "lock.mdb", folder / "index"}) {
     co_await count_in_bulk(50);
     delete_at_once(home, lost);
     co_await count_in_bulk(50);
@@ -65,7 +65,7 @@ TEST(StoreFiles, ArePutBackAtAStopAndWhileIdle) {
   run([&]() -> Task<> {
     co_await count_in_bulk(1);
     delete_at_once(home, home / "apps");
-    while (!fs::exists(home / "apps/depot/store/marks")) co_await sleep(10ms);
+    while (!fs::exists(home / "apps/depot/store/index")) co_await sleep(10ms);
     delete_at_once(home, home / "apps");
   });
   EXPECT_EQ(run(stored_count), 1);

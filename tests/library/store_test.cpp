@@ -1,30 +1,12 @@
 // What holds on every back end.
+#include <ranges>
+#include <set>
+
 #include "redis_server.hpp"
+#include "store/client/loop_backend.hpp"
 
 namespace brood::test {
 namespace {
-
-Task<> on_redis(Task<> (*body)(StoreOptions)) {
-  RedisServer redis;
-  co_await redis.start();
-  const auto url = redis.url + "/1";
-  co_await body({.url = url, .app = "shop", .timeout = 50s});
-}
-
-#define BACK_END_TEST(suite, name)                                                    \
-  Task<> suite##name##_on(StoreOptions options);                                      \
-  TEST(suite##OnDisk, name) {                                                         \
-    const StoreHome home;                                                             \
-    run_and_check([] { return suite##name##_on({.url = "disk", .app = "shop"}); });   \
-  }                                                                                   \
-  TEST(suite##InMemory, name) {                                                       \
-    const StoreHome home;                                                             \
-    run_and_check([] { return suite##name##_on({.url = "memory", .app = "shop"}); }); \
-  }                                                                                   \
-  TEST(suite##OnRedis, name) {                                                        \
-    run_and_check([] { return on_redis(suite##name##_on); });                         \
-  }                                                                                   \
-  Task<> suite##name##_on(StoreOptions options)
 
 Task<> until_expired(const Store& store, std::string key) {
   for (Value value = 0; !value.is_nullish(); co_await sleep(1ms)) value = co_await store.get(key);
@@ -88,6 +70,30 @@ BACK_END_TEST(Store, ExpiresAndRenewsKeys) {
   EXPECT_THAT(co_await store.list(), ElementsAre("kept", "replaced"));
 }
 
+BACK_END_TEST(Store, TellsHowLongAKeyHasLeft) {
+  const Store store(options);
+  const auto writes = all(store.set("brief", 1, 1h), store.set("lasting", 1));
+  const auto [brief, lasting, absent] = co_await all(store.ttl("brief"), store.ttl("lasting"), store.ttl("absent"));
+  EXPECT_TRUE(brief > 50min && brief <= 1h);
+  EXPECT_EQ(lasting, Duration::max());
+  EXPECT_EQ(absent, std::nullopt);
+  co_await writes;
+}
+
+BACK_END_TEST(Store, ScansEveryKeyThatStaysWhileOthersComeAndGo) {
+  const Store store(options);
+  const auto numbers = std::views::iota(0, 21'000);
+  const auto set = [&](int number) { return store.set("key " + std::to_string(number), 1); };
+  co_await each_limit(numbers, 2000, set);
+  std::set<std::string> seen;
+  auto keys = store.scan("key ");
+  while (const auto key = co_await keys.next()) {
+    if (key->ends_with("new") || !seen.insert(*key).second || seen.size() % 1000 != 0) continue;
+    co_await all(store.del(*key), store.set(*key + " new", 1));
+  }
+  EXPECT_EQ(seen.size(), numbers.size());
+}
+
 BACK_END_TEST(Store, CountsAndRefusesWhatIsNoCount) {
   const Store store(options);
   EXPECT_EQ(co_await store.incr("hits"), 1);
@@ -140,6 +146,7 @@ BACK_END_TEST(Store, RefusesWhatIsPastItsLimits) {
   co_await store.set(longest, 1, 1h);
   EXPECT_THAT((co_await failure_of(store.get(longest + "k"))).what(), HasSubstr("longer than 500 bytes"));
   EXPECT_THAT((co_await failure_of(store.del(std::string_view("a\0", 2)))).what(), HasSubstr("NUL"));
+  EXPECT_THAT((co_await failure_of(store.list(std::string_view("\0q", 2)))).what(), HasSubstr("NUL"));
   EXPECT_THAT((co_await failure_of(store.set("key", {}))).what(), HasSubstr("undefined"));
   EXPECT_THAT((co_await failure_of(store.set("key", huge))).what(), HasSubstr("64 MiB"));
   EXPECT_EQ(co_await store.get(longest), 1);
@@ -194,6 +201,17 @@ BACK_END_TEST(Bus, DeliversInOrderToEachSubscriberOfTheTopic) {
     EXPECT_EQ((co_await second.receive()).value, number);
   }
   EXPECT_EQ((co_await other.receive()).value, "own");
+}
+
+BACK_END_TEST(Bus, TakesAMessageThatCannotBeDecodedForAGap) {
+  const Bus bus(options);
+  const auto news = co_await bus.subscribe("news");
+  const auto sending = detail::loop_backend(detail::StoreConfig::of(options))
+                           .perform({.op = detail::Op::publish, .key = "news", .value = "\xFF\x0F?"});
+  co_await sending;
+  co_await bus.publish("news", "whole");
+  EXPECT_EQ((co_await news.receive()).missed, 1U);
+  EXPECT_EQ((co_await news.receive()).value, "whole");
 }
 
 BACK_END_TEST(Bus, TellsASlowSubscriberWhatItMissed) {

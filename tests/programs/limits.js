@@ -204,13 +204,18 @@ const sizes = {
   'Releases that `brood rollback` can return to': [serving(`${quickly} --env-file $(touch .env; echo .env)`, () => serverSaying(1), rollbacks), 10, 40, /^10 are kept/],
   'Events of one kind in `brood why`': [serving(quickly, () => serverSaying(1), reloadsInHistory), 20, 100, /^20 are kept/],
   'A key or a topic': [library('key'), 500, 1e7, /longer than 500 bytes/],
-  "A stored value, or a queued job's arguments": [library('value'), 64 * MiB, GiB, /larger than 64 MiB/],
+  "A stored value, or a queued job's arguments or result": [library('value'), 64 * MiB, GiB, /larger than 64 MiB/],
   'A published value': [library('published'), 16 * MiB, GiB, /larger than 16 MiB/],
   'A count': [library('count'), 2 ** 53 - 1, 2 ** 62, /below 2\^53/],
   'A ttl': [shell(() => 'brood cluster -w1 app.js 2>&1 | grep -o "fine\\|up to 300 years" | head -1', {
     files: (years) => ({ 'app.js': `require(${JSON.stringify(npmPackage)}).store.set('key', 1, { ttl: ${years * 365 * 864e5} }).then(() => 'fine', String).then(console.log).then(() => process.kill(process.ppid))` }),
   }), 300, 100_000, /up to 300 years/],
-  'The keys of one `list`, on one machine': [library('list'), 255 * MiB, 600 * MiB, /over 256 MiB/],
+  "Unread answers to a Node worker's reads of keys that it has since written": [shell(() => 'brood cluster -w1 app.js 2>&1 | grep -o "fine\\|128 MiB of answers" | head -1', {
+    files: (size) => ({ 'app.js': `const { store } = require(${JSON.stringify(npmPackage)});
+      const calls = [store.set('key', 'x'.repeat(${MiB})), ...Array.from({ length: ${size / MiB} }, () => store.get('key')), store.del('key')];
+      process.nextTick(() => require('child_process').execSync('sleep 2'));
+      Promise.all(calls).then(() => 'fine', String).then(console.log).then(() => process.kill(process.ppid))` }),
+  }), 127 * MiB, 4 * GiB, /128 MiB of answers/],
   'The store on one machine': [library('store'), 15.8 * 1000 * MiB, 1000 * GiB, /limit of 16384 MiB/],
   'Unread messages of a subscriber': [library('subscriber'), 15 * MiB, 8 * GiB, /a gap/],
   'Unsent calls of a C++ loop': [library('unsent'), 255 * MiB, 100 * GiB, /256 MiB of calls are unsent/],

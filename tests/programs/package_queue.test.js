@@ -80,8 +80,18 @@ test("a job outlives its consumer's thread and a restart of Redis, and an idle q
   await consuming;
 });
 
+test('with no Redis, a queue runs on the embedded store: alone, and under a supervisor', async (t) => {
+  const source = (options) => `const { Pool, Queue } = require('brood');
+    const queue = new Queue('work', ${options});
+    const stop = new AbortController();
+    if (process.env.NODE_APP_INSTANCE !== '1') queue.consume(new Pool({ filename: ${JSON.stringify(app('pool_jobs.js'))} }), { signal: stop.signal });
+    if (process.env.NODE_APP_INSTANCE !== '0') queue.call('add', 20, 22).then((sum) => (console.log('sum', sum), stop.abort()));`;
+  const here = packageSite(t, { 'alone.js': source("{ app: 'shop' }"), 'app.js': source('') });
+  assert.equal(await here.node('alone.js'), 'sum 42\n');
+  await here.start(['cluster', '-w2', 'app.js']).waitFor('sum 42');
+});
+
 test('a queue that cannot work says why', async (t) => {
-  assert.throws(() => new Queue('work', { app: 'shop', url: 'disk' }), /needs a redis:\/\/ store/);
   assert.throws(() => new Queue('work', { url: 'redis://127.0.0.1' }), /needs the name of its app/);
   const queue = new Queue('work', { app: 'shop', url: `redis://127.0.0.1:${await freePort(t)}`, timeout: 50 });
   await assert.rejects(queue.run(1), /Redis/);

@@ -48,7 +48,7 @@ test('a full disk fails writes to the store, loses none that it acknowledged, an
         console.log('refused:', refusal.message, 'kept:', kept.length > 0 && values.every((value, index) => value === kept[index].repeat(100)));
       })();`,
   });
-  const script = 'mount -t tmpfs -o size=10m none disk && BROOD_HOME=$PWD/disk/home exec "$@"';
+  const script = 'mount -t tmpfs -o size=13m none disk && BROOD_HOME=$PWD/disk/home exec "$@"';
   const program = new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', script, 'sh', brood, 'cluster', '-w1', 'app.js'], { cwd: here.cwd });
   assert.match((await program.waitFor('refused: .*'))[0], /(No space left|Input\/output).* kept: true/);
 });

@@ -4,7 +4,7 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
 const zlib = require('node:zlib');
-const { Program, brood, build, distinct, packageSite, root, site, startRedis, until } = require('./support');
+const { Program, brood, build, distinct, npmPackage, packageSite, root, site, startRedis, until } = require('./support');
 
 const storeSite = (t, files) => packageSite(t, files, ['express', 'express-session']);
 
@@ -38,6 +38,14 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
         await assert.rejects(store.set('key', 1, 500), /ttl/);
         await assert.rejects(store.set('key', () => {}), /could not be cloned/);
         await store.set('brief', 1, { ttl: 60_000 });
+        assert.deepEqual([Math.ceil((await store.ttl('brief')) / 60_000), await store.ttl('n'), await store.ttl('absent')], [1, Infinity, undefined]);
+        await assert.rejects(store.list('\\0'), /NUL/);
+        const many = [...Array(12_000).keys()].map((number) => 'many ' + number).sort().concat('many \\uffff', 'many 😀');
+        await Promise.all(many.map((key) => store.set(key, 1)));
+        assert.deepEqual(await store.list('many'), many);
+        const deletions = [];
+        for await (const key of store.scan('many')) deletions.push(store.del(key));
+        await Promise.all(deletions);
         assert.equal(await store.expire('brief', 1), true);
         while (await store.get('brief'));
         assert.deepEqual(await store.list(), ['key', 'n']);
@@ -73,6 +81,27 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
         child.kill()`),
     });
     await passes(here.start(['cluster', '-w1', '--store', await urlOf(t), 'app.mjs']));
+  });
+
+  test(`a host holds few of the large answers that a stopped worker has asked for, on ${name}`, async (t) => {
+    const here = storeSite(t, {
+      'app.mjs': script(`
+        const writing = store.set('large', 'x'.repeat(4e6));
+        const sizes = Array.from({ length: 200 }, () => store.get('large').then((text) => text.length));
+        await new Promise(process.nextTick);
+        console.log('asked', process.pid);
+        process.kill(process.pid, 'SIGSTOP');
+        assert.deepEqual(await Promise.all(sizes), Array(200).fill(4e6));
+        await writing`),
+    });
+    const program = here.start(['cluster', '-w1', '--name', 'app', '--store', await urlOf(t), 'app.mjs'], { env: { ASAN_OPTIONS: 'quarantine_size_mb=8' } });
+    const worker = Number((await program.waitFor('asked (\\d+)'))[1]);
+    await until(() => fs.readFileSync(`/proc/${worker}/stat`, 'utf8').includes(') T'));
+    await here.succeed('store', 'app', 'set', 'after', 'them');
+    process.kill(worker, 'SIGCONT');
+    await passes(program);
+    const [, peak] = fs.readFileSync(`/proc/${program.process.pid}/status`, 'utf8').match(/VmHWM:\s*(\d+)/);
+    assert.ok(peak < (build.endsWith('tsan') ? 1_500_000 : 400_000), `${peak} kB`);
   });
 
   test(`four workers count to 40,000 while a fifth is killed again and again, on ${name}`, async (t) => {
@@ -226,8 +255,8 @@ test('a full disk fails writes, kills nobody, and is forgotten once there is roo
         fs.truncateSync('.brood/apps/filler', fs.statSync('.brood/apps/filler').size - spared);
       };
       const makeRoom = () => fs.rmSync('.brood/apps/filler');
-      // The disk fills at each step of making the store: the lock file, the two first pages, the marks, the first commit.
-      for (const spared of [0, 4, 516, 520, 524, 1100]) {
+      // The disk fills at each step of making the store: the lock file, the two first pages, the first commit, the index.
+      for (const spared of [0, 4, 516, 520, 524, 1100, 2600]) {
         fs.rmSync('.brood/apps/app/store/lock.mdb', { force: true });
         fill(spared << 10);
         await assert.rejects(store.set('kept', 0), { code: 'ENOSPC' }, spared + ' KiB');
@@ -236,10 +265,10 @@ test('a full disk fails writes, kills nobody, and is forgotten once there is roo
       await store.set('kept', 1);
       for (const spared of [0, 8192]) {
         fill(spared);
-        await assert.rejects(store.set('large', 'x'.repeat(1e5)), { code: 'ENOSPC' });
-        const writes = await Promise.allSettled(Array.from({ length: 100 }, (_, key) => store.set('key' + key, 'x'.repeat(1e4))));
+        await assert.rejects(store.set('large', 'x'.repeat(1e6)), { code: 'ENOSPC' });
+        const writes = await Promise.allSettled(Array.from({ length: 10 }, (_, key) => store.set('key' + key, 'x'.repeat(1e6))));
         assert.ok(writes.every(({ reason }) => reason.code === 'ENOSPC'));
-        assert.equal(await store.get('kept'), 1);
+        assert.deepEqual([await store.get('kept'), await store.list()], [1, ['kept']]);
         makeRoom();
       }
       // Each C++ reader takes a line of the lock file, and these are more than its first page holds.
@@ -251,8 +280,50 @@ test('a full disk fails writes, kills nobody, and is forgotten once there is roo
       await store.set('large', 'x'.repeat(1e5));
       assert.deepEqual(await store.list(), ['kept', 'large'])`),
   });
-  const shell = 'mkdir -p -m 700 .brood .brood/apps && mount -t tmpfs -o size=4m,huge=never none .brood/apps && exec "$0" cluster -w1 --name app app.mjs';
+  const shell = 'mkdir -p -m 700 .brood .brood/apps && mount -t tmpfs -o size=6m,huge=never none .brood/apps && exec "$0" cluster -w1 --name app app.mjs';
   await passes(new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', shell, brood], here.settings()));
+});
+
+test('a second copy with a temporary folder of its own is refused the store', async (t) => {
+  const here = storeSite(t, { 'app.mjs': script("await store.incr('runs')") });
+  // Each has the same state folder, and a runtime folder that the other cannot see.
+  const shell = 'mkdir -p -m 700 .brood .brood/run && mount -t tmpfs -o mode=700 none .brood/run && exec "$0" cluster -w1 --name app app.mjs';
+  const start = () => new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', shell, brood], here.settings());
+  await passes(start());
+  await start().waitFor('another running copy of this app has it');
+});
+
+test('a host that is killed while writes are only in the journal loses none', async (t) => {
+  const here = storeSite(t, {
+    'app.mjs': script(`
+      const life = await store.incr('lives');
+      const keys = await store.list('written');
+      console.log('found', keys.length, await store.get('count'));
+      await Promise.all([...Array(500).keys()].flatMap((key) => [store.set('written ' + life + ' ' + key, key), store.incr('count')]));
+      console.log('acknowledged');
+      for (;;) await store.incr('noise')`),
+  });
+  const holds = (name) => fs.readFileSync(path.join(here.cwd, '.brood/apps/app/store', name)).includes('written 1 499');
+  for (const found of ['0 undefined', '500 500', '1000 1000']) {
+    const program = here.start(['cluster', '-w1', '--name', 'app', 'app.mjs']);
+    assert.equal((await program.waitFor('found (.*)'))[1], found);
+    await program.waitFor('acknowledged');
+    await program.stop('SIGKILL');
+    if (found.startsWith('0')) assert.deepEqual([holds('data.mdb'), holds('journal-1')], [false, true]);
+  }
+});
+
+test("values are kept in version 15 of V8's format, whichever this Node writes", async (t) => {
+  const { Serializer } = require('node:v8');
+  const { decode, encode } = require(path.join(npmPackage, 'store/values.cjs'));
+  const value = new Map([[1n, Buffer.from('é')]]);
+  const usual = encode(value);
+  const writing = (version) => t.mock.method(Serializer.prototype, 'writeHeader', function () { this.writeRawBytes(Buffer.from([0xff, version])); });
+  writing(16);
+  assert.deepEqual([encode(value), usual[1]], [usual, 15]);
+  assert.deepEqual(decode(Buffer.from(usual).fill(16, 1, 2)), value);
+  writing(17);
+  assert.throws(() => encode(value), /version 17/);
 });
 
 test('a store that version 0.1 left with an unreplayed journal opens whole', async (t) => {

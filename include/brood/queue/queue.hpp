@@ -33,11 +33,10 @@ struct FailedJob {
   int attempts = 0;
 };
 
-/// Runs a pool's named jobs through Redis, on consumers anywhere. Each runs at least once, so it must bear running
-/// twice. It belongs to the loop that uses it.
+/// Runs a pool's named jobs through the store: on one machine, or with Redis on consumers anywhere. Each runs at least
+/// once, so it must bear running twice. It belongs to the loop that uses it.
 class Queue {
  public:
-  /// Throws unless the options lead to Redis.
   explicit Queue(std::string_view name, const StoreOptions& options = {});
 
   /// The result of a `BROOD_JOB`, or the error of its last attempt. It waits for a consumer for as long as that
@@ -57,7 +56,8 @@ class Queue {
   }
 
   /// Takes jobs and runs them in the pool, which must outlive the task. It outlasts any absence of Redis, but
-  /// throws if Redis cannot be reached at first. Cancelling it leaves its jobs for other consumers to take over.
+  /// throws if Redis cannot be reached at first, and at any error that will not pass, such as a missing permission.
+  /// Cancelling it leaves its jobs for other consumers to take over.
   Task<> consume(const Pool& pool, ConsumeOptions options = {}) const;
 
   /// The jobs that were set aside, oldest first. They stay until they are discarded.

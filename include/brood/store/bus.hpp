@@ -4,7 +4,7 @@
 
 namespace brood {
 
-/// A message, or the news that some were missed at this point.
+/// A message, or the news that some were missed at this point, or could not be decoded.
 struct Delivery {
   Value value{};
   bool is_gap = false;

@@ -126,7 +126,7 @@ std::vector<OwnOption> output_options() {
 
 std::vector<OwnOption> store_options() {
   return {
-      {"--store", "URL", "disk (default), memory or redis://HOST:PORT; also $BROOD_STORE",
+      {"--store", "URL", "disk (default), memory, or a URL such as rediss://HOST:PORT; also $BROOD_STORE",
        [](auto& app, auto& text) { app.store = detail::StoreConfig(text, "", "").url; }},
       {"--store-max-size", "SIZE", "For disk and memory (default: 16G)",
        [](auto& app, auto& text) { app.store_max_size = parse_at_least(text, "1M"); }},

@@ -69,6 +69,7 @@ Task<Value> perform(Channel& client, const ControlRequest& request, ManagedApp& 
   if (command == "status") co_return app.status();
   if (command == "logs") co_return std::string(app.log().recent(request.lines.value_or(0)));
   if (command == "systemd") co_return app.unit();
+  if (command == "store") co_return app.store_socket();
   if (command == "why") co_return co_await app.history().read();
   if (command == "profile") {
     co_await serve_profile(client, request, app.supervisor());

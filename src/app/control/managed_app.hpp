@@ -47,6 +47,8 @@ class ManagedApp {
   [[nodiscard]] virtual AppStatus status() const = 0;
   [[nodiscard]] virtual const detail::Primary& primary() const noexcept = 0;
   [[nodiscard]] virtual std::string unit() const = 0;
+  /// Where its store's host listens.
+  [[nodiscard]] virtual std::string store_socket() const = 0;
   [[nodiscard]] virtual detail::Supervisor& supervisor() noexcept = 0;
   [[nodiscard]] virtual History& history() noexcept = 0;
   [[nodiscard]] virtual AppLog& log() noexcept = 0;

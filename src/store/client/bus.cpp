@@ -24,8 +24,12 @@ class Subscription::State {
     auto next = std::move(self->unread_.front());
     self->unread_.pop_front();
     self->backlog_ -= cost_of(next);
-    const bool is_gap = !next.bytes;
-    co_return Delivery{detail::from_stored(std::move(next.bytes)), is_gap, next.missed};
+    if (!next.bytes) co_return Delivery{.is_gap = true, .missed = next.missed};
+    try {
+      co_return Delivery{detail::from_stored(std::move(next.bytes))};
+    } catch (const Error&) {  // Anyone may publish on Redis, and Node may send a cycle.
+      co_return Delivery{.is_gap = true, .missed = 1};
+    }
   }
 
   void set_referenced(bool referenced) {

@@ -13,9 +13,9 @@
 #include "cluster/store_hook.hpp"
 #include "core/fd_watcher.hpp"
 #include "core/loop.hpp"
+#include "store/host/embedded_backend.hpp"
 #include "store/host/host_session.hpp"
 #include "store/host/relay_backend.hpp"
-#include "store/lmdb/embedded_backend.hpp"
 #include "store/redis/redis_backend.hpp"
 
 namespace brood::detail {

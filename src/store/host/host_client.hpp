@@ -3,7 +3,8 @@
 #include "ipc/framing.hpp"
 #include "store/connection.hpp"
 #include "store/host/host.hpp"
-#include "store/lmdb/records.hpp"
+#include "store/host/write_marks.hpp"
+#include "store/lmdb/record_reader.hpp"
 
 namespace brood::detail {
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include <brood/core/task_group.hpp>
 
 #include "store/backend.hpp"
@@ -23,7 +25,9 @@ class HostSession {
  private:
   Task<> read_requests();
   Task<> answer(Packet request);
+  Task<Packet> outcome_of(Packet request);
   Task<Packet> perform(Packet request);
+  Task<> ask_again();
   void forward(const Packet& news);
   Task<> report_gaps();
 
@@ -37,11 +41,16 @@ class HostSession {
   /// Of the requests that are unanswered, with a guess at the answers to reads.
   std::size_t bytes_in_flight_ = 0;
   std::size_t last_answer_size_ = 0;
+  /// By key, for each read that is unanswered, whether this client has written to the key since.
+  std::multimap<std::string, bool> reads_;
+  /// Reads whose answers came while the client was behind. No further request is taken until they have been answered.
+  std::deque<Packet> postponed_;
   /// When Redis has been away for the whole time-out, so have the requests that this was too full to take.
   bool is_full_ = false;
   Packet refusal_;
   Clock::time_point refusing_until_;
   Condition answered_;
+  Task<> asking_again_;
   TaskGroup answers_;
 };
 

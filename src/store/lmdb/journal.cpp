@@ -1,109 +1,90 @@
 #include "store/lmdb/journal.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <brood/base/error.hpp>
 
-#include "base/stable_hash.hpp"
-#include "io/blocking_io.hpp"
-
 namespace brood::detail {
 namespace {
 
-/// This bounds the pages that one commit writes, and so how long it holds up the next group.
-constexpr std::size_t journal_capacity = std::size_t{2} << 20;
+template <class T>
+std::shared_ptr<T> map_shared(const Fd& file, std::size_t size) {
+  void* memory = mmap(nullptr, size, PROT_READ | (std::is_const_v<T> ? 0 : PROT_WRITE), MAP_SHARED, file.get(), 0);
+  if (memory == MAP_FAILED) throw last_error("map", "the store's journal");
+  return {static_cast<T*>(memory), [memory, size](T*) { munmap(memory, size); }};
+}
 
-struct [[gnu::packed]] EntryHead {
-  std::uint64_t checksum;
-  std::uint64_t transaction;
-  std::uint32_t size;
-};
-
-struct ChangeHead {
-  std::uint32_t key_size;
-  std::int32_t value_size;
-};
-
-std::uint64_t checksum_of(std::string_view entry) { return stable_hash(entry.substr(sizeof(std::uint64_t))); }
-
-void make_changes(std::string_view changes, lmdb::Transaction& transaction) {
-  for (ChangeHead head{}; changes.copy(reinterpret_cast<char*>(&head), sizeof head) == sizeof head;) {
-    const auto key = changes.substr(sizeof head, head.key_size);
-    const auto value = changes.substr(sizeof head + key.size(), static_cast<std::size_t>(std::max(head.value_size, 0)));
-    head.value_size < 0 ? transaction.erase(key) : transaction.put(key, value);
-    changes.remove_prefix(sizeof head + key.size() + value.size());
-  }
+Fd open_journal_file(const std::filesystem::path& path, Journal::Role role, std::size_t least_size) {
+  if (role == Journal::Role::writer) return open_allocated(path, least_size);
+  Fd file(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!file || std::cmp_less(lseek(file.get(), 0, SEEK_END), least_size)) throw last_error("open", path.native());
+  return file;
 }
 
 }  // namespace
 
-Journal::Journal(const std::filesystem::path& folder) : path_(folder / journal_file_name) { reopen(); }
-
-void Journal::reopen() {
-  Fd file(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!file) throw last_error("open", path_.native());
-  file_ = std::move(file);
-  id_ = FileId::of(file_.get());
-}
-
-void Journal::replay(lmdb::Transaction& transaction) {
-  transaction_ = &transaction;
-  begin_entry();
-  const auto read_at = [&](void* bytes, std::size_t size) {
-    const auto count = pread(file_.get(), bytes, size, static_cast<off_t>(end_));
-    if (count < 0) throw last_error("read", path_.native());
-    return std::cmp_equal(count, size);
-  };
-  // It ends at an entry of an earlier transaction, or at one that was cut short and so never acknowledged.
-  EntryHead head{};
-  for (end_ = 0;
-       read_at(&head, sizeof head) && head.transaction == transaction.id() && head.size <= journal_capacity;) {
-    std::string entry(sizeof head + head.size, '\0');
-    if (!read_at(entry.data(), entry.size()) || checksum_of(entry) != head.checksum) break;
-    make_changes(std::string_view(entry).substr(sizeof head), transaction);
-    end_ += entry.size();
+Journal::Journal(const std::filesystem::path& folder, Role role) : role_(role) {
+  const auto index_file = open_journal_file(folder / index_file_name, role, sizeof(JournalIndex));
+  index_place_ = {folder / index_file_name, FileId::of(index_file.get())};
+  index_ = map_shared<JournalIndex>(index_file, sizeof(JournalIndex));
+  epoch_ = index_->epoch;
+  if (role == Role::reader && epoch_ == 0)
+    throw Error(std::errc::no_such_file_or_directory, "read the store in", folder.native());
+  for (std::size_t number = 0; number < segments_.size(); ++number) {
+    const auto path = folder / segment_file_names[number];
+    auto& [file, place, bytes] = segments_[number];
+    file = open_journal_file(path, role, 0);
+    place = {path, FileId::of(file.get())};
+    bytes = map_shared<const char>(file, segment_span);
   }
 }
 
-void Journal::begin_entry() {
-  entry_.clear();
-  entry_.commit_to(entry_.room(sizeof(EntryHead)) + sizeof(EntryHead));
-  has_overflowed_ = false;
+void Journal::retire(const std::filesystem::path& folder) noexcept {
+  const Fd file(open((folder / index_file_name).c_str(), O_WRONLY | O_CLOEXEC));
+  const std::uint64_t epoch = 0;
+  std::ignore = pwrite(file.get(), &epoch, sizeof epoch, offsetof(JournalIndex, epoch));
 }
 
-void Journal::put(std::string_view key, std::string_view head, std::string_view tail) {
-  transaction_->put(key, head, tail);
-  note(key, static_cast<std::int32_t>(head.size() + tail.size()), head, tail);
+bool Journal::is_in_place() const noexcept {
+  return index_place_.is_in_place() && segments_[0].place.is_in_place() && segments_[1].place.is_in_place();
 }
 
-void Journal::erase(std::string_view key) {
-  transaction_->erase(key);
-  note(key, -1, {}, {});
+bool JournalView::is_intact() const noexcept {
+#ifndef __SANITIZE_THREAD__  // It knows no fences, and cannot see the kernel's writes to a segment either.
+  std::atomic_thread_fence(std::memory_order_acquire);
+#endif
+  return journal_->index().newest <= oldest_ + 1 && !journal_->is_retired();
 }
 
-void Journal::note(std::string_view key, std::int32_t size, std::string_view head, std::string_view tail) {
-  const ChangeHead change{static_cast<std::uint32_t>(key.size()), size};
-  has_overflowed_ |= end_ + entry_.size() + sizeof change + key.size() + head.size() + tail.size() > journal_capacity;
-  if (has_overflowed_) return;
-  for (const auto part : {std::string_view{reinterpret_cast<const char*>(&change), sizeof change}, key, head, tail})
-    entry_.append(part);
+std::optional<Change> JournalView::change_at(Position position) const {
+  if (position < start_of(oldest_)) return std::nullopt;
+  const auto head = head_at<ChangeHead>(journal_->at(position));
+  return is_intact() ? std::optional<Change>({head, journal_->at(position)}) : std::nullopt;
 }
 
-bool Journal::append() {
-  if (has_overflowed_) return false;
-  if (entry_.size() == sizeof(EntryHead)) return true;
-  EntryHead head{0, transaction_->id(), static_cast<std::uint32_t>(entry_.size() - sizeof head)};
-  std::memcpy(entry_.data(), &head, sizeof head);
-  head.checksum = checksum_of(entry_.view());
-  std::memcpy(entry_.data(), &head, sizeof head);
+std::optional<Record> JournalView::find(std::string_view key) const {
+  const auto& index = journal_->index();
+  if (index.newest == oldest_ && index.ends[oldest_ % 2] == start_of(oldest_)) return std::nullopt;
+  auto change = change_at(index.heads[JournalIndex::bucket_of(key)]);
+  while (change && change->key != key) change = change_at(change->previous);
+  return change ? std::optional(change->record) : std::nullopt;
+}
 
-  lseek(file_.get(), static_cast<off_t>(end_), SEEK_SET);
-  write_all(file_.get(), entry_.view(), path_.native());
-  if (fdatasync(file_.get()) != 0) throw last_error("sync", path_.native());
-  end_ += entry_.size();
-  begin_entry();
-  return true;
+void JournalView::for_each(const Function<void(Position, const Change&)>& visit) const {
+  for (const auto generation : {oldest_, oldest_ + 1}) {
+    const Position end = journal_->index().ends[generation % 2];
+    for (auto position = start_of(generation); position < end && is_intact();) {
+      const auto entry_end = position + sizeof(EntryHead) + head_at<EntryHead>(journal_->at(position)).size;
+      for (position += sizeof(EntryHead); position < entry_end;) {
+        const auto change = change_at(position);
+        if (!change) return;
+        visit(position, *change);
+        position += change->size();
+      }
+    }
+  }
 }
 
 }  // namespace brood::detail

@@ -6,179 +6,186 @@
 
 #include <brood/value/json.hpp>
 
+#include "store/lmdb/merge.hpp"
+#include "store/lmdb/record_reader.hpp"
 #include "store/lmdb/restore.hpp"
 #include "store/stored_value.hpp"
 
 namespace brood::detail {
 namespace {
 
-using lmdb::Transaction;
+/// A merge may rewrite every page, so a larger one costs less for each key. It bounds memory, and the time to recover.
+constexpr std::uint64_t full_generation = std::uint64_t{64} << 20;
+static_assert(full_generation + 2 * largest_stored_value < segment_span);
 
-/// One write to one key. What it refuses is an answer; what it throws spoils the whole transaction.
-class Change {
+/// The store as the requests of one group see it, each after those before it.
+class GroupView {
  public:
-  Change(const Transaction& transaction, Journal& journal, const Packet& request, std::uint64_t max_size)
-      : transaction_(&transaction),
-        journal_(&journal),
-        request_(&request),
-        max_size_(max_size),
-        old_(find_record(transaction, request.key)) {
-    if (old_ && !old_->has_expired()) current_ = old_->value;
-  }
+  GroupView(JournalWriter& writer, const lmdb::Environment& environment)
+      : writer_(&writer),
+        journal_(writer.journal()),
+        unmerged_at_start_(writer.unmerged_size()),
+        transaction_(environment, lmdb::Transaction::Mode::read),
+        used_(transaction_.used_bytes()),
+        max_size_(environment.max_size()) {}
 
-  Packet make() {
-    const auto& request = *request_;
+  /// Nothing if it must wait: a list until the group has been flushed, and a write that may not fit until all has
+  /// been merged. What it refuses is an answer; what it throws spoils the whole group.
+  std::optional<Packet> answer(const Packet& request) {
     const auto expiry = request.ttl < 0 ? 0 : milliseconds_since_1970() + static_cast<std::uint64_t>(request.ttl);
+    if (request.op == Op::set) return replace(request.key, {request.value, expiry}, 0);
+    if (request.op == Op::list)
+      return writer_->has_unflushed() ? std::nullopt : std::optional(answer_list(journal_, transaction_, request));
+
+    const auto found = find(request.key);
+    const auto old = found.is_live() ? found : Record{.expiry = expiry};
     switch (request.op) {
-      case Op::set: return replace(request.value, expiry, 0);
-      case Op::del: return replace(std::nullopt, 0, current_ ? 1 : 0);
-      case Op::expire: return current_ ? replace(std::string(*current_), expiry, 1) : Packet();
-      case Op::incr: return add(request.number, current_ ? old_->expiry : expiry);
-      default: return is_same_stored(current_, request.expected) ? replace(request.value, expiry, 1) : Packet();
+      case Op::del: return old.value ? replace(request.key, {}, 1) : Packet();
+      case Op::expire: return old.value ? replace(request.key, {std::string(*old.value), expiry}, 1) : Packet();
+      case Op::incr: return add(request, old);
+      case Op::swap:
+        return is_same_stored(old.value, request.expected) ? replace(request.key, {request.value, expiry}, 1)
+                                                           : Packet();
+      default: return answer_about(old, request.op);
     }
   }
 
  private:
-  Packet add(double step, std::uint64_t expiry) {
-    const auto count = stored_count(current_.value_or("0"));
-    const double sum = static_cast<double>(count.value_or(0)) + step;
-    if (!count || std::abs(sum) > largest_count) return packet_of(not_a_counter(request_->key));
-    return replace(std::to_string(static_cast<std::int64_t>(sum)), expiry, sum);
+  [[nodiscard]] Record find(std::string_view key) const {
+    auto changed = writer_->find_unflushed(key);
+    if (!changed) changed = journal_.find(key);
+    return changed ? *changed : find_record(transaction_, key);
   }
 
-  Packet replace(std::optional<std::string_view> value, std::uint64_t expiry, double answer) {
-    const auto& key = request_->key;
-    const bool grows = value && (!old_ || value->size() > old_->value.size());
-    if (grows && transaction_->used_bytes() + value->size() > max_size_) {
-      return packet_of(
-          Error(std::errc::no_space_on_device, "set", to_json(key),
-                fmt::format("the store has reached its limit of {} MiB", static_cast<double>(max_size_) / 0x1p20)));
+  std::optional<Packet> add(const Packet& request, const Record& old) {
+    const auto count = stored_count(old.value.value_or("0"));
+    const double sum = static_cast<double>(count.value_or(0)) + request.number;
+    if (!count || std::abs(sum) > largest_count) return packet_of(not_a_counter(request.key));
+    return replace(request.key, {std::to_string(static_cast<std::int64_t>(sum)), old.expiry}, sum);
+  }
+
+  std::optional<Packet> replace(std::string_view key, const Record& record, double answer) {
+    const auto unmerged = std::max(unmerged_at_start_, writer_->unmerged_size());
+    if (record.value && used_ + unmerged + record.value->size() > max_size_) {
+      const auto old = find(key).value;
+      const bool grows = !old || record.value->size() > old->size();
+      if (grows && unmerged > 0) return std::nullopt;
+      if (grows) {
+        return packet_of(
+            Error(std::errc::no_space_on_device, "set", to_json(key),
+                  fmt::format("the store has reached its limit of {} MiB", static_cast<double>(max_size_) / 0x1p20)));
+      }
     }
-    const auto old_expiry = old_ ? old_->expiry : 0;
-    const auto new_expiry = value ? expiry : 0;
-    if (old_expiry != new_expiry && old_expiry != 0) journal_->erase('e' + bytes_of_expiry(old_expiry) + key);
-    if (old_expiry != new_expiry && new_expiry != 0) journal_->put('e' + bytes_of_expiry(new_expiry) + key, "");
-    if (value) journal_->put('k' + key, bytes_of_expiry(expiry), *value);
-    if (!value && old_) journal_->erase('k' + key);
-    return {.number = answer};
+    writer_->add(key, record);
+    return Packet{.number = answer};
   }
 
-  const Transaction* transaction_;
-  Journal* journal_;
-  const Packet* request_;
+  JournalWriter* writer_;
+  JournalView journal_;
+  /// What `used_` may lack, even if it has been merged since.
+  std::uint64_t unmerged_at_start_;
+  lmdb::Transaction transaction_;
+  std::uint64_t used_;
   std::uint64_t max_size_;
-  std::optional<Record> old_;
-  /// Its value, unless it has expired.
-  std::optional<std::string_view> current_;
 };
-
-/// The index's first entry, or nothing.
-std::optional<std::string> soonest_to_expire(const Transaction& transaction) {
-  std::optional<std::string> found;
-  transaction.scan("e", [&](std::string_view key, std::string_view) {
-    if (key.starts_with('e')) found = key;
-    return false;
-  });
-  return found;
-}
-
-void reclaim(const Transaction& transaction, Journal& journal, std::size_t most) {
-  for (const auto now = milliseconds_since_1970(); most > 0; --most) {
-    const auto entry = soonest_to_expire(transaction);
-    if (!entry || expiry_at(entry->substr(1, expiry_size)) > now) return;
-    journal.erase(*entry);
-    journal.erase('k' + entry->substr(1 + expiry_size));
-  }
-}
 
 }  // namespace
 
 RecordWriter::RecordWriter(std::shared_ptr<const lmdb::Environment> environment, bool is_durable)
-    : environment_(std::move(environment)),
-      is_durable_(is_durable),
-      journal_(environment_->folder()),
-      journaled_(environment_->folder()) {
+    : environment_(std::move(environment)), is_durable_(is_durable) {
   mark_as_written_to(*environment_);
-  // A folder that was moved away from a running store, and has been moved back.
-  if (journaled_.is_retired()) journaled_.clear();
+  environment_->forget_dead_readers();
+  journal_ = std::make_unique<JournalWriter>(environment_->folder(), prepare_database(*environment_), is_durable);
 }
 
 RecordWriter::~RecordWriter() {
-  if (transaction_ || is_misplaced()) write({});
+  try {
+    is_misplaced() ? put_back() : merge_all();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next host finds it in the journal.
+  }
 }
 
 bool RecordWriter::is_misplaced() const noexcept {
-  return is_durable_ && !(environment_->is_in_place() && journal_.is_in_place() && journaled_.is_in_place());
+  return is_durable_ && !(environment_->is_in_place() && journal_->journal().is_in_place());
 }
 
 void RecordWriter::put_back() {
-  if (!transaction_) begin();
-  commit();
+  merge_all();
   auto restored = restore(*environment_);
   mark_as_written_to(*restored);
-  WriteMarks journaled(restored->folder());
-  journal_.reopen();
-  sync_folders(restored->folder());
-  journaled_.retire();
+  journal_ = std::make_unique<JournalWriter>(restored->folder(), prepare_database(*restored), true);
   environment_ = std::move(restored);
-  journaled_ = std::move(journaled);
 }
 
-void RecordWriter::commit() {
-  transaction_->commit();
-  transaction_.reset();
-}
-
-void RecordWriter::begin() {
-  began_ = Clock::now();
-  if (began_ - readers_checked_ > std::chrono::milliseconds(200)) {
-    environment_->forget_dead_readers();
-    readers_checked_ = began_;
-  }
-  const auto version = transaction_.emplace(*environment_, Transaction::Mode::write).get("v");
-  if (version && version != store_format_version) {
-    throw Error(std::errc::not_supported, "use the store in", environment_->folder().native(),
-                fmt::format("its format is version {}, from a newer Brood", *version));
-  }
-  journal_.replay(*transaction_);
-  if (!version) journal_.put("v", store_format_version);
-}
-
-Written RecordWriter::write(const std::vector<Packet>& requests) noexcept {
-  // Enough to keep up with any rate of writes, and few enough to delay none for long.
-  constexpr std::size_t reclaimed_at_once = 1000;
+Written RecordWriter::write(std::span<const Packet> requests) noexcept {
   try {
     if (is_misplaced()) put_back();
-    if (!transaction_) begin();
-    reclaim(*transaction_, journal_, reclaimed_at_once + requests.size());
     Written written;
-    written.answers.reserve(requests.size());
-    for (const auto& request : requests) {
-      written.answers.push_back(request.is_read()
-                                    ? answer_read(*transaction_, request)
-                                    : Change(*transaction_, journal_, request, environment_->max_size()).make());
+    if (!requests.empty()) {
+      if (journal_->generation_size() >= full_generation) begin_generation();
+      answer_some(requests, written.answers);
+      if (written.answers.empty()) merge_all();
     }
-    if (const auto entry = soonest_to_expire(*transaction_)) written.next_expiry = expiry_at(entry->substr(1));
-    make_durable(requests);
-    written.is_uncommitted = transaction_.has_value();
+    journal_->flush();
+    merge_if_due(requests.empty());
     return written;
   } catch (...) {
-    transaction_.reset();  // The next one finds in the journal all that was acknowledged.
+    journal_->discard_unflushed();
     return {.error = std::current_exception()};
   }
 }
 
-void RecordWriter::make_durable(const std::vector<Packet>& requests) {
-  constexpr std::size_t largest_small_group = 8;
-  constexpr auto longest_transaction = std::chrono::milliseconds(100);
-  const bool is_due =
-      journal_.is_empty() ? requests.size() <= largest_small_group : Clock::now() - began_ > longest_transaction;
-  if (!is_durable_ || requests.empty() || is_due || !journal_.append()) {
-    commit();
-    return;
-  }
+void RecordWriter::answer_some(std::span<const Packet> requests, std::vector<Packet>& answers) {
+  GroupView view(*journal_, *environment_);
+  answers.reserve(requests.size());
+  const auto size_before = journal_->generation_size();
+  std::size_t answered_bytes = 0;
   for (const auto& request : requests) {
-    if (request.is_write()) journaled_.note(request, transaction_->id());
+    auto answer = view.answer(request);
+    if (!answer) break;
+    answered_bytes += answer->value ? answer->value->size() : 0;
+    answers.push_back(std::move(*answer));
+    if (answered_bytes + journal_->generation_size() - size_before > largest_backlog) break;
+  }
+}
+
+/// Waits for the generation before to be merged, so that writes go no faster than merges.
+void RecordWriter::begin_generation() {
+  if (merging_.valid()) std::exchange(merging_, {}).wait();
+  const auto& index = journal_->journal().index();
+  if (index.oldest < index.newest) merge(journal_->journal(), *environment_);  // That has failed, or never began.
+  journal_->begin_generation();
+  generation_began_ = Clock::now();
+  next_retry_ = {};
+}
+
+void RecordWriter::merge_all() {
+  if (merging_.valid()) std::exchange(merging_, {}).wait();
+  next_expiry_ = 1;
+  if (journal_->unmerged_size() == 0) return;
+  begin_generation();
+  next_expiry_ = merge(journal_->journal(), *environment_);
+}
+
+void RecordWriter::merge_if_due(bool is_idle) noexcept {
+  constexpr auto longest_generation = std::chrono::seconds(10);
+  const bool is_lull = std::exchange(was_idle_, is_idle) && is_idle;
+  try {
+    if (merging_.valid() && merging_.wait_for(Duration()) == std::future_status::timeout) return;
+    if (merging_.valid()) next_expiry_ = merging_.get();
+    const auto now = Clock::now();
+    const auto& index = journal_->journal().index();
+    const auto size = journal_->generation_size();
+    if (size == 0) generation_began_ = now;
+    const bool is_ripe =
+        size >= full_generation || (size > 0 && is_lull) || now - generation_began_ > longest_generation;
+    if (is_ripe && index.oldest == index.newest) begin_generation();
+    const bool has_work =
+        index.oldest < index.newest || (next_expiry_ != 0 && next_expiry_ <= milliseconds_since_1970());
+    if (!has_work || now < next_retry_) return;
+    next_retry_ = now + std::chrono::milliseconds(500);
+    merging_ = std::async(merge, std::cref(journal_->journal()), std::cref(*environment_));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it is tried again, and told to who needs it.
   }
 }
 

@@ -9,7 +9,7 @@
 
 #include "base/runtime_folder.hpp"
 #include "base/scope_exit.hpp"
-#include "store/lmdb/records.hpp"
+#include "store/lmdb/journal.hpp"
 
 namespace brood::detail {
 namespace {
@@ -38,7 +38,7 @@ Fd copy_open_file(int source, const fs::path& target) {
 void set_database_aside(const fs::path& folder) {
   const auto aside = folder / fmt::format("replaced-{}", milliseconds_since_1970());
   make_private_folder(aside);
-  for (const char* name : {journal_file_name, data_file_name}) {
+  for (const char* name : {segment_file_names[0], segment_file_names[1], "journal", data_file_name}) {
     if (fs::exists(folder / name)) fs::rename(folder / name, aside / name);
   }
 }
@@ -55,10 +55,10 @@ std::shared_ptr<const lmdb::Environment> restore_once(const lmdb::Environment& l
   const ScopeExit leave_no_draft([&] { unlink(draft.c_str()); });
   const auto copy = copy_open_file(lost.data_file(), draft);
   if (is_foreign()) set_database_aside(folder);
-  if (fs::exists(folder / marks_file_name)) WriteMarks(folder).retire();
-  fs::remove(folder / journal_file_name);
+  Journal::retire(folder);
+  for (const char* name : segment_file_names) fs::remove(folder / name);
   fs::rename(draft, database);
-  for (const char* name : {lock_file_name, marks_file_name}) fs::remove(folder / name);
+  for (const char* name : {lock_file_name, index_file_name}) fs::remove(folder / name);
 
   auto restored = std::make_shared<const lmdb::Environment>(folder, lost.max_size(), true);
   // LMDB makes an empty database where it finds none.

@@ -8,7 +8,7 @@ namespace brood::detail {
 void mark_as_written_to(const lmdb::Environment& environment) noexcept;
 
 /// Copies a database whose files were deleted, moved or replaced back into its folder, and opens the copy. All must
-/// have been committed. Another database that is found there moves to a subfolder, unless a host is writing to it.
+/// have been merged. Another database that is found there moves to a subfolder, unless a host is writing to it.
 std::shared_ptr<const lmdb::Environment> restore(const lmdb::Environment& lost);
 
 }  // namespace brood::detail

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <filesystem>
 
 #include <brood/base/fd.hpp>
@@ -13,8 +14,8 @@ namespace brood::detail {
 
 inline constexpr const char* data_file_name = "data.mdb";
 inline constexpr const char* lock_file_name = "lock.mdb";
-inline constexpr const char* journal_file_name = "journal";
-inline constexpr const char* marks_file_name = "marks";
+inline constexpr std::array segment_file_names{"journal-0", "journal-1"};
+inline constexpr const char* index_file_name = "index";
 
 /// No other file gets the same while this one is open. Zero for a file that cannot be found.
 struct FileId {

@@ -1,12 +1,14 @@
 #include "store/redis/redis_backend.hpp"
 
+#include <fmt/core.h>
+
 #include "base/scope_exit.hpp"
 #include "store/stored_value.hpp"
 
 namespace brood::detail {
 namespace {
 
-// Each script is sent whole, so that none can fail for a server that has forgotten it, and be overtaken.
+// Each script is sent whole, so that none can fail with NOSCRIPT after a failover, and be overtaken.
 constexpr std::string_view persist_script = "redis.call('PERSIST', KEYS[1]) return redis.call('EXISTS', KEYS[1])";
 
 constexpr std::string_view incr_script = R"(local old = redis.call('GET', KEYS[1])
@@ -21,6 +23,11 @@ if old ~= (ARGV[1] == '1' and ARGV[2]) then return old end
 if ARGV[3] == '1' then redis.call('SET', KEYS[1], ARGV[4]) else redis.call('DEL', KEYS[1]) end
 if ARGV[5] ~= '-1' then redis.call('PEXPIRE', KEYS[1], ARGV[5]) end
 return 1)";
+
+// A replica would take the message, and keep it from the primary's subscribers.
+constexpr std::string_view publish_script = R"(local probed = redis.pcall('DEL', KEYS[1])
+if type(probed) == 'table' and probed.err:find('READONLY') then return probed end
+return redis.call('PUBLISH', ARGV[1], ARGV[2]))";
 
 std::string_view text_of(const std::optional<std::string>& bytes) { return bytes ? *bytes : std::string_view(); }
 
@@ -37,8 +44,13 @@ RedisBackend::RedisBackend(const StoreConfig& config)
       // Channels belong to the server, not to one of its databases.
       topic_prefix_(config.redis->database == 0 ? key_prefix_
                                                 : fmt::format("{}@{}:", config.app, config.redis->database)),
+      probe_key_(PrimaryFinder::probe_key_of(config)),
       commands_(config),
-      subscriptions_(config) {
+      subscriptions_(config),
+      role_checks_(set_interval([this] { check_role(); }, config.timeout)) {
+  role_checks_.unref();
+  commands_.lost().on([this] { ++connections_lost_; });
+  commands_.refused.on([this] { subscriptions_.disconnect(); });
   subscriptions_.lost().on([this] { on_subscriptions_lost(); });
   subscriptions_.on_message = [this](std::string_view channel, std::string bytes) {
     channel.remove_prefix(std::min(channel.size(), topic_prefix_.size()));
@@ -46,24 +58,35 @@ RedisBackend::RedisBackend(const StoreConfig& config)
   };
 }
 
+// An app that only reads or listens would never hear that its server has become a replica.
+void RedisBackend::check_role() {
+  if (!commands_.is_open() && !subscriptions_.is_open()) return;
+  try {
+    const auto sent = ignoring_failure(commands_.command("DEL", probe_key_));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the writes that are waiting will find out.
+  }
+}
+
 Task<Value> RedisBackend::send(const Packet& request) {
+  using Access = RedisConnection::Access;
   const auto key = (request.op >= Op::publish ? topic_prefix_ : key_prefix_) + request.key;
   const auto ttl = static_cast<std::int64_t>(request.ttl);
+  const auto command = [&](const auto&... words) {
+    return commands_.send(request.is_read() ? Access::read : Access::write, key, resp::command(words...));
+  };
   switch (request.op) {
-    case Op::get: return commands_.command("GET", key);
-    case Op::del: return commands_.command("DEL", key);
+    case Op::get: return command("GET", key);
+    case Op::ttl: return command("PTTL", key);
+    case Op::del: return command("DEL", key);
     case Op::set:
-      if (ttl == 0) return commands_.command("DEL", key);
-      return ttl < 0 ? commands_.command("SET", key, *request.value)
-                     : commands_.command("SET", key, *request.value, "PX", ttl);
-    case Op::expire:
-      return ttl < 0 ? commands_.command("EVAL", persist_script, 1, key) : commands_.command("PEXPIRE", key, ttl);
-    case Op::incr:
-      return commands_.command("EVAL", incr_script, 1, key, static_cast<std::int64_t>(request.number), ttl);
+      if (ttl == 0) return command("DEL", key);
+      return ttl < 0 ? command("SET", key, *request.value) : command("SET", key, *request.value, "PX", ttl);
+    case Op::expire: return ttl < 0 ? command("EVAL", persist_script, 1, key) : command("PEXPIRE", key, ttl);
+    case Op::incr: return command("EVAL", incr_script, 1, key, static_cast<std::int64_t>(request.number), ttl);
     case Op::swap:
-      return commands_.command("EVAL", swap_script, 1, key, request.expected ? 1 : 0, text_of(request.expected),
-                               request.value ? 1 : 0, text_of(request.value), ttl);
-    case Op::publish: return commands_.command("PUBLISH", key, *request.value);
+      return command("EVAL", swap_script, 1, key, request.expected ? 1 : 0, text_of(request.expected),
+                     request.value ? 1 : 0, text_of(request.value), ttl);
+    case Op::publish: return command("EVAL", publish_script, 1, probe_key_, key, *request.value);
     case Op::subscribe: return subscriptions_.command("SUBSCRIBE", key);
     case Op::unsubscribe: return subscriptions_.command("UNSUBSCRIBE", key);
     default: throw Error(std::errc::not_supported, "locate", "the store", "it is on Redis");
@@ -71,12 +94,15 @@ Task<Value> RedisBackend::send(const Packet& request) {
 }
 
 Task<Packet> RedisBackend::execute(Packet request) {
-  if (request.op == Op::list) co_return co_await list(request.key);
+  if (request.op == Op::list) co_return co_await list(std::move(request));
   if (request.op == Op::unsubscribe && !subscriptions_.is_open()) co_return Packet();
   const bool needs_line =
       has_other_spellings(request.expected) || (request.op < Op::publish && lines_->contains(request.key));
+  const bool is_read = request.is_read();
   const auto asking = needs_line ? execute_in_line(std::move(request)) : ask(request);
-  co_return co_await asking;
+  auto answer = co_await asking;
+  if (!is_read) answer.value.reset();
+  co_return answer;
 }
 
 Task<Packet> RedisBackend::execute_in_line(Packet request) {
@@ -110,21 +136,28 @@ Task<Packet> RedisBackend::ask(const Packet& request) {
   co_return answer;
 }
 
-Task<Packet> RedisBackend::list(std::string prefix) {
-  const auto pattern = pattern_for(key_prefix_ + prefix);
-  std::vector<std::string> keys;
-  std::string cursor = "0";
-  do {
-    const auto page = co_await commands_.command("SCAN", cursor, "MATCH", pattern, "COUNT", 2000);
-    cursor = page[0].get<std::string>();
-    for (const auto& key : page[1].get<Array>()) keys.push_back(key.get<std::string>().substr(key_prefix_.size()));
-  } while (cursor != "0");
+// A cursor means nothing to another server, so it begins with the count of connections that have been lost.
+Task<Packet> RedisBackend::list(Packet request) {
+  const auto prefix = key_prefix_ + request.key;
+  const auto backend = weak_from_this();
+  while (true) {
+    const auto mark = fmt::format("{}:", connections_lost_);
+    const bool continues = request.expected && request.expected->starts_with(mark);
+    const auto asking = commands_.send(RedisConnection::Access::read, prefix,
+                                       resp::command("SCAN", continues ? request.expected->substr(mark.size()) : "0",
+                                                     "MATCH", pattern_for(prefix), "COUNT", 2000));
+    const auto page = co_await asking;
+    if (backend.expired()) throw_cancelled();
+    if (mark != fmt::format("{}:", connections_lost_)) continue;
 
-  std::ranges::sort(keys);
-  keys.erase(std::ranges::unique(keys).begin(), keys.end());  // A scan may give a key twice.
-  Packet answer{.value = ""};
-  for (const auto& key : keys) answer.value->append(key).push_back('\0');
-  co_return answer;
+    Packet answer{.value = ""};
+    for (const auto& each : page[1].get<Array>()) {
+      const auto& key = each.get<std::string>();
+      if (key.find('\0') == std::string::npos) answer.value->append(key, prefix.size()).push_back('\0');
+    }
+    if (page[0] != "0") answer.expected = mark + page[0].get<std::string>();
+    co_return answer;
+  }
 }
 
 }  // namespace brood::detail

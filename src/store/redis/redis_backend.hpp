@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "store/backend.hpp"
 #include "store/redis/redis_connection.hpp"
 
@@ -14,15 +16,19 @@ class RedisBackend final : public Backend {
   Task<Packet> execute_in_line(Packet request);
   Task<Packet> ask(const Packet& request);
   Task<Value> send(const Packet& request);
-  Task<Packet> list(std::string prefix);
+  Task<Packet> list(Packet request);
+  void check_role();
 
   std::string key_prefix_;
   std::string topic_prefix_;
+  std::string probe_key_;
   /// By key, the calls from a swap onwards that may need a second try, which nothing may overtake.
   using WaitingLines = std::map<std::string, std::list<Condition>>;
   std::shared_ptr<WaitingLines> lines_ = std::make_shared<WaitingLines>();
+  std::uint64_t connections_lost_ = 0;
   RedisConnection commands_;
   RedisConnection subscriptions_;
+  Timer role_checks_;
 };
 
 }  // namespace brood::detail

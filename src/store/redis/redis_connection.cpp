@@ -1,124 +1,128 @@
 #include "store/redis/redis_connection.hpp"
 
-#include <hiredis/hiredis.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
+#include <fmt/core.h>
 
-#include <brood/io/net.hpp>
-
-#include "io/socket.hpp"
+#include "base/scope_exit.hpp"
+#include "base/stable_hash.hpp"
 
 namespace brood::detail {
 namespace {
 
-Value value_of(const redisReply& reply) {
-  switch (reply.type) {
-    case REDIS_REPLY_INTEGER: return reply.integer;
-    case REDIS_REPLY_STRING:
-    case REDIS_REPLY_STATUS: return std::string(reply.str, reply.len);
-    case REDIS_REPLY_ERROR: return ErrorValue{.message = std::string(reply.str, reply.len)};
-    case REDIS_REPLY_ARRAY: break;
-    default: return nullptr;
-  }
-  Array elements;
-  elements.reserve(reply.elements);
-  for (const auto* element : std::span(reply.element, reply.elements)) elements.push_back(value_of(*element));
-  return elements;
-}
-
-/// A subscriber sends nothing, so only these probes show that the other machine has gone.
-void probe_when_idle(int socket) {
-  set_socket_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-  set_socket_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 10);
-  set_socket_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 3);
-  set_socket_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);
-}
+/// For a server that passes for the primary each time, and then refuses a command or hangs up on it.
+constexpr int most_tries = 20;
 
 }  // namespace
 
 RedisConnection::RedisConnection(const StoreConfig& config)
-    : url_(*config.redis),
-      reader_(nullptr, redisReaderFree),
-      connection_(*this, "Redis at " + Address{url_.host, url_.port}.to_string(), config.timeout) {}
+    : finder_(config),
+      has_sentinels_(config.redis.value().has_sentinels()),
+      connection_(*this, config.redis.value().description(), config.timeout) {}
 
-void RedisConnection::append_count(ByteBuffer& out, char kind, std::size_t count) {
-  const fmt::format_int digits(count);
-  out.push(kind);
-  out.append({digits.data(), digits.size()});
-  out.append("\r\n");
-}
-
-void RedisConnection::append_word(ByteBuffer& out, std::string_view word) {
-  append_count(out, '$', word.size());
-  out.append(word);
-  out.append("\r\n");
-}
-
-Task<Value> RedisConnection::checked(Task<Value> call) {
-  auto reply = co_await call;
-  if (reply.is<ErrorValue>()) throw Error(std::errc::io_error, "use", "Redis", reply.get<ErrorValue>().message);
-  co_return reply;
-}
-
-Task<Stream> RedisConnection::open() {
-  auto stream = co_await brood::connect({.host = url_.host, .port = url_.port});
-  probe_when_idle(stream.fd());
-  reader_.reset(redisReaderCreate());
-  if (!reader_) throw std::bad_alloc();
-  co_await greet(stream);
-  co_return stream;
-}
-
-Task<> RedisConnection::greet(Stream& stream) {
-  ByteBuffer greeting;
-  if (!url_.user.empty()) {
-    append_command(greeting, "AUTH", url_.user, url_.password);
-  } else if (!url_.password.empty()) {
-    append_command(greeting, "AUTH", url_.password);
+Task<Value> RedisConnection::send(Access access, std::string_view subject, std::string command) {
+  Command call{connection_.next_serial(), access, stable_hash(subject), std::move(command)};
+  if (is_primary_) {
+    transmit(std::move(call));
+  } else {
+    forget_failed_calls();
+    connection_.check_backlog(unsent_bytes_);
+    unsent_bytes_ += unsent_.emplace_back(std::move(call)).bytes.size();
   }
-  if (url_.database != 0) append_command(greeting, "SELECT", url_.database);
-  append_command(greeting, "PING");
-  stream.write(greeting.view());
-
-  for (std::optional<Value> reply; reply != Value("PONG");) {
-    reply = take_reply();
-    if (reply && reply->is<ErrorValue>()) {
-      const auto& words = reply->get<ErrorValue>().message;
-      const bool will_pass = words.starts_with("LOADING") || words.starts_with("BUSY") ||
-                             words.starts_with("MASTERDOWN") || words.starts_with("ERR max number");
-      // A server that does not know AUTH repeats its arguments.
-      throw Error(will_pass ? std::errc::device_or_resource_busy : std::errc::permission_denied, "use",
-                  connection_.peer(), words.substr(0, words.find(", with args")));
-    }
-    if (!reply && !co_await read_more(stream)) throw Error(std::errc::connection_reset, "greet", connection_.peer());
-  }
+  return connection_.answer<Value>();
 }
 
-Task<bool> RedisConnection::read_more(Stream& stream) {
-  const auto count = co_await stream.read_into(piece_);
-  if (redisReaderFeed(reader_.get(), piece_.data(), count) != REDIS_OK) throw std::bad_alloc();
-  co_return count > 0;
+void RedisConnection::transmit(Command command) {
+  connection_.requests().append(command.bytes);
+  ++command.tries;
+  unanswered_.push_back(std::move(command));
 }
 
-std::optional<Value> RedisConnection::take_reply() {
-  void* reply = nullptr;
-  if (redisReaderGetReply(reader_.get(), &reply) != REDIS_OK)
-    throw Error(std::errc::protocol_error, "use", connection_.peer(), "it does not speak Redis's protocol");
-  if (reply == nullptr) return std::nullopt;
-  const std::unique_ptr<void, void (*)(void*)> owner(reply, freeReplyObject);
-  return value_of(*static_cast<const redisReply*>(reply));
+void RedisConnection::forget_failed_calls() {
+  for (; !unsent_.empty() && unsent_.front().serial < connection_.oldest_unanswered(); unsent_.pop_front())
+    unsent_bytes_ -= unsent_.front().bytes.size();
+}
+
+void RedisConnection::disconnect() noexcept {
+  is_primary_ = false;
+  if (stream_ != nullptr) stream_->destroy();
+}
+
+Task<> RedisConnection::follow_sentinels() {
+  co_await finder_.moved();
+  disconnect();
 }
 
 Task<> RedisConnection::read_answers(Stream& stream) {
-  for (bool is_open = true; is_open;) {
-    is_open = co_await read_more(stream);
-    connection_.note_progress();
-    while (auto reply = take_reply()) {
-      if (on_message && (*reply)[0] == "message" && (*reply)[2].is<std::string>()) {
-        on_message((*reply)[1].get<std::string>(), std::move(reply->get<Array>()[2].get<std::string>()));
+  const ScopeExit let_go([this] {
+    stream_ = nullptr;
+    is_primary_ = false;
+    unanswered_.clear();
+  });
+  stream_ = &stream;
+  is_primary_ = true;
+  forget_failed_calls();
+  unsent_bytes_ = 0;
+  for (auto& command : std::exchange(unsent_, {})) transmit(std::move(command));
+
+  const auto following = has_sentinels_ ? follow_sentinels() : Task<>();
+  resp::ReplyReader replies(stream, connection_.peer());
+  Leftovers leftovers;
+  try {
+    // After a refusal, the replies that are still due say which writes have been made.
+    while (is_primary_ || !unanswered_.empty()) {
+      co_await replies.fill();
+      connection_.note_progress();
+      while (auto reply = replies.take()) on_reply(std::move(*reply), leftovers);
+      co_await Yield();  // So that large replies are used before more are read.
+    }
+  } catch (const Error& error) {
+    const Error doubt(std::errc::connection_reset, "use", connection_.peer(),
+                      fmt::format("{}; {}", error.cause(), outcome_unknown));
+    if (!leftovers.cause) leftovers.cause = Error(doubt.code(), "use", connection_.peer(), error.cause());
+    for (auto& command : unanswered_) {
+      if (command.access == Access::read) {
+        leftovers.commands.push_back(std::move(command));
       } else {
-        connection_.settle(static_cast<std::uint32_t>(connection_.oldest_unanswered()), std::move(*reply));
+        leftovers.last_writes[command.subject] = command.serial;
+        connection_.fail(static_cast<std::uint32_t>(command.serial), doubt);
       }
+    }
+  }
+  requeue(leftovers);
+  throw Error(std::errc::resource_unavailable_try_again, "use", connection_.peer());
+}
+
+void RedisConnection::on_reply(Value reply, Leftovers& leftovers) {
+  if (on_message && reply[0] == "message" && reply[2].is<std::string>()) {
+    on_message(reply[1].get<std::string>(), std::move(reply.get<Array>()[2].get<std::string>()));
+    return;
+  }
+  if (unanswered_.empty())
+    throw Error(std::errc::protocol_error, "use", connection_.peer(), "it answers what nobody asked");
+  auto command = std::move(unanswered_.front());
+  unanswered_.pop_front();
+  const bool is_refused = resp::is_not_primary(reply);
+  if (is_refused && !leftovers.cause) {
+    leftovers.cause = resp::error_in(reply, connection_.peer());
+    is_primary_ = false;
+    refused.emit();
+  }
+  // A read must see the writes before it, which may be among those refused.
+  if (is_refused || (leftovers.cause && command.access == Access::read)) {
+    leftovers.commands.push_back(std::move(command));
+    return;
+  }
+  if (leftovers.cause) leftovers.last_writes[command.subject] = command.serial;
+  const auto id = static_cast<std::uint32_t>(command.serial);
+  reply.is<ErrorValue>() ? connection_.fail(id, resp::error_in(reply, connection_.peer()))
+                         : connection_.settle(id, std::move(reply));
+}
+
+void RedisConnection::requeue(Leftovers& leftovers) {
+  for (auto command = leftovers.commands.rbegin(); command != leftovers.commands.rend(); ++command) {
+    if (command->tries == most_tries || leftovers.last_writes[command->subject] > command->serial) {
+      connection_.fail(static_cast<std::uint32_t>(command->serial), leftovers.cause.value());
+    } else {
+      unsent_bytes_ += unsent_.emplace_front(std::move(*command)).bytes.size();
     }
   }
 }

@@ -1,57 +1,73 @@
 #pragma once
 
-#include <fmt/format.h>
+#include <unordered_map>
 
-#include <brood/value/value.hpp>
-
-#include "store/config.hpp"
 #include "store/connection.hpp"
-
-struct redisReader;
+#include "store/redis/primary.hpp"
+#include "store/redis/resp.hpp"
 
 namespace brood::detail {
 
-/// Commands to one Redis server. Its replies become strings, numbers, arrays and null.
+/// Commands to whichever Redis is the primary. After a failover it sends again, in their order, the commands that the
+/// old one has refused and the reads that it has left unanswered. It never repeats a write that may have been made.
 class RedisConnection final : private Protocol {
  public:
   explicit RedisConnection(const StoreConfig& config);
 
-  /// Each word is text or a whole number. Redis's refusal is an `io_error` whose cause is Redis's own words.
+  /// Commands that give the same `subject` take effect in order.
+  enum class Access : std::uint8_t { read, write };
+  Task<Value> send(Access access, std::string_view subject, std::string command);
+
+  /// A write, in the order of all others that are sent this way.
   template <class... Words>
   Task<Value> command(const Words&... words) {
-    append_command(connection_.requests(), words...);
-    return checked(connection_.answer<Value>());
+    return send(Access::write, "", resp::command(words...));
   }
+
+  /// Leaves this server at once.
+  void disconnect() noexcept;
 
   [[nodiscard]] bool is_open() const noexcept { return connection_.is_open(); }
   [[nodiscard]] Event<>& lost() noexcept { return connection_.lost; }
 
   /// For a connection that subscribes: gets each message's channel and bytes.
   Function<void(std::string_view, std::string)> on_message;
+  /// The server has said that it is not the primary.
+  Event<> refused;
 
  private:
-  template <class... Words>
-  static void append_command(ByteBuffer& out, const Words&... words) {
-    append_count(out, '*', sizeof...(words));
-    (append_word(out, words), ...);
-  }
-  static void append_count(ByteBuffer& out, char kind, std::size_t count);
-  static void append_word(ByteBuffer& out, std::string_view word);
-  static void append_word(ByteBuffer& out, std::int64_t number) { append_word(out, fmt::format_int(number).str()); }
+  struct Command {
+    std::uint64_t serial;
+    Access access;
+    std::size_t subject;
+    std::string bytes;
+    int tries = 0;
+  };
 
-  static Task<Value> checked(Task<Value> call);
+  /// What one stream has left to be sent again.
+  struct Leftovers {
+    std::vector<Command> commands;
+    /// By subject, the last write that may have been made after one of those, which can then not go before it.
+    std::unordered_map<std::size_t, std::uint64_t> last_writes;
+    std::optional<Error> cause;
+  };
 
-  Task<Stream> open() override;
+  Task<Stream> open() override { return finder_.connect(); }
   Task<> read_answers(Stream& stream) override;
-  Task<> greet(Stream& stream);
-  /// False at the end of the stream.
-  Task<bool> read_more(Stream& stream);
-  std::optional<Value> take_reply();
+  Task<> follow_sentinels();
+  void transmit(Command command);
+  void on_reply(Value reply, Leftovers& leftovers);
+  void requeue(Leftovers& leftovers);
+  void forget_failed_calls();
 
-  RedisUrl url_;
-  std::unique_ptr<redisReader, void (*)(redisReader*)> reader_;
-  /// Small, because hiredis moves all that is left of a piece after every kilobyte.
-  std::array<char, 16384> piece_{};
+  PrimaryFinder finder_;
+  bool has_sentinels_;
+  Stream* stream_ = nullptr;
+  /// Whether new commands may go to it.
+  bool is_primary_ = false;
+  std::deque<Command> unsent_;
+  std::size_t unsent_bytes_ = 0;
+  std::deque<Command> unanswered_;
   Connection connection_;
 };
 

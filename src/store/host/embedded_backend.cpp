@@ -1,6 +1,8 @@
-#include "store/lmdb/embedded_backend.hpp"
+#include "store/host/embedded_backend.hpp"
 
 #include "base/runtime_folder.hpp"
+#include "base/scope_exit.hpp"
+#include "store/lmdb/version_1.hpp"
 
 namespace brood::detail {
 namespace {
@@ -14,9 +16,10 @@ bool holds_database(const std::filesystem::path& folder) {
   return failure ? failure != std::errc::no_such_file_or_directory : size >= least_database_size;
 }
 
-Task<> serve_as_writer(Port<std::vector<Packet>, Written> host, std::unique_ptr<RecordWriter> given) {
+Task<> serve_as_writer(Port<WriterOrder, Written> host, std::unique_ptr<RecordWriter> given) {
   const auto writer = std::move(given);
-  while (const auto requests = co_await host.receive()) host.post(writer->write(*requests));
+  while (const auto order = co_await host.receive())
+    host.post(writer->write(std::span(*order->requests).subspan(order->first)));
 }
 
 }  // namespace
@@ -38,18 +41,19 @@ void EmbeddedBackend::open() {
   const bool is_durable = !config_.is_in_memory();
   const auto folder = make_folder();
   const bool is_new = !holds_database(folder);
-  for (const char* stale : {data_file_name, lock_file_name, journal_file_name, marks_file_name}) {
+  for (const char* stale : {data_file_name, lock_file_name}) {
     if (is_new) std::filesystem::remove(folder / stale);
   }
+  if (is_new) version_1::remove_journal(folder);
   const auto environment = std::make_shared<const lmdb::Environment>(folder, config_.max_size, is_durable);
   auto writer = std::make_unique<RecordWriter>(environment, is_durable);
-  const auto recovered = writer->write({});
-  if (recovered.error) std::rethrow_exception(recovered.error);
-  if (is_durable && is_new) sync_folders(folder);
-  reader_.emplace(environment).marks().clear_announcements();
-  writer_ = Worker<std::vector<Packet>, Written>(serve_as_writer, std::move(writer));
+  reader_.emplace(environment);
+  writer_ = Worker<WriterOrder, Written>(serve_as_writer, std::move(writer));
   folder_ = folder;
-  plan_upkeep(recovered);
+  // An empty group merges, reclaims, and puts back files that have gone.
+  upkeep_.cancel();
+  upkeep_ = set_interval([this] { begin_group(); }, std::chrono::seconds(1));
+  upkeep_.unref();
 }
 
 Task<Packet> EmbeddedBackend::execute(Packet request) {
@@ -60,31 +64,31 @@ Task<Packet> EmbeddedBackend::execute(Packet request) {
   if (request.op >= Op::publish) co_return Packet();
 
   if (folder_.empty()) open();
-  if (request.op == Op::locate) co_return co_await locate();
   if (request.is_read() && !by_group_.has_write_after(groups_finished_, request)) {
     if (auto answer = reader_->answer(request)) co_return std::move(*answer);
   }
 
+  // It is answered after a group, so that the files which the client opens are this store's.
+  const bool is_locating = request.op == Op::locate;
+  if (is_locating) request.op = Op::ttl;
   begin_group();
   if (request.is_write()) by_group_.note(request, groups_begun_);
   // Node's readers wait for it, so that one who hears of a write that was not awaited finds it.
-  const auto announcement = request.is_write() ? reader_->marks().announce(request.key) : nullptr;
+  const auto announced = request.is_write() ? reader_->journal().announced_writes(request.key) : nullptr;
+  if (announced) ++*announced;
+  const ScopeExit on_made([&] {
+    if (announced) --*announced;
+  });
   const auto group = gathering_;
-  const auto index = group->requests.size();
-  group->requests.push_back(std::move(request));
-  co_await group->finished;
-  if (group->written.error) std::rethrow_exception(group->written.error);
-  throw_if_error(group->written.answers[index]);
-  co_return std::move(group->written.answers[index]);
-}
-
-// After a group, so that the files which the client opens are this store's.
-Task<Packet> EmbeddedBackend::locate() {
-  begin_group();
-  const auto group = gathering_;
-  co_await group->finished;
-  if (group->written.error) std::rethrow_exception(group->written.error);
-  co_return Packet{.number = static_cast<double>(config_.max_size), .key = folder_};
+  const auto index = group->requests->size();
+  group->requests->push_back(std::move(request));
+  while (group->answers.size() <= index) {
+    if (group->error) std::rethrow_exception(group->error);
+    co_await group->progressed;
+  }
+  if (is_locating) co_return Packet{.number = static_cast<double>(config_.max_size), .key = folder_};
+  throw_if_error(group->answers[index]);
+  co_return std::move(group->answers[index]);
 }
 
 void EmbeddedBackend::begin_group() {
@@ -99,29 +103,25 @@ Task<> EmbeddedBackend::write_groups() {
     co_await immediate();  // For every client that is ready in this turn.
     const auto group = std::exchange(gathering_, nullptr);
     try {
-      writer_.post(std::move(group->requests));
-      group->written = (co_await writer_.receive()).value();
+      co_await write(*group);
     } catch (...) {  // The thread could not make its loop.
-      group->written.error = std::current_exception();
+      group->error = std::current_exception();
+      group->progressed.notify_all();
       folder_.clear();
     }
-    plan_upkeep(group->written);
     ++groups_finished_;
-    group->finished.notify_all();
   }
 }
 
-// An empty group commits, reclaims, and puts back files that have gone. Expired keys are already unseen, so there is
-// no hurry unless they pile up.
-void EmbeddedBackend::plan_upkeep(const Written& last) {
-  constexpr std::uint64_t lateness = 1000;
-  constexpr std::uint64_t lull = 10;
-  const auto now = milliseconds_since_1970();
-  const auto due =
-      last.next_expiry == 0 ? now + lateness : std::clamp(last.next_expiry + lateness, now, now + lateness);
-  upkeep_.cancel();
-  upkeep_ = set_timeout([this] { begin_group(); }, std::chrono::milliseconds(last.is_uncommitted ? lull : due - now));
-  upkeep_.unref();
+Task<> EmbeddedBackend::write(Group& group) {
+  do {
+    writer_.post({group.requests, group.answers.size()});
+    auto written = (co_await writer_.receive()).value();
+    group.answers.insert(group.answers.end(), std::move_iterator(written.answers.begin()),
+                         std::move_iterator(written.answers.end()));
+    group.error = written.error;
+    group.progressed.notify_all();
+  } while (!group.error && group.answers.size() < group.requests->size());
 }
 
 }  // namespace brood::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <brood/io/stream.hpp>
+
+#include "store/backend.hpp"
+
+// A dump, version 1, is lines of JSON. Bytes that are not UTF-8 are given in hexadecimal, under "key_hex" or
+// "value_hex". A value is as the store keeps it, and "expires" is milliseconds since 1970.
+//
+//     {"brood_store_dump":1}
+//     {"key":"hits","value":"42","expires":1800000000000}
+//     {"keys":1}
+
+namespace brood::detail {
+
+/// Gives `write` the dump in pieces, and says how many keys it has. Each key is as it was at some moment meanwhile.
+Task<std::uint64_t> dump_store(Backend& store, const Function<void(std::string_view)>& write);
+
+/// Sets the dump's keys, and leaves all others. Says how many it has. An error names the line.
+Task<std::uint64_t> load_store(Backend& store, Stream& dump);
+
+}  // namespace brood::detail
