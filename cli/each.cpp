@@ -11,8 +11,12 @@
 #include "base/passwords.hpp"
 #include "base/scope_exit.hpp"
 #include "base/units.hpp"
+#include "batch/batch.hpp"
 #include "commands.hpp"
 #include "console.hpp"
+#include "csv_inputs.hpp"
+#include "dialect_options.hpp"
+#include "each_words.hpp"
 #include "process/shell_quoting.hpp"
 #include "progress_bar.hpp"
 
@@ -22,9 +26,14 @@ namespace {
 using Halt = batch::EachOptions::Halt;
 
 struct EachArguments {
-  std::vector<std::string> command;
-  std::string input = "-";
+  std::vector<std::string> words;
+  std::string separator = ":::";
+  std::string input;
   std::string joblog;
+  std::string colsep;
+  bool is_csv = false;
+  csv::SearchOptions dialect;
+  std::string encoding;
   batch::EachOptions options;
 };
 
@@ -40,16 +49,46 @@ Halt parse_halt(const std::string& text) {
   throw Error(std::errc::invalid_argument, "cannot read", "'" + text + "'", "write now or soon");
 }
 
-Task<int> run_to_end(const EachArguments& arguments, batch::EachEvents& events) {
+std::unique_ptr<detail::InputSource> open_inputs(const EachArguments& arguments, const EachWords& words) {
+  const auto refusal = [](std::string_view cause) {
+    return Error(std::errc::invalid_argument, "cannot read", "the inputs", cause);
+  };
+  if (!words.lists.empty()) {
+    if (!arguments.input.empty() || arguments.is_csv)
+      throw refusal("they come from a file or follow " + arguments.separator +
+                    ", not both; --arg-sep chooses another word for that");
+    return detail::product_of(words.lists);
+  }
+  const auto path = arguments.input.empty() ? "-" : arguments.input;
+  if (!arguments.is_csv)
+    return detail::lines_of(path == "-" ? standard_input() : open_file_sync(path), arguments.options.null_separated);
+  auto dialect = arguments.dialect;
+  if (!arguments.colsep.empty()) dialect.delimiter = parse_character(arguments.colsep);
+  return records_of(path, dialect, words.command);
+}
+
+Task<int> run_to_end(const EachArguments& arguments, const EachWords& words,
+                     std::unique_ptr<detail::InputSource> inputs, batch::EachEvents& events) {
   auto options = arguments.options;
   options.joblog = arguments.joblog;
+  if (!arguments.is_csv) options.colsep = arguments.colsep;
   options.events = &events;
-  auto inputs = arguments.input == "-" ? standard_input() : open_file_sync(arguments.input);
-  co_await batch::each(arguments.command, std::move(inputs), options);
+  const auto running = detail::run_batch(words.command, std::move(inputs), options);
+  co_await running;
   co_return 0;
 }
 
-Task<> run_jobs(const EachArguments& arguments, Outcome& outcome) {
+/// GNU parallel would fill it in.
+void warn_of_unfilled_number(const EachWords& words, const detail::InputColumns& columns) {
+  if (!columns.are_numbered &&
+      std::ranges::any_of(words.command, [](const auto& word) { return word.starts_with("{1}"); }))
+    fmt::print(stderr, "brood: {{1}} is only text without --colsep, --csv or a second list; the input is {{}}\n");
+}
+
+Task<> run_jobs(const EachArguments& arguments, const EachWords& words, Outcome& outcome) {
+  // Before signals are handled, since it may block.
+  auto inputs = open_inputs(arguments, words);
+  if (arguments.colsep.empty()) warn_of_unfilled_number(words, inputs->columns);
   const auto& tally = outcome.tally;
   ProgressBar bar("jobs", [&] {
     return ProgressBar::Reading{static_cast<double>(tally.succeeded + tally.failed),
@@ -71,19 +110,57 @@ Task<> run_jobs(const EachArguments& arguments, Outcome& outcome) {
   events.progress.on([&](const batch::Tally& now) { outcome.tally = now; });
   std::vector<Task<int>> endings;
   std::ranges::transform(ending_signals(), std::back_inserter(endings), next_signal);
-  endings.push_back(run_to_end(arguments, events));
+  endings.push_back(run_to_end(arguments, words, std::move(inputs), events));
   outcome.signal = co_await race(std::move(endings));
   // A second Ctrl-C must not end this process before it has ended the jobs.
   if (outcome.signal != 0) (void)std::signal(outcome.signal, SIG_IGN);
 }
 
-void report_failures(const Outcome& outcome) {
+/// For a command that GNU parallel would have given to a shell.
+void advise_on_program(const EachArguments& arguments, const EachWords& words) {
+  if (words.command.size() != 1) return;
+  if (words.command.front() == "{}")
+    fmt::print(stderr, "brood: each input was one word; to run each as a whole command, give --commands\n");
+  if (words.command.front().find(' ') != std::string::npos && !arguments.options.shell)
+    fmt::print(stderr, "brood: the command was one word; to run it as a script, give --shell\n");
+}
+
+void report_failures(const Outcome& outcome, const EachArguments& arguments, const EachWords& words) {
   const auto& tally = outcome.tally;
   const auto finished = tally.succeeded + tally.failed;
   if (tally.failed > 0)
     fmt::print(stderr, "brood: {} of {} jobs failed:\n{}", tally.failed, finished, outcome.failures);
+  if (tally.succeeded == 0 && (tally.failed > 0 || std::uncaught_exceptions() > 0)) advise_on_program(arguments, words);
   if (finished + tally.skipped < tally.inputs || (tally.failed > 0 && !tally.has_read_all))
     fmt::print(stderr, "brood: stopped with inputs left\n");
+}
+
+void add_input_options(CLI::App& command, EachArguments& arguments) {
+  auto& options = arguments.options;
+  command.add_option("-a,--input", arguments.input, "Read the lines from here, not standard input")->type_name("FILE");
+  auto* nul = command.add_flag("-0,--null", options.null_separated, "Inputs end with a NUL, as from find -print0");
+  add_parsed(command, "-n,--max-args", "N", "Give each job up to N inputs",
+             [&options](const std::string& text) { options.inputs_per_job = detail::parse_count(text, 1, 1'000'000); });
+  auto* commands =
+      command.add_flag("--commands", options.commands, "Each line is a whole command for sh; give no COMMAND");
+  command.add_option("--arg-sep", arguments.separator, "The word that begins a list (default: :::)")->type_name("WORD");
+  command.add_option("-C,--colsep", arguments.colsep, "Split each line into columns at this character or pattern")
+      ->type_name("SEPARATOR");
+  auto* csv = command.add_flag("--csv", arguments.is_csv, "The input is CSV with a header, read as search reads it");
+  csv->excludes(nul)->excludes(commands);
+  for (auto* option : add_dialect_options(command, arguments.dialect, arguments.encoding))
+    option->needs(csv)->group("With --csv");
+
+  // What people know from xargs and GNU parallel.
+  const auto refuse = [&](const std::string& name, std::string_view accepted, std::string_view advice) {
+    const auto check = [=](const std::string& text) {
+      if (text != accepted) throw Error(std::errc::invalid_argument, "cannot use", "'" + text + "'", advice);
+    };
+    add_parsed(command, name, "TEXT", "", check)->group("");
+  };
+  refuse("-I", "{}", "the input's place is always {}");
+  refuse("--header", "\n", "for columns by name, give --csv");
+  refuse("-L,-N", "1", "for several inputs at once, give -n");
 }
 
 }  // namespace
@@ -95,13 +172,13 @@ void add_each_command(CLI::App& brood, ExitCodes& exit) {
                               "ls *.wav | brood each -j 4 -- ffmpeg -i {} {.}.mp3");
   command.footer(
       "{} is the line, {.} that without its extension, {/} its last part, {//} its folder, {/.} its last part\n"
-      "without the extension, and {#} its number. With none of these, the line is appended.");
+      "without the extension, {#} its number and {%} its slot. With none of these, the line is appended.\n"
+      "With --colsep, --csv or several ::: lists, {1} and {2} are its columns; with --csv, so is {name}.");
   command.positionals_at_end();
-  add_words(command, "COMMAND", arguments->command, "The program and its arguments")->required();
-  add_parsed(command, "-j,--jobs", "N", "How many at once (default: one per usable core)",
+  add_words(command, "COMMAND", arguments->words, "The program and its arguments; ::: begins a list of inputs");
+  add_parsed(command, "-j,-P,--jobs", "N", "How many at once (default: one per usable core)",
              [&options](const std::string& text) { options.jobs = detail::parse_count(text, 1, 65536); });
-  command.add_option("--input", arguments->input, "Read the lines from here, not standard input")->type_name("FILE");
-  command.add_flag("-0,--null", options.null_separated, "Inputs end with a NUL, as from find -print0");
+  add_input_options(command, *arguments);
   command.add_flag("--shell", options.shell, "COMMAND is a script for sh; a line is still one word");
   command.add_flag("-k,--keep-order", options.keep_order, "Print in the order of the input");
   command.add_flag("--tag", options.tag, "Begin each line of output with its input");
@@ -116,10 +193,11 @@ void add_each_command(CLI::App& brood, ExitCodes& exit) {
   command.add_flag("--resume", options.resume, "Run only what the job log does not show as done")->needs(joblog);
   command.callback([arguments, &exit] {
     if (arguments->options.jobs > detail::descriptor_limit() / 8) detail::allow_all_descriptors();
+    const EachWords words(arguments->words, arguments->separator);
     Outcome outcome;
     {
-      const detail::ScopeExit even_after_an_error([&] { report_failures(outcome); });
-      run([&] { return run_jobs(*arguments, outcome); });
+      const detail::ScopeExit even_after_an_error([&] { report_failures(outcome, *arguments, words); });
+      run([&] { return run_jobs(*arguments, words, outcome); });
     }
     if (outcome.signal != 0) die_of(outcome.signal);
     exit.code = outcome.tally.failed > 0 ? 1 : 0;

@@ -11,6 +11,7 @@
 #include "base/units.hpp"
 #include "commands.hpp"
 #include "console.hpp"
+#include "dialect_options.hpp"
 #include "progress_bar.hpp"
 #include "whole_file.hpp"
 
@@ -20,19 +21,14 @@ namespace {
 using Format = csv::SearchOptions::Format;
 
 struct SearchArguments {
-  std::string file;
+  std::vector<std::string> files;
   csv::Ids ids;
   std::string column;
+  std::string encoding;
   csv::SearchOptions options;
   std::string output;
   std::string missing;
 };
-
-char parse_delimiter(const std::string& text) {
-  if (text == "tab" || text == "\\t") return '\t';
-  if (text.size() == 1) return text.front();
-  throw Error(std::errc::invalid_argument, "cannot read", "'" + text + "'", "write one ASCII character, or tab");
-}
 
 /// In a form that can be given as the ids again.
 std::string list_of(const std::vector<std::string_view>& ids) {
@@ -59,13 +55,17 @@ Task<std::uint64_t> search_with_progress(const csv::Search& search, const std::o
 }
 
 Task<bool> search_file(const SearchArguments& arguments) {
-  if (std::error_code absent; std::filesystem::equivalent(arguments.missing, arguments.file, absent))
-    throw Error(std::errc::invalid_argument, "cannot list the missing ids in", arguments.missing,
-                "that is the file to search");
+  for (const auto& file : arguments.files) {
+    if (std::error_code absent; std::filesystem::equivalent(arguments.missing, file, absent))
+      throw Error(std::errc::invalid_argument, "cannot list the missing ids in", file, "that is a file to search");
+  }
   auto options = arguments.options;
   options.column = arguments.column;
-  const csv::Search search(arguments.file, arguments.ids, options);
-  for (const auto& note : search.notes()) fmt::print(stderr, "brood: {}\n", note);
+  const csv::Search search(arguments.files, arguments.ids, options);
+  auto print_new_notes = [&, printed = std::size_t{0}]() mutable {
+    for (; printed < search.notes().size(); ++printed) fmt::print(stderr, "brood: {}\n", search.notes()[printed]);
+  };
+  print_new_notes();
   std::optional<WholeFile> output;
   std::optional<WholeFile> missing_list;
   const auto leave_no_draft = [&](int signal) {
@@ -81,6 +81,7 @@ Task<bool> search_file(const SearchArguments& arguments) {
   if (!arguments.missing.empty()) missing_list.emplace(arguments.missing);
 
   const auto selected = co_await search_with_progress(search, output);
+  print_new_notes();
   const auto count = options.format == Format::count ? fmt::format("{}\n", selected) : "";
   output ? output->write(count) : print(count);
   if (output) output->commit();
@@ -99,12 +100,11 @@ Task<bool> search_file(const SearchArguments& arguments) {
 void add_search_command(CLI::App& brood, ExitCodes& exit) {
   const auto arguments = std::make_shared<SearchArguments>();
   auto& options = arguments->options;
-  auto& command = add_command(brood, "search", "Print the records of a CSV file that have given ids",
+  auto& command = add_command(brood, "search", "Print the records of CSV files that have given ids",
                               "brood search orders.csv.gz --ids wanted.csv --column customer_id");
   command.footer("The exit code is 0 if a record was selected, 1 if none was, and 2 for an error.");
-  command.add_option("FILE", arguments->file, "CSV, perhaps in gzip or zstd; - is standard input")
-      ->required()
-      ->type_name("");
+  add_words(command, "FILE", arguments->files, "One or more CSV files, perhaps in gzip or zstd; - is standard input")
+      ->required();
   command.add_option("--ids", arguments->ids.file, "A list of ids, or a CSV whose header names the column")
       ->type_name("FILE");
   add_parsed(command, "--id", "VALUE", "One id; may be repeated",
@@ -118,10 +118,11 @@ void add_search_command(CLI::App& brood, ExitCodes& exit) {
       .add_flag_callback(
           "--count", [&options] { options.format = Format::count; }, "Print only how many were selected")
       ->excludes(json);
-  command.add_flag("!--no-header", options.has_header, "FILE's first line is a record");
   add_parsed(command, "-d,--delimiter", "CHARACTER",
              "FILE's separator (default: comma, semicolon, tab or bar, as found)",
-             [&options](const std::string& text) { options.delimiter = parse_delimiter(text); });
+             [&options](const std::string& text) { options.delimiter = parse_character(text); });
+  add_dialect_options(command, options, arguments->encoding);
+  command.add_option("--ids-encoding", arguments->ids.encoding, "The same for the file of ids")->type_name("NAME");
   add_parsed(command, "--threads", "N", "How many (default: one per usable core)",
              [&options](const std::string& text) { options.threads = detail::parse_count(text, 1); });
   command.add_option("-o,--output", arguments->output, "Write here, whole or not at all")->type_name("FILE");

@@ -33,7 +33,7 @@ if(hwy_FOUND AND zlib_FOUND AND zstd_FOUND)
   target_include_directories(brood_csv SYSTEM PRIVATE ${hwy_INCLUDE_DIRS})
   target_link_libraries(brood_csv PRIVATE PkgConfig::zlib PkgConfig::zstd)
   # It includes itself.
-  set_source_files_properties(csv/scanner.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(csv/structure.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 if(openssl_FOUND)
   brood_sources(sources tls)

@@ -1,14 +1,16 @@
+#include <fmt/format.h>
+
 #include <deque>
 #include <map>
+#include <set>
 
 #include <brood/base/cores.hpp>
 #include <brood/batch/each.hpp>
 #include <brood/core/join.hpp>
 #include <brood/io/file.hpp>
-#include <brood/io/lines.hpp>
 
 #include "base/descriptor_limit.hpp"
-#include "base/text.hpp"
+#include "batch/batch.hpp"
 #include "batch/job_log.hpp"
 #include "batch/job_runner.hpp"
 
@@ -20,16 +22,23 @@ using detail::BatchJob;
 /// Inputs are read this far ahead, so that the total of an ordinary list is soon known.
 constexpr std::size_t most_queued = std::size_t{16} << 20;
 
-constexpr std::size_t longest_input = std::size_t{1} << 20;
+detail::CommandTemplate::Form form_of(const EachOptions& options) {
+  using Form = detail::CommandTemplate::Form;
+  if (options.inputs_per_job == 0 || (options.commands && (options.inputs_per_job > 1 || !options.colsep.empty())))
+    throw Error(std::errc::invalid_argument, "cannot run", "the jobs",
+                "each needs an input, and a whole command can be neither split nor joined with another");
+  if (options.commands) return Form::commands;
+  return options.shell ? Form::script : Form::arguments;
+}
 
 /// One task reads the inputs, one for each running job takes them in turn, and one prints.
 class Batch {
  public:
-  Batch(const Args& command, const EachOptions& options)
-      : options_(options), command_(command.words(), options.shell), runner_(command_, options_) {
+  Batch(const std::vector<std::string>& command, const detail::InputColumns& columns, const EachOptions& options)
+      : options_(options), command_(command, form_of(options), columns), runner_(command_, options_) {
     if (options.resume && options.joblog.empty())
       throw Error(std::errc::invalid_argument, "cannot resume", "", "there is no job log");
-    if (!options.joblog.empty()) log_.emplace(command.words(), options, command_.uses("{#}"));
+    if (!options.joblog.empty()) log_.emplace(command, options, command_.uses_job_number());
     if (options_.jobs == 0) options_.jobs = available_parallelism();
     // Output that finds no descriptor to wait in is lost. A job takes up to seven, and a quarter are for finished ones.
     const auto descriptors = std::min(detail::descriptor_limit(), rlim_t{1} << 20U);
@@ -40,7 +49,7 @@ class Batch {
     if (options_.events == nullptr) options_.events = &unheard_;
   }
 
-  Task<Tally> run(Stream& inputs) {
+  Task<Tally> run(detail::InputSource& inputs) {
     const auto reading = read(inputs);
     while (!is_over() || !unprinted_.empty()) {
       const auto next = unprinted_.begin();
@@ -63,12 +72,16 @@ class Batch {
  private:
   [[nodiscard]] bool is_over() const { return running_ == 0 && (halted_ || (queue_.empty() && input_ended_)); }
 
-  Task<> read(Stream& inputs) {
-    Lines lines(inputs, longest_input, options_.null_separated ? Lines::Ending::nul : Lines::Ending::line_break);
+  Task<> read(detail::InputSource& source) {
     try {
-      while (auto input = co_await lines.next()) {
-        if (tally_.inputs == 0 && !options_.null_separated) input = detail::without_byte_order_mark(*input);
-        if (!input->empty()) enqueue(*input);
+      for (bool has_more = true; has_more;) {
+        std::vector<detail::Input> inputs;
+        while (has_more && inputs.size() < options_.inputs_per_job) {
+          auto input = co_await source.next();
+          has_more = input.has_value();
+          if (input) inputs.push_back(std::move(*input));
+        }
+        if (!inputs.empty()) enqueue(std::move(inputs));
         while (queued_weight_ > most_queued) co_await dequeued_;
       }
       tally_.has_read_all = true;
@@ -80,14 +93,19 @@ class Batch {
     changed_.notify_all();
   }
 
-  void enqueue(std::string_view input) {
-    const auto number = ++tally_.inputs;
-    if (log_ && log_->done.take(input, number)) {
+  void enqueue(std::vector<detail::Input> inputs) {
+    BatchJob job{.report = {.number = ++tally_.inputs}};
+    for (auto& input : inputs) {
+      if (log_ && log_->done.take(input, job.report.number)) continue;
+      job.report.input += fmt::format("{}{}", job.inputs.empty() ? "" : " ", fmt::join(input, " "));
+      job.inputs.push_back(std::move(input));
+    }
+    if (job.inputs.empty()) {
       ++tally_.skipped;
       return;
     }
-    queued_weight_ += sizeof(JobReport) + input.size();
-    queue_.push_back({.number = number, .input = std::string(input)});
+    queued_weight_ += job.weight();
+    queue_.push_back(std::move(job));
     start_jobs();
   }
 
@@ -99,11 +117,14 @@ class Batch {
 
   Task<> run_lane() {
     ++running_;
+    const auto slot = free_slots_.empty() ? running_ : free_slots_.extract(free_slots_.begin()).value();
     try {
       while (can_start()) {
-        BatchJob job{.report = std::move(queue_.front()), .turn = started_++};
+        auto job = std::move(queue_.front());
         queue_.pop_front();
-        queued_weight_ -= sizeof(JobReport) + job.report.input.size();
+        queued_weight_ -= job.weight();
+        job.turn = started_++;
+        job.slot = slot;
         dequeued_.notify_all();
         co_await runner_.run(job);
         finish(std::move(job));
@@ -113,6 +134,7 @@ class Batch {
       halted_ = true;
     }
     --running_;
+    free_slots_.insert(slot);
     changed_.notify_all();
   }
 
@@ -137,7 +159,7 @@ class Batch {
     const auto tag = options_.tag ? job.report.input + "\t" : "";
     co_await pour(job.out, *options_.out, tag);
     co_await pour(job.err, *options_.err, tag);
-    if (log_) log_->record(job.report);
+    if (log_) log_->record(job.report, job.inputs);
     ++(job.report.failure.empty() ? tally_.succeeded : tally_.failed);
     options_.events->finished.emit(job.report);
     options_.events->progress.emit(tally_);
@@ -177,7 +199,7 @@ class Batch {
   EachEvents unheard_;
   Tally tally_;
 
-  std::deque<JobReport> queue_;
+  std::deque<BatchJob> queue_;
   std::size_t queued_weight_ = 0;
   /// By their place in the output.
   std::map<std::uint64_t, BatchJob> unprinted_;
@@ -188,6 +210,8 @@ class Batch {
   std::uint64_t finished_ = 0;
   std::uint64_t printed_ = 0;
   unsigned running_ = 0;
+  /// Those that have been used.
+  std::set<unsigned> free_slots_;
   bool input_ended_ = false;
   bool halted_ = false;
   /// Thrown once the jobs that had begun have been printed.
@@ -200,10 +224,17 @@ class Batch {
 
 }  // namespace
 
-Task<Tally> each(Args command, Stream inputs, EachOptions options) {
-  Stream owned = std::move(inputs);
-  Batch batch(command, options);
-  co_return co_await batch.run(owned);
+Task<Tally> each(Args command, Stream inputs, EachOptions options) {  // NOLINT(performance-unnecessary-value-param)
+  return detail::run_batch(command.words(), detail::lines_of(std::move(inputs), options.null_separated), options);
 }
 
 }  // namespace brood::batch
+
+brood::Task<brood::batch::Tally> brood::detail::run_batch(std::vector<std::string> command,
+                                                          std::unique_ptr<InputSource> source,
+                                                          batch::EachOptions options) {
+  const auto inputs =
+      options.colsep.empty() ? std::move(source) : split_into_columns(std::move(source), options.colsep);
+  batch::Batch batch(command, inputs->columns, options);
+  co_return co_await batch.run(*inputs);
+}

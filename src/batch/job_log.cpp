@@ -17,7 +17,7 @@
 namespace brood::detail {
 namespace {
 
-constexpr int job_log_version = 1;
+constexpr int job_log_version = 2;
 
 /// A file's name need not be UTF-8, which JSON would change.
 Value exactly(std::string_view text) {
@@ -26,13 +26,19 @@ Value exactly(std::string_view text) {
   return Object{{"hex", fmt::format("{:02x}", fmt::join(bytes, ""))}};
 }
 
+Value logged(const Input& input) {
+  Array columns;
+  std::ranges::transform(input, std::back_inserter(columns), exactly);
+  return columns.size() == 1 ? columns.front() : Value(columns);
+}
+
 Error cannot_resume(std::string_view name, std::string_view cause) {
   return {std::errc::invalid_argument, "cannot resume from", name, cause};
 }
 
 void check_first_line(const Value& line, const Value& command, std::string_view name) {
   if (line["format"] != command["format"]) throw cannot_resume(name, "it is not a job log");
-  if (line["version"] != job_log_version) throw cannot_resume(name, "a newer Brood wrote it");
+  if (line["version"] != 1 && line["version"] != job_log_version) throw cannot_resume(name, "a newer Brood wrote it");
   if (line["command"] != command["command"] || line["shell"] != command["shell"]) {
     throw cannot_resume(name, fmt::format("it is the log of another command, {}{}",
                                           to_json(line["command"].is_nullish() ? nullptr : line["command"]),
@@ -64,9 +70,9 @@ std::string DoneInputs::key_for(const Value& input, std::uint64_t number) const 
   return to_json(input) + (numbered_ ? std::to_string(number) : "");
 }
 
-bool DoneInputs::take(std::string_view input, std::uint64_t number) {
+bool DoneInputs::take(const Input& input, std::uint64_t number) {
   if (counts_.empty()) return false;
-  const auto found = counts_.find(key_for(exactly(input), number));
+  const auto found = counts_.find(key_for(logged(input), number));
   if (found == counts_.end()) return false;
   if (--found->second == 0) counts_.erase(found);
   return true;
@@ -97,15 +103,19 @@ JobLog::JobLog(const std::vector<std::string>& command, const batch::EachOptions
   if (whole_lines == 0) write_all(file_.get(), to_json(first_line) + "\n", path_);
 }
 
-void JobLog::record(const batch::JobReport& report) const {
+void JobLog::record(const batch::JobReport& report, const std::vector<Input>& inputs) const {
   if (!file_) return;
-  Object line{{"number", report.number},
-              {"input", exactly(report.input)},
-              {"ok", report.failure.empty()},
-              {"attempts", report.attempts},
-              {"milliseconds", report.time / std::chrono::milliseconds(1)}};
-  if (!report.failure.empty()) line["failure"] = report.failure;
-  write_all(file_.get(), to_json(std::move(line)) + "\n", path_);
+  std::string lines;
+  for (const auto& input : inputs) {
+    Object line{{"number", report.number},
+                {"input", logged(input)},
+                {"ok", report.failure.empty()},
+                {"attempts", report.attempts},
+                {"milliseconds", report.time / std::chrono::milliseconds(1)}};
+    if (!report.failure.empty()) line["failure"] = report.failure;
+    lines += to_json(std::move(line)) + "\n";
+  }
+  write_all(file_.get(), lines, path_);
 }
 
 }  // namespace brood::detail

@@ -4,6 +4,8 @@
 
 #include <brood/batch/each.hpp>
 
+#include "batch/inputs.hpp"
+
 namespace brood::detail {
 
 /// The inputs that a job log shows to have succeeded. They are known by their text, so the list may since have
@@ -15,7 +17,7 @@ class DoneInputs {
   DoneInputs(std::string_view log, const Value& command, bool numbered, std::string_view name);
 
   /// Whether the input is done. Each success excuses one such input.
-  bool take(std::string_view input, std::uint64_t number);
+  bool take(const Input& input, std::uint64_t number);
 
  private:
   [[nodiscard]] std::string key_for(const Value& input, std::uint64_t number) const;
@@ -24,14 +26,14 @@ class DoneInputs {
   bool numbered_ = false;
 };
 
-/// A line of JSON that names the command, then one for each finished job. Each is added with one write, so a kill
-/// can only cut the last short.
+/// A line of JSON that names the command, then one for each input of a finished job. A job is added with one write, so
+/// a kill can only cut the last short.
 class JobLog {
  public:
   /// Without `resume` the file must be new or empty. With `dry_run` it is only read.
   JobLog(const std::vector<std::string>& command, const batch::EachOptions& options, bool numbered);
 
-  void record(const batch::JobReport& report) const;
+  void record(const batch::JobReport& report, const std::vector<Input>& inputs) const;
 
   DoneInputs done;
 

@@ -21,11 +21,13 @@ bool is_shortage(std::errc code) {
 
 Task<> JobRunner::run(BatchJob& job) {
   auto& report = job.report;
-  if (options_->dry_run) co_return job.out.append(command_->describe(report.input, report.number) + "\n");
+  std::vector<std::string> all_values;
+  for (const auto& input : job.inputs) all_values.insert(all_values.end(), input.begin(), input.end());
+  const JobValues values{all_values, report.number, job.slot};
   const auto began = Clock::now();
   do {
     job.out = {};
-    report.failure = co_await attempt(job);
+    report.failure = co_await attempt(job, values);
   } while (report.attempts++ < options_->retries && !report.failure.empty());
   report.time = Clock::now() - began;
 }
@@ -54,11 +56,15 @@ Task<ChildProcess> JobRunner::launch(std::vector<std::string> words) {
   }
 }
 
-Task<std::string> JobRunner::attempt(BatchJob& job) {
+Task<std::string> JobRunner::attempt(BatchJob& job, JobValues values) {
   const ScopeExit tell_next([this] { one_ended_.notify_one(); });
   ChildProcess child;
   try {
-    child = co_await launch(command_->fill(job.report.input, job.report.number));
+    if (options_->dry_run) {
+      job.out.append(command_->describe(values) + "\n");
+      co_return "";
+    }
+    child = co_await launch(command_->fill(values));
   } catch (const Error& error) {
     const bool is_the_inputs_fault =
         error.code() == std::errc::argument_list_too_long || error.code() == std::errc::invalid_argument;

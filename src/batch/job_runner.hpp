@@ -9,12 +9,15 @@ namespace brood::detail {
 
 struct BatchJob {
   [[nodiscard]] std::size_t weight() const noexcept {
-    return sizeof *this + report.input.size() + out.weight() + err.weight();
+    return sizeof *this + 2 * report.input.size() + inputs.size() * sizeof(Input) + out.weight() + err.weight();
   }
 
   batch::JobReport report;
+  std::vector<Input> inputs{};
   /// Among the jobs of this run, from 0.
   std::uint64_t turn = 0;
+  /// From 1. No other job that runs has the same.
+  unsigned slot = 0;
   Spool out{};
   Spool err{};
 };
@@ -29,7 +32,7 @@ class JobRunner {
 
  private:
   /// Gives the failure, if there is one.
-  Task<std::string> attempt(BatchJob& job);
+  Task<std::string> attempt(BatchJob& job, JobValues values);
   Task<ChildProcess> launch(std::vector<std::string> words);
 
   const std::string& path_of(const std::string& program);

@@ -60,8 +60,9 @@ std::size_t Columns::require(std::string_view name_or_number, std::size_t widest
   quoted.reserve(names_.size());
   for (const auto& name : names_) quoted.push_back(to_json(name));
   throw Error(std::errc::invalid_argument, file_ + " has no column", to_json(name_or_number),
-              names_.empty() ? fmt::format("without a header they are numbered, 1 to {}", widest_row)
-                             : fmt::format("there are {}", fmt::join(quoted, ", ")));
+              names_.empty()
+                  ? fmt::format("without a header they are numbered, 1 to {}", widest_row)
+                  : fmt::format("there are {}; if that line is not the header, give --skip", fmt::join(quoted, ", ")));
 }
 
 std::string Columns::describe(std::size_t column) const {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <brood/base/error.hpp>
 #include <brood/value/json.hpp>
 
 #include "csv/fields.hpp"
@@ -18,9 +19,14 @@ namespace {
 std::optional<std::size_t> find_id_header(const TableHead& head, const Columns& columns) {
   constexpr std::size_t deepest = 5;
   const auto& rows = head.rows;
-  const auto titles = head.titles();
-  for (std::size_t row = 0; row < std::min(rows.size(), deepest); ++row) {
-    if (std::ranges::any_of(rows[row].keys, [&](const auto& key) { return columns.has(key); })) return row;
+  if (rows.empty()) return std::nullopt;
+  const auto names_column = [&](std::size_t row) {
+    return std::ranges::any_of(rows[row].keys, [&](const auto& key) { return columns.has(key); });
+  };
+  const auto titles = head.find_header("");
+  if (names_column(titles)) return titles;
+  for (std::size_t row = 0; row < std::min(rows.size(), titles + deepest); ++row) {
+    if (names_column(row)) return row;
     const bool before_gap = row + 1 < rows.size() && rows[row + 1].after_gap;
     if (row >= titles && !before_gap && rows[row].keys.front().find(' ') == std::string::npos) break;
   }
@@ -43,11 +49,11 @@ bool first_row_stands_out(const TableHead& head) {
          std::all_of(head.rows.begin() + 1, head.rows.end(), has_digit);
 }
 
-void read_ids(Reader& text, RecordJoiner joiner, IdSet& ids) {
+void read_ids(Reader& text, RecordJoiner& joiner, IdSet& ids) {
   std::string room;
   const CellVisitor add = [&](std::string_view records, std::span<const Cell> cells) {
     for (const auto& cell : cells) {
-      const auto id = key_of(records.substr(cell.field_begin, cell.field_end - cell.field_begin), room);
+      const auto id = key_of(records.substr(cell.field_begin, cell.field_end - cell.field_begin), {}, room);
       if (!id.empty()) ids.add(id);
     }
   };
@@ -60,12 +66,12 @@ void read_ids(Reader& text, RecordJoiner joiner, IdSet& ids) {
 
 }  // namespace
 
-std::optional<std::size_t> read_id_file(const std::string& path, const Columns& columns,
+std::optional<std::size_t> read_id_file(const csv::Ids& wanted, const Columns& columns,
                                         std::optional<std::size_t> chosen, IdSet& ids,
                                         std::vector<std::string>& notes) {
-  TextFile file(path);
+  TextFile file(wanted.file, wanted.encoding);
   const auto& name = file.text().name();
-  const TableHead head(file.text(), 0);
+  const TableHead head(file.text(), {.delimiter = 0}, true);
   const auto header = find_id_header(head, columns);
   const auto keys = head.rows.empty() ? std::vector<std::string>() : head.rows[header.value_or(0)].keys;
   const auto own_column = header ? choose_id_column(keys, columns, chosen) : 0;
@@ -73,7 +79,7 @@ std::optional<std::size_t> read_id_file(const std::string& path, const Columns& 
   if (header) {
     named = chosen ? chosen : columns.find(keys[own_column]);
     const auto own_name = to_json(keys[own_column]);
-    const bool is_cut = head.delimiter == ',' && head.rows.back().keys.size() > keys.size();
+    const bool is_cut = head.dialect.delimiter == ',' && head.rows.back().keys.size() > keys.size();
     const bool is_plain = keys.size() == 1 && !is_cut && *header == 0 && own_name == columns.describe(*named) &&
                           keys.front().find_first_not_of("0123456789") != std::string::npos;
     if (!is_plain)
@@ -87,12 +93,21 @@ std::optional<std::size_t> read_id_file(const std::string& path, const Columns& 
     notes.push_back(
         fmt::format("the ids are those in the first column of {}, and the rest of each line is ignored; "
                     "quote an id that holds {}",
-                    name, to_json(std::string(1, head.delimiter))));
+                    name, to_json(std::string(1, head.dialect.delimiter))));
   }
   const auto lines = head.skip_to(header ? *header + 1 : 0, file.text());
-  read_ids(file.text(),
-           RecordJoiner(Scanner(header ? head.delimiter_below(*header) : head.delimiter, own_column), name, lines),
-           ids);
+  const auto dialect = header ? head.dialect_below(*header) : head.dialect;
+  const QuoteAudit audit(dialect, keys.size(), own_column, nullptr);
+  RecordJoiner joiner(Scanner(dialect, own_column, &audit), name, lines);
+  try {
+    read_ids(file.text(), joiner, ids);
+  } catch (const Error& error) {
+    // The options that it names are for the file that is searched.
+    throw Error(error.code(), error.operation(), error.subject(), error.cause().substr(0, error.cause().find("; if ")));
+  }
+  if (const auto& doubt = joiner.findings().doubt)
+    notes.push_back(fmt::format(R"(the quotes on line {} of {} may be misread; write the id "a" b as """a"" b")",
+                                doubt->line, name));
   return named;
 }
 

@@ -11,7 +11,7 @@ namespace brood::detail {
 ParallelPass::ParallelPass(Plan plan)
     : plan_(std::move(plan)),
       first_offset_(plan_.file->file().position()),
-      joiner_(Scanner(plan_.delimiter, plan_.column), plan_.file->text().name(), plan_.lines_before),
+      joiner_(plan_.scanner, plan_.file->text().name(), plan_.lines_before),
       select_joined_(plan_.selector->into(joined_)) {
   if (!plan_.file->is_seekable()) return;
   const auto size = std::max<std::uint64_t>(plan_.file->file().size() - first_offset_, 1);
@@ -45,10 +45,10 @@ void ParallelPass::stop() noexcept {
 
 void ParallelPass::work(Chunks& chunks) noexcept {
   try {
-    Scanner scanner(plan_.delimiter, plan_.column);
+    auto scanner = plan_.scanner;
     for (auto* chunk = free_chunk(chunks); chunk != nullptr && read(*chunk); chunk = free_chunk(chunks)) {
       chunk->selection.clear();
-      chunk->start = guess_record_start(chunk->text, plan_.delimiter);
+      chunk->start = guess_record_start(chunk->text, scanner.dialect());
       if (chunk->start)
         chunk->scanned =
             scanner.scan(without_last_cr(chunk->text.substr(*chunk->start)), plan_.selector->into(chunk->selection));
@@ -119,7 +119,7 @@ bool ParallelPass::join(const Chunk& chunk) {
     joiner_.feed(rest, select_joined_);
     return deliver_joined();
   }
-  joiner_.skip(chunk.scanned.lines, rest.substr(chunk.scanned.size));
+  joiner_.skip(chunk.scanned, rest.substr(chunk.scanned.size));
   return deliver_joined() && (*consume_)(chunk.selection);
 }
 

@@ -17,8 +17,8 @@ class ParallelPass {
   struct Plan {
     TextFile* file;
     const Selector* selector;
-    char delimiter;
-    std::size_t column;
+    /// Each thread has a copy.
+    Scanner scanner;
     std::uint64_t lines_before;
     /// For a last record that has none.
     std::string line_ending;
@@ -34,6 +34,8 @@ class ParallelPass {
   void run(const Consumer& consume);
   /// From any thread.
   void stop() noexcept;
+  /// After it has run.
+  [[nodiscard]] const Findings& findings() const noexcept { return joiner_.findings(); }
 
  private:
   struct Chunk {

@@ -1,25 +1,30 @@
 #include "csv/quotes.hpp"
 
-#include "csv/fields.hpp"
-
 namespace brood::detail {
 namespace {
 
 constexpr auto nowhere = std::string_view::npos;
 
 /// The first quote whose neighbours show whether it opens or closes tells the state before it.
-bool seems_to_start_in_quotes(std::string_view text, char delimiter) noexcept {
+bool seems_to_start_in_quotes(std::string_view text, Dialect dialect) noexcept {
   constexpr std::size_t most_quotes = 64;
-  const auto separates = [&](std::size_t at) { return text[at] == delimiter || is_line_break(text[at]); };
+  const auto separates = [&](std::size_t at) { return text[at] == dialect.delimiter || is_line_break(text[at]); };
+  const char quote = dialect.quote;
   bool odd = false;
-  auto at = text.find('"');
+  auto at = text.find(quote);
   for (std::size_t seen = 0; at != nowhere && at + 1 < text.size() && seen < most_quotes;
-       at = text.find('"', at + 1), ++seen) {
-    const bool stands_alone = at > 0 && text[at - 1] != '"' && text[at + 1] != '"';
+       at = text.find(quote, at + 1), ++seen) {
+    if (at > 0 && dialect.is_escape(text[at - 1])) continue;
+    const bool stands_alone = at > 0 && text[at - 1] != quote && text[at + 1] != quote;
     if (stands_alone && separates(at - 1) != separates(at + 1)) return separates(at - 1) ? odd : !odd;
     odd = !odd;
   }
   return false;
+}
+
+/// Past spaces.
+bool goes_on_after(std::string_view field, std::size_t end) noexcept {
+  return field.find_first_not_of(' ', end) != nowhere;
 }
 
 }  // namespace
@@ -32,31 +37,37 @@ std::uint64_t count_line_breaks(std::string_view text) noexcept {
   return count;
 }
 
-// Inside a field quotes come in pairs, so going back, the first run of odd length begins with the opening one.
-std::size_t opening_quote(std::string_view text) noexcept {
-  for (auto last = text.rfind('"'); last != nowhere; last = text.rfind('"')) {
-    const auto first = text.find_last_not_of('"', last) + 1;
-    if ((last - first) % 2 == 0) return first;
-    text = text.substr(0, first);
+bool has_stray_quote(std::string_view record, Dialect dialect) noexcept {
+  for (bool more = true; more;) {
+    const auto field = take_field(record, dialect, more);
+    if (dialect.is_quoted(field) && goes_on_after(field, end_of_quoted(field, dialect))) return true;
   }
-  return 0;
+  return false;
 }
 
-std::optional<std::size_t> runaway_quote(std::string_view text, std::size_t closing, char delimiter) noexcept {
-  const auto next = text.find_first_not_of(' ', closing + 1);
-  if (next == nowhere || text[next] == delimiter || is_line_break(text[next])) return std::nullopt;
-  const auto opening = opening_quote(text.substr(0, closing));
-  if (count_line_breaks(text.substr(opening, closing - opening)) == 0) return std::nullopt;
-  return opening;
+std::optional<std::size_t> unclosed_quote_in(std::string_view record, Dialect dialect) noexcept {
+  auto rest = record;
+  for (bool more = true; more;) {
+    const auto start = record.size() - rest.size();
+    const auto field = take_field(rest, dialect, more);
+    if (!dialect.is_quoted(field)) continue;
+    const auto end = end_of_quoted(field, dialect);
+    if (end == nowhere || (goes_on_after(field, end) && count_line_breaks(field.substr(0, end)) > 0)) return start;
+  }
+  return std::nullopt;
 }
 
-std::optional<std::size_t> guess_record_start(std::string_view text, char delimiter) noexcept {
+std::optional<std::size_t> guess_record_start(std::string_view text, Dialect dialect) noexcept {
   // Looking far would cost a file without quotes a second pass, and a long field is as likely to end beyond it.
   constexpr std::size_t horizon = 8192;
-  bool quoted = seems_to_start_in_quotes(text.substr(0, horizon), delimiter);
+  bool quoted = dialect.quote != 0 && seems_to_start_in_quotes(text.substr(0, horizon), dialect);
   std::optional<std::size_t> first_line;
   for (std::size_t at = 0; at + 1 < text.size(); ++at) {
-    if (text[at] == '"') quoted = !quoted;
+    if (dialect.is_quote(text[at])) quoted = !quoted;
+    if (dialect.is_escape(text[at])) {
+      ++at;
+      continue;
+    }
     if (!is_line_break(text[at])) continue;
     const auto next = at + (text.substr(at, 2) == "\r\n" ? 2 : 1);
     if (!quoted) return next;

@@ -9,7 +9,8 @@
 namespace brood::detail {
 namespace {
 
-constexpr std::string_view never_closed = "opens a quote that is never closed";
+constexpr std::string_view never_closed =
+    R"(opens a quote that is never closed; if quotes are only text in this file, give --quote none, and if it has \" for a quote, --escape '\')";
 
 }  // namespace
 
@@ -26,20 +27,23 @@ bool RecordJoiner::feed(std::string_view piece, const CellVisitor& visit, bool c
     const auto scanned = scanner_.scan(cut_between_lines ? unfinished_ : without_last_cr(unfinished_), visit);
     if (scanned.unclosed_quote) fail_at(*scanned.unclosed_quote, never_closed);
     unfinished_.erase(0, scanned.size);
-    lines_ += scanned.lines;
+    findings_.add(scanned.findings, std::exchange(lines_, lines_ + scanned.lines));
   }
   if (unfinished_.size() > longest_record)
-    fail_at(0, fmt::format("begins a record of more than {} MiB; is a quote never closed?", longest_record >> 20U));
+    fail_at(0, fmt::format("begins a record of more than {} MiB; if a quote is only text there, give --quote none",
+                           longest_record >> 20U));
   return unfinished_.empty();
 }
 
-void RecordJoiner::skip(std::uint64_t lines, std::string_view unfinished) {
-  lines_ += lines;
+void RecordJoiner::skip(const Scanned& scanned, std::string_view unfinished) {
+  findings_.add(scanned.findings, std::exchange(lines_, lines_ + scanned.lines));
   unfinished_ = unfinished;
 }
 
 void RecordJoiner::finish(std::string_view ending, const CellVisitor& visit) {
-  if (!feed("", visit, true) && !feed(ending, visit, true)) fail_at(opening_quote(unfinished_), never_closed);
+  if (feed("", visit, true) || feed(ending, visit, true)) return;
+  const auto quote = unclosed_quote_in(unfinished_, scanner_.dialect());
+  fail_at(quote.value_or(0), quote ? never_closed : "begins a record that ends with an escape");
 }
 
 }  // namespace brood::detail

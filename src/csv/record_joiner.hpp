@@ -20,10 +20,13 @@ class RecordJoiner {
   bool feed(std::string_view piece, const CellVisitor& visit, bool cut_between_lines = false);
 
   /// For whole records that were scanned elsewhere, and what came after them.
-  void skip(std::uint64_t lines, std::string_view unfinished);
+  void skip(const Scanned& scanned, std::string_view unfinished);
 
   /// A last record that has no line ending gets this one.
   void finish(std::string_view ending, const CellVisitor& visit);
+
+  /// In all the text so far.
+  [[nodiscard]] const Findings& findings() const noexcept { return findings_; }
 
  private:
   [[noreturn]] void fail_at(std::size_t offset, std::string_view cause) const;
@@ -32,6 +35,7 @@ class RecordJoiner {
   std::string name_;
   std::uint64_t lines_;
   std::string unfinished_;
+  Findings findings_;
 };
 
 /// Without a last CR, whose LF may be in the next piece.

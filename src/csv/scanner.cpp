@@ -1,241 +1,101 @@
 #include "csv/scanner.hpp"
 
-#include <array>
 #include <bit>
-#include <cstring>
 
+#include "base/wtf8.hpp"
 #include "csv/quotes.hpp"
 
-// Highway compiles this file once for each instruction set.
-#define HWY_DISABLED_TARGETS (HWY_SSE4 | HWY_AVX3_DL)
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "csv/scanner.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
-
-HWY_BEFORE_NAMESPACE();
-namespace brood::detail::HWY_NAMESPACE {
-namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-using Bits = std::uint64_t;
-constexpr std::size_t block_size = 64;
-
-HWY_INLINE Bits positions_of(char letter, const char* block) {
-  const hn::CappedTag<std::uint8_t, block_size> tag;
-  const auto wanted = hn::Set(tag, static_cast<std::uint8_t>(letter));
-  Bits all = 0;
-  HWY_UNROLL(4)
-  for (std::size_t at = 0; at < block_size; at += hn::Lanes(tag)) {
-    Bits some = 0;
-    const auto bytes = hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(block + at));
-    hn::StoreMaskBits(tag, hn::Eq(bytes, wanted), reinterpret_cast<std::uint8_t*>(&some));
-    all |= some << at;
-  }
-  return all;
-}
-
-/// Sets the bits from each odd set bit up to the next.
-HWY_INLINE Bits between_pairs(Bits bits) {
-  HWY_UNROLL(6)
-  for (unsigned shift = 1; shift < block_size; shift *= 2) bits ^= bits << shift;
-  return bits;
-}
-
-/// Follows the quotes from one block to the next.
-struct QuoteState {
-  /// The bytes inside quotes. `strays` gets those that follow a closing quote but do not end the field.
-  HWY_INLINE Bits mask(Bits quotes, Bits separators, Bits& strays) {
-    const Bits field_starts = separators << 1U | after_separator;
-    after_separator = separators >> 63U;
-    if ((quotes | after_closing) == 0) return inside;
-    // Nearly always every quote opens or closes, in turn. That holds if each opening one is then in a fit place.
-    Bits quoted = between_pairs(quotes) ^ inside;
-    if (HWY_UNLIKELY((quotes & quoted & ~(field_starts | (quotes & ~quoted) << 1U | after_closing)) != 0)) {
-      quotes = without_ordinary(quotes, field_starts);
-      quoted = between_pairs(quotes) ^ inside;
-    }
-    const Bits closing = quotes & ~quoted;
-    strays = (closing << 1U | after_closing) & ~(quotes | separators);
-    after_closing = closing >> 63U;
-    inside = 0 - (quoted >> 63U);
-    return quoted;
-  }
-
-  [[nodiscard]] HWY_INLINE Bits without_ordinary(Bits quotes, Bits field_starts) const {
-    Bits kept = 0;
-    Bits may_open = field_starts | after_closing;
-    for (bool open = inside != 0; quotes != 0; quotes &= quotes - 1) {
-      const Bits quote = quotes & (0 - quotes);
-      if (!open && (quote & may_open) == 0) continue;
-      kept |= quote;
-      if (open) may_open |= quote << 1U;
-      open = !open;
-    }
-    return kept;
-  }
-
-  /// All ones or none.
-  Bits inside = 0;
-  Bits after_separator = 1;
-  Bits after_closing = 0;
-};
-
-/// Maps the blocks before the first that holds a quote or a line break, and counts them. Wide rows are mostly these.
-HWY_NOINLINE std::size_t map_plain_blocks(std::string_view text, char delimiter, Bits* HWY_RESTRICT field_ends,
-                                          Bits* HWY_RESTRICT record_ends) {
-  const hn::CappedTag<std::uint8_t, block_size> tag;
-  std::size_t count = 0;
-  for (; count < text.size() / block_size; ++count) {
-    const char* block = text.data() + count * block_size;
-    auto special = hn::FirstN(tag, 0);
-    HWY_UNROLL(4)
-    for (std::size_t at = 0; at < block_size; at += hn::Lanes(tag)) {
-      const auto bytes = hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(block + at));
-      const auto breaks = hn::Or(hn::Eq(bytes, hn::Set(tag, '\n')), hn::Eq(bytes, hn::Set(tag, '\r')));
-      special = hn::Or(special, hn::Or(breaks, hn::Eq(bytes, hn::Set(tag, '"'))));
-    }
-    if (!hn::AllFalse(tag, special)) break;
-    field_ends[count] = positions_of(delimiter, block);
-    record_ends[count] = 0;
-  }
-  return count;
-}
-
-/// Fills the two bitmaps, and counts every line break.
-Scanned map_structure(std::string_view text, char delimiter, Bits* HWY_RESTRICT field_ends,
-                      Bits* HWY_RESTRICT record_ends) {
-  QuoteState quotes;
-  Bits after_cr = 0;
-  std::uint64_t lines = 0;
-  std::array<char, block_size> padded{};
-  for (std::size_t at = 0; at < text.size(); at += block_size) {
-    const char* block = text.data() + at;
-    if (HWY_UNLIKELY(text.size() - at < block_size)) {
-      std::memcpy(padded.data(), block, text.size() - at);
-      block = padded.data();
-    }
-    const Bits cr = positions_of('\r', block);
-    const Bits lf = positions_of('\n', block);
-    const Bits breaks = cr | (lf & ~(cr << 1U | after_cr));
-    after_cr = cr >> 63U;
-    lines += hwy::PopCount(breaks);
-    const Bits separators = positions_of(delimiter, block) | cr | lf;
-    Bits strays = 0;
-    const Bits quote_marks = positions_of('"', block);
-    const Bits quoted = quotes.mask(quote_marks, separators, strays);
-    for (; HWY_UNLIKELY(strays != 0); strays &= strays - 1) {
-      const auto closing = at + hwy::Num0BitsBelowLS1Bit_Nonzero64(strays) - 1;
-      if (const auto opening = runaway_quote(text, closing, delimiter)) return {.unclosed_quote = opening};
-    }
-    *field_ends++ = separators & ~quoted;
-    *record_ends++ = breaks & ~quoted;
-
-    if ((cr | lf | quote_marks | quoted) != 0 || text.size() - at < block_size) continue;
-    const auto plain = map_plain_blocks(text.substr(at + block_size), delimiter, field_ends, record_ends);
-    at += plain * block_size;
-    field_ends += plain;
-    record_ends += plain;
-    quotes.after_separator = field_ends[-1] >> 63U;
-  }
-  return {.lines = lines, .unclosed_quote = {}};
-}
-
-/// Walks the set bits of a bitmap, from a position.
-struct BitCursor {
-  HWY_INLINE BitCursor(const Bits* bitmap, std::size_t from)
-      : map(bitmap), word(from / block_size), bits(bitmap[word] & ~Bits{0} << (from % block_size)) {}
-
-  /// There must be one.
-  HWY_INLINE std::size_t take() {
-    while (bits == 0) bits = map[++word];
-    const auto position = word * block_size + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits);
-    bits &= bits - 1;
-    return position;
-  }
-
-  /// False if too few are left up to the word `last`.
-  HWY_INLINE bool skip(std::size_t count, std::size_t last) {
-    for (auto here = hwy::PopCount(bits); here <= count; here = hwy::PopCount(bits)) {
-      if (word == last) return false;
-      count -= here;
-      bits = map[++word];
-    }
-    for (; count > 0; --count) bits &= bits - 1;
-    return true;
-  }
-
-  const Bits* map;
-  std::size_t word;
-  Bits bits;
-};
-
-/// `end` is where the record's line ending begins.
-HWY_INLINE std::pair<std::size_t, std::size_t> find_field(const Bits* field_ends, std::size_t column, std::size_t begin,
-                                                          std::size_t end) {
-  BitCursor cursor(field_ends, begin);
-  if (column > 0) {
-    begin = cursor.skip(column - 1, end / block_size) ? cursor.take() + 1 : end + 1;
-    if (begin > end) return {end, end};
-  }
-  return {begin, cursor.take()};
-}
-
-}  // namespace
-
-Scanned scan_records(std::string_view text, char delimiter, std::size_t column, Bits* field_ends, Bits* record_ends,
-                     const CellVisitor& visit) {
-  auto scanned = map_structure(text, delimiter, field_ends, record_ends);
-  if (scanned.unclosed_quote) return scanned;
-  std::array<Cell, most_cells_at_once> cells;  // NOLINT(*-member-init)
-  std::size_t count = 0;
-  std::size_t begin = 0;
-  for (std::size_t word = 0; word * block_size < text.size(); ++word) {
-    for (Bits ends = record_ends[word]; ends != 0; ends &= ends - 1) {
-      const auto end = word * block_size + hwy::Num0BitsBelowLS1Bit_Nonzero64(ends);
-      const auto next = end + (text[end] == '\r' && end + 1 < text.size() && text[end + 1] == '\n' ? 2 : 1);
-      const auto [field_begin, field_end] = find_field(field_ends, column, begin, end);
-      cells[count] = {static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(next),
-                      static_cast<std::uint32_t>(field_begin), static_cast<std::uint32_t>(field_end)};
-      count += end > begin ? 1 : 0;
-      begin = next;
-      if (count == cells.size()) visit(text, {cells.data(), std::exchange(count, 0)});
-    }
-  }
-  visit(text, {cells.data(), count});
-  scanned.size = begin;
-  scanned.lines = begin == 0 ? 0 : scanned.lines - count_line_breaks(text.substr(begin));
-  return scanned;
-}
-
-}  // namespace brood::detail::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace brood::detail {
 namespace {
 
-// Highway's own dispatch is in its shared library, whose loading would add 3 ms to the start of every program.
-auto* best_scan_records() {
-#if HWY_TARGETS & HWY_AVX3
-  if (__builtin_cpu_supports("x86-64-v4")) return &N_AVX3::scan_records;
-#endif
-#if HWY_TARGETS & HWY_AVX2
-  if (__builtin_cpu_supports("x86-64-v3")) return &N_AVX2::scan_records;
-#endif
-#if HWY_TARGETS & HWY_SSSE3
-  if (__builtin_cpu_supports("ssse3")) return &N_SSSE3::scan_records;
-#endif
-  return &HWY_STATIC_DISPATCH(scan_records);
+constexpr std::size_t word_bits = 64;
+
+/// The record that a byte is in, with at least the first byte of its line ending. Empty if it does not end.
+std::string_view record_around(std::string_view text, const std::vector<std::uint64_t>& ends, std::size_t position) {
+  const auto from_here = ~std::uint64_t{0} << (position % word_bits);
+  auto word = position / word_bits;
+  auto bits = ends[word] & from_here;
+  for (; bits == 0; bits = ends[word]) {
+    if (++word * word_bits >= text.size()) return {};
+  }
+  const auto end = word * word_bits + static_cast<std::size_t>(std::countr_zero(bits)) + 1;
+  word = position / word_bits;
+  for (bits = ends[word] & ~from_here; bits == 0 && word > 0;) bits = ends[--word];
+  auto begin = bits == 0 ? 0 : (word + 1) * word_bits - static_cast<std::size_t>(std::countl_zero(bits));
+  if (begin > 0 && text.substr(begin - 1, 2) == "\r\n") ++begin;
+  return text.substr(begin, end - begin);
+}
+
+/// The bits of a block that stand for bytes before `end`.
+std::uint64_t bits_before(std::size_t end, const Oddities& block) {
+  if (end <= block.start) return 0;
+  return end - block.start >= word_bits ? ~std::uint64_t{0} : (std::uint64_t{1} << (end - block.start)) - 1;
+}
+
+std::uint64_t first_line_not_utf8(std::string_view text) {
+  std::uint64_t line = 1;
+  for (; !text.empty(); ++line) {
+    const auto size = std::min(text.find_first_of("\r\n"), text.size() - 1) + 1;
+    if (!is_utf8(text.substr(0, size))) break;
+    text.remove_prefix(size + (text.substr(size - 1, 2) == "\r\n" ? 1 : 0));
+  }
+  return line;
 }
 
 }  // namespace
 
+void Findings::add(const Findings& later, std::uint64_t lines_before) noexcept {
+  if (later.doubt && (!doubt || (later.doubt->hides_id && !doubt->hides_id))) {
+    doubt = later.doubt;
+    doubt->line += lines_before;
+  }
+  if (later.line_not_utf8 && !line_not_utf8) line_not_utf8 = *later.line_not_utf8 + lines_before;
+}
+
 Scanned Scanner::scan(std::string_view text, const CellVisitor& visit) {
-  static auto* const scan_records = best_scan_records();
-  for (auto* bitmap : {&field_ends_, &record_ends_}) bitmap->resize(std::max(bitmap->size(), text.size() / 64 + 1));
-  return scan_records(text, delimiter_, column_, field_ends_.data(), record_ends_.data(), visit);
+  map_structure(text, dialect_, audit_ != nullptr, structure_);
+  Scanned scanned;
+  examine_oddities(text, scanned);
+  if (scanned.unclosed_quote) return scanned;
+  scanned.size = visit_cells(text, structure_, column_, visit);
+  scanned.lines = scanned.size == 0 ? 0 : structure_.line_breaks - count_line_breaks(text.substr(scanned.size));
+  if (!structure_.is_ascii && !is_utf8(text.substr(0, scanned.size)))
+    scanned.findings.line_not_utf8 = first_line_not_utf8(text);
+  return scanned;
+}
+
+void Scanner::examine_oddities(std::string_view text, Scanned& scanned) const {
+  const auto& blocks = structure_.oddities;
+  auto& doubt = scanned.findings.doubt;
+  std::size_t done = 0;
+  for (auto block = blocks.begin(); block != blocks.end();) {
+    const auto left = (block->strays | block->backslashed | block->quoted_breaks) & ~bits_before(done, *block);
+    if (left == 0) {
+      ++block;
+      continue;
+    }
+    const auto record =
+        record_around(text, structure_.record_ends, block->start + static_cast<std::size_t>(std::countr_zero(left)));
+    if (record.empty()) return;
+    const auto begin = static_cast<std::size_t>(record.data() - text.data());
+    done = begin + record.size();
+    bool has_stray = false;
+    bool has_backslash = false;
+    for (auto inner = block; inner != blocks.end() && inner->start < done; ++inner) {
+      const auto inside = bits_before(done, *inner) & ~bits_before(begin, *inner);
+      has_stray |= (inner->strays & inside) != 0;
+      has_backslash |= (inner->backslashed & inside) != 0;
+    }
+
+    has_stray = has_stray && has_stray_quote(record, dialect_);
+    if (const auto unclosed = has_stray ? unclosed_quote_in(record, dialect_) : std::nullopt) {
+      scanned.unclosed_quote = begin + *unclosed;
+      return;
+    }
+    if (audit_ == nullptr || (doubt && doubt->hides_id)) continue;
+    if (const auto found = audit_->examine(record, has_stray, has_backslash); found && (!doubt || found->hides_id))
+      doubt = Doubt{found->advice, found->hides_id, count_line_breaks(text.substr(0, begin)) + 1};
+  }
 }
 
 }  // namespace brood::detail
-#endif

@@ -1,52 +1,50 @@
 #pragma once
 
-// The grammar: a quote opens a field only as its first byte, and is an ordinary character anywhere else. Outside
-// quotes, LF, CRLF and CR each end a record. Empty records do not count.
+// Outside quotes, LF, CRLF and CR each end a record. Empty records do not count.
 
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
-#include <vector>
-
-#include <brood/base/function.hpp>
+#include "csv/quote_audit.hpp"
+#include "csv/structure.hpp"
 
 namespace brood::detail {
 
-/// Where a record and one of its fields lie. The record includes its line ending. A field that it lacks is empty.
-struct Cell {
-  std::uint32_t record_begin;
-  std::uint32_t record_end;
-  std::uint32_t field_begin;
-  std::uint32_t field_end;
-};
+/// What may make the answer wrong. Lines count from 1, at the start of the text.
+struct Findings {
+  /// For those of text that comes after so many lines.
+  void add(const Findings& later, std::uint64_t lines_before) noexcept;
 
-inline constexpr std::size_t most_cells_at_once = 256;
-using CellVisitor = Function<void(std::string_view text, std::span<const Cell> cells)>;
+  /// The first that hides an id, or else the first.
+  std::optional<Doubt> doubt{};
+  std::optional<std::uint64_t> line_not_utf8{};
+};
 
 struct Scanned {
   /// The bytes of whole records, and the lines that they take.
   std::size_t size = 0;
   std::uint64_t lines = 0;
-  /// A quote that runs past a line break, and is then "closed" in the middle of a field: by the opening quote of a
-  /// later one. Nothing has been visited.
-  std::optional<std::size_t> unclosed_quote;
+  /// As `unclosed_quote_in`. Nothing has then been visited.
+  std::optional<std::size_t> unclosed_quote{};
+  Findings findings{};
 };
 
 /// Finds one column's fields with vector instructions. It does no I/O.
 class Scanner {
  public:
-  Scanner(char delimiter, std::size_t column) noexcept : delimiter_(delimiter), column_(column) {}
+  /// `audit` may be null.
+  Scanner(Dialect dialect, std::size_t column, const QuoteAudit* audit = nullptr) noexcept
+      : dialect_(dialect), column_(column), audit_(audit) {}
 
   /// `text` begins with a record, and a CR at its end is a whole line ending.
   Scanned scan(std::string_view text, const CellVisitor& visit);
 
+  [[nodiscard]] Dialect dialect() const noexcept { return dialect_; }
+
  private:
-  char delimiter_;
+  void examine_oddities(std::string_view text, Scanned& scanned) const;
+
+  Dialect dialect_;
   std::size_t column_;
-  /// A bit for each byte, outside quotes: what ends a field, and what ends a record.
-  std::vector<std::uint64_t> field_ends_;
-  std::vector<std::uint64_t> record_ends_;
+  const QuoteAudit* audit_;
+  Structure structure_;
 };
 
 }  // namespace brood::detail

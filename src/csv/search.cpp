@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include <brood/base/cores.hpp>
 #include <brood/base/error.hpp>
@@ -8,12 +9,10 @@
 
 #include "base/scope_exit.hpp"
 #include "base/text.hpp"
-#include "base/wtf8.hpp"
 #include "core/blocking_call.hpp"
 #include "csv/id_file.hpp"
 #include "csv/parallel_pass.hpp"
-#include "csv/quotes.hpp"
-#include "csv/table_head.hpp"
+#include "csv/suspicions.hpp"
 
 namespace brood::csv {
 namespace {
@@ -23,101 +22,158 @@ constexpr unsigned most_threads = 16;
 /// Room for any one character.
 constexpr std::size_t smallest_chunk = 4;
 
-/// The first row below any titles, or else one near the top that has the wanted column.
-std::size_t find_header(const detail::TableHead& head, std::string_view column) {
-  const auto usual = head.titles();
-  const auto has_column = [&](std::size_t row) { return detail::Columns(head.rows[row].keys, "").has(column); };
-  if (column.find_first_not_of("0123456789") == std::string_view::npos || has_column(usual)) return usual;
-  for (std::size_t row = 0; row < std::min<std::size_t>(head.rows.size(), 10); ++row) {
-    // A row that is no wider than the one above it is data, which may happen to hold the word.
-    const bool stands_out = row == 0 || head.rows[row].after_gap ||
-                            head.rows[row].filled() > head.rows[row - 1].filled() || head.rows[row].keys.size() == 1;
-    if (stands_out && has_column(row)) return row;
-  }
-  return usual;
-}
-
-std::string ending_of(std::string_view record) {
-  if (record.ends_with("\r\n")) return "\r\n";
-  return record.ends_with('\r') ? "\r" : "\n";
-}
-
-void check_arguments(const std::string& path, const Ids& ids, const SearchOptions& options) {
+void check_arguments(const std::vector<std::string>& paths, const Ids& ids, const SearchOptions& options) {
   const auto refuse = [&](std::string_view cause) {
-    return Error(std::errc::invalid_argument, "cannot search", path, cause);
+    return Error(std::errc::invalid_argument, "cannot search", paths.empty() ? "" : paths.front(), cause);
   };
-  if (path == "-" && ids.file == "-") throw refuse("standard input cannot hold both the file and the ids");
+  if (paths.empty()) throw refuse("there is no file");
+  if (std::ranges::count(paths, "-") + (ids.file == "-" ? 1 : 0) > 1)
+    throw refuse("standard input cannot hold both the file and the ids, nor two files");
   if (options.first && options.invert) throw refuse("an inverted search cannot stop at the last id");
-  if (std::string_view("\"\r\n").find(options.delimiter) != std::string_view::npos)
-    throw refuse("a quote or a line break cannot be the delimiter");
 }
+
+/// 0 unless all are regular files. One that is missing is refused now, and not after the others have been searched.
+std::uint64_t total_size_of(std::span<const std::string> paths) {
+  std::uint64_t total = 0;
+  bool is_known = true;
+  for (const auto& path : paths) {
+    std::error_code failure;
+    const auto size = path == "-" ? 0 : std::filesystem::file_size(path, failure);
+    if (failure == std::errc::no_such_file_or_directory)
+      throw Error(std::errc::no_such_file_or_directory, "cannot open", path);
+    is_known &= path != "-" && !failure;
+    total += size;
+  }
+  return is_known ? total : 0;
+}
+
+/// The search of one file.
+struct FileSearch {
+  FileSearch(const std::string& path, const SearchOptions& options) : table(path, options) {}
+
+  void prepare(const detail::IdSet& ids, std::size_t column, const SearchOptions& options) {
+    const bool is_guessed = table.header() != nullptr && column == 0 && options.delimiter == 0;
+    const auto dialect = is_guessed ? table.head.dialect_below(table.first_record - 1) : table.head.dialect;
+    selector.emplace(ids, dialect, options);
+    if (!table.has_known_quotes) audit.emplace(dialect, table.width(), column, &ids);
+    if (const auto* row = table.header()) {
+      const bool has_ending = detail::is_line_break(row->text.back());
+      selector->write_record(has_ending ? row->text : row->text + table.line_ending(), header);
+    }
+    pass.emplace(detail::ParallelPass::Plan{
+        &table.file, &*selector, detail::Scanner(dialect, column, audit ? &*audit : nullptr), table.lines_before,
+        table.line_ending(), std::clamp(options.chunk_size, smallest_chunk, detail::longest_record),
+        std::min(options.threads > 0 ? options.threads : available_parallelism(), most_threads)});
+  }
+
+  detail::Table table;
+  std::string header;
+  std::optional<detail::Selector> selector;
+  std::optional<detail::QuoteAudit> audit;
+  std::optional<detail::ParallelPass> pass;
+};
 
 }  // namespace
 
 struct Search::State {
-  State(const std::string& path, const Ids& wanted, const SearchOptions& options)
-      : file(path), stops_early(options.first) {
-    const detail::TableHead head(file.text(), options.delimiter);
-    const auto& name = file.text().name();
-    if (head.rows.empty()) notes.push_back(name + " is empty");
-    if (!std::ranges::all_of(head.rows, detail::is_utf8, &detail::TableHead::Row::text))
-      notes.push_back(name +
-                      " is not UTF-8, so ids match only byte for byte, and JSON cannot show its other letters; convert "
-                      "it with iconv");
-    const bool has_header = options.has_header && !head.rows.empty();
-    const auto header_row = has_header ? find_header(head, options.column) : 0;
-    const auto lines = head.skip_to(has_header ? header_row + 1 : 0, file.text());
-    if (header_row > 0)
-      notes.push_back(fmt::format("the header of {} is taken to be line {}", name, std::max<std::uint64_t>(lines, 2)));
-    const detail::Columns columns(has_header ? head.rows[header_row].keys : std::vector<std::string>(), name);
-    const auto column = choose_column(head, columns, wanted, options.column);
-    const bool is_guessed = has_header && column == 0 && options.delimiter == 0;
-    const char delimiter = is_guessed ? head.delimiter_below(header_row) : head.delimiter;
-    selector.emplace(ids, delimiter, options);
-    const auto ending = ending_of(head.rows.empty() ? "" : head.rows[header_row].text);
-    if (has_header) {
-      const auto& text = head.rows[header_row].text;
-      // One that ends inside quotes has swallowed the file.
-      detail::RecordJoiner check(detail::Scanner(delimiter, 0), name, lines - detail::count_line_breaks(text));
-      const detail::CellVisitor keep = [&](std::string_view record, auto cells) {
-        if (!cells.empty()) selector->write_record(record, header);
-      };
-      check.feed(text, keep);
-      check.finish(ending, keep);
-    }
-    const auto threads = std::min(options.threads > 0 ? options.threads : available_parallelism(), most_threads);
-    pass.emplace(detail::ParallelPass::Plan{&file, &*selector, delimiter, column, lines, ending,
-                                            std::clamp(options.chunk_size, smallest_chunk, detail::longest_record),
-                                            threads});
-  }
+  State(std::vector<std::string> files, const Ids& wanted, const SearchOptions& given)
+      : paths(std::move(files)), column_name(given.column), encoding(given.encoding), options(given) {
+    options.encoding = encoding;
+    const auto later_size = total_size_of(std::span(paths).subspan(1));
+    current = open(paths.front());
+    const auto first_size = current->table.file.file().size();
+    total_bytes = first_size > 0 && (later_size > 0 || paths.size() == 1) ? first_size + later_size : 0;
+    // The ids' header is read against the first file that has one of its own.
+    while (current->table.head.rows.empty() && opened < paths.size()) current = open(paths[opened]);
 
-  /// Reads the ids too, since their header has a say.
-  std::size_t choose_column(const detail::TableHead& head, const detail::Columns& columns, const Ids& wanted,
-                            std::string_view asked) {
-    std::size_t width = 0;
-    for (const auto& row : head.rows) width = std::max(width, row.keys.size());
-    std::optional<std::size_t> column;
-    if (!asked.empty() && width > 0) column = columns.require(asked, width);
+    auto& table = current->table;
+    auto column = named_column(table);
     for (const auto& value : wanted.values) ids.add(detail::trim(value));
+    const auto columns = table.columns();
     if (!wanted.file.empty()) {
-      if (const auto named = detail::read_id_file(wanted.file, columns, column, ids, notes)) column = named;
+      if (const auto named = detail::read_id_file(wanted, columns, column, ids, notes)) column = named;
     }
     ids.seal();
     found.resize(ids.size());
     unfound = ids.size();
-    if (!column && width > 1)
+    if (!column && widest_row(table) > 1)
       notes.push_back(fmt::format("no column was named, so the first is searched: {}", columns.describe(0)));
-    return column.value_or(0);
+    // The other files may have it in another place.
+    const auto index = column.value_or(0);
+    if (column_name.empty() && table.header() != nullptr) column_name = table.header()->keys.at(index);
+    prepare(*current, index);
+  }
+
+  std::unique_ptr<FileSearch> open(const std::string& path) {
+    ++opened;
+    options.column = column_name;
+    auto search = std::make_unique<FileSearch>(path, options);
+    auto& table = search->table;
+    if (table.head.rows.empty()) notes.push_back(table.name() + " is empty");
+    if (table.first_record > 1)
+      notes.push_back(
+          fmt::format("the header of {} is taken to be line {}", table.name(), table.line_of(*table.header())));
+    return search;
+  }
+
+  static std::size_t widest_row(const detail::Table& table) {
+    std::size_t width = 0;
+    for (const auto& row : table.head.rows) width = std::max(width, row.keys.size());
+    return width;
+  }
+
+  std::optional<std::size_t> named_column(detail::Table& table) const {
+    if (column_name.empty() || table.head.rows.empty()) return std::nullopt;
+    return table.columns().require(column_name, widest_row(table));
+  }
+
+  void prepare(FileSearch& search, std::size_t column) {
+    search.prepare(ids, column, options);
+    suspicions.add_head(search.table, column, !options.skip);
   }
 
   std::uint64_t run(const Writer& write) {
     if (std::exchange(has_run, true))
-      throw Error(std::errc::invalid_argument, "cannot search", file.text().name(), "this search has run");
-    if (!header.empty()) write(header);
-    if (!stops_early || unfound > 0)
-      pass->run([&](const detail::Selection& selection) { return take(selection, write); });
+      throw Error(std::errc::invalid_argument, "cannot search", paths.front(), "this search has run");
+    std::vector<std::string> names;
+    char delimiter = 0;
+    do {
+      auto& table = current->table;
+      if (const auto* header = table.header()) {
+        const bool is_same_form =
+            options.format == SearchOptions::Format::json || delimiter == table.head.dialect.delimiter;
+        const bool is_same = header->keys == names && is_same_form;
+        if (!is_same && !current->header.empty()) write(current->header);
+        if (!is_same && !names.empty() && !current->header.empty())
+          notes.push_back(table.name() + " has another header, which is printed above its records");
+        names = header->keys;
+        delimiter = table.head.dialect.delimiter;
+      }
+      if (wants_more())
+        current->pass.value().run([&](const detail::Selection& selection) { return take(selection, write); });
+      suspicions.add_findings(current->pass.value().findings(), table.name());
+    } while (wants_more() && opened < paths.size() && move_to_next_file());
+    suspicions.judge(found, !wants_more());
     return selected;
   }
+
+  /// False if the search has been stopped.
+  bool move_to_next_file() {
+    auto next = open(paths[opened]);
+    prepare(*next, named_column(next->table).value_or(0));
+    const std::scoped_lock lock(moving);
+    bytes_before += current->table.file.file().bytes_read();
+    current = std::move(next);
+    return !is_stopped;
+  }
+
+  void stop() {
+    const std::scoped_lock lock(moving);
+    is_stopped = true;
+    current->pass.value().stop();
+  }
+
+  [[nodiscard]] bool wants_more() const noexcept { return unfound > 0 || !options.first; }
 
   bool take(const detail::Selection& selection, const Writer& write) {
     std::string_view output = selection.output;
@@ -126,31 +182,40 @@ struct Search::State {
       const auto [id, output_size] = selection.matches[index];
       if (found[id]) continue;
       found[id] = true;
-      if (--unfound > 0 || !stops_early) continue;
+      --unfound;
+      if (wants_more()) continue;
       output = output.substr(0, output_size);
       count = index + 1;
     }
     selected += count;
     if (!output.empty()) write(output);
-    return unfound > 0 || !stops_early;
+    return wants_more();
   }
 
-  detail::TextFile file;
+  std::vector<std::string> paths;
+  std::size_t opened = 0;
+  std::string column_name;
+  std::string encoding;
+  SearchOptions options;
   detail::IdSet ids;
   std::vector<std::string> notes;
-  std::string header;
-  std::optional<detail::Selector> selector;
-  std::optional<detail::ParallelPass> pass;
+  detail::Suspicions suspicions{ids, notes};
   std::vector<bool> found;
   std::size_t unfound = 0;
   std::uint64_t selected = 0;
-  bool stops_early;
   bool has_run = false;
+  std::uint64_t total_bytes = 0;
+
+  /// For other threads than the one that runs it, which alone changes these.
+  std::mutex moving;
+  std::unique_ptr<FileSearch> current;
+  std::uint64_t bytes_before = 0;
+  bool is_stopped = false;
 };
 
-Search::Search(const std::string& path, const Ids& ids, const SearchOptions& options) {
-  check_arguments(path, ids, options);
-  state_ = std::make_shared<State>(path, ids, options);
+Search::Search(const std::vector<std::string>& paths, const Ids& ids, const SearchOptions& options) {
+  check_arguments(paths, ids, options);
+  state_ = std::make_shared<State>(paths, ids, options);
 }
 
 const std::vector<std::string>& Search::notes() const noexcept { return state_->notes; }
@@ -166,7 +231,7 @@ Task<std::uint64_t> Search::run_off_loop(std::shared_ptr<State> state, Writer wr
   const auto gate = std::make_shared<Gate>();
   gate->write = &write;
   const detail::ScopeExit close([&] {
-    state->pass->stop();
+    state->stop();
     const std::scoped_lock lock(gate->mutex);
     gate->write = nullptr;
   });
@@ -179,8 +244,9 @@ Task<std::uint64_t> Search::run_off_loop(std::shared_ptr<State> state, Writer wr
 }
 
 SearchProgress Search::progress() const noexcept {
-  const auto& file = state_->file.file();
-  return {file.size() > 0 ? std::min(file.bytes_read(), file.size()) : file.bytes_read(), file.size()};
+  const std::scoped_lock lock(state_->moving);
+  const auto bytes = state_->bytes_before + state_->current->table.file.file().bytes_read();
+  return {state_->total_bytes > 0 ? std::min(bytes, state_->total_bytes) : bytes, state_->total_bytes};
 }
 
 std::size_t Search::id_count() const noexcept { return state_->ids.size(); }

@@ -10,13 +10,13 @@
 namespace brood::detail {
 namespace {
 
-/// Spaces, tabs and quotes all come before '#'.
-[[gnu::always_inline]] inline std::string_view quick_key_of(std::string_view field, std::string& room) {
-  const auto is_bare = [](std::string_view text) {
-    return !text.empty() && static_cast<unsigned char>(text.front()) > '"' &&
-           static_cast<unsigned char>(text.back()) > '"';
-  };
-  return is_bare(field) ? field : key_of(field, room);
+/// Spaces and tabs come before '!'.
+[[gnu::always_inline]] inline std::string_view quick_key_of(std::string_view field, Dialect dialect,
+                                                            std::string& room) {
+  const bool is_bare = !field.empty() && static_cast<unsigned char>(field.front()) > ' ' &&
+                       static_cast<unsigned char>(field.back()) > ' ' && field.front() != dialect.quote &&
+                       (dialect.escape == 0 || field.find(dialect.escape) == std::string_view::npos);
+  return is_bare ? field : key_of(field, dialect, room);
 }
 
 void append_json_string(std::string_view value, std::string& output) {
@@ -38,8 +38,9 @@ CellVisitor Selector::into(Selection& selection) const {
 
 void Selector::select(std::string_view text, std::span<const Cell> cells, Selection& selection) const {
   std::string room;
+  const auto dialect = dialect_;
   const auto key_in = [&](const Cell& cell) {
-    return quick_key_of({text.data() + cell.field_begin, cell.field_end - cell.field_begin}, room);
+    return quick_key_of({text.data() + cell.field_begin, cell.field_end - cell.field_begin}, dialect, room);
   };
   // All are hashed first, so that with millions of ids the waits for memory overlap.
   std::array<std::uint64_t, most_cells_at_once> hashes;  // NOLINT(*-member-init)
@@ -47,7 +48,7 @@ void Selector::select(std::string_view text, std::span<const Cell> cells, Select
     hashes[index] = stable_hash(key_in(cells[index]));
     ids_->prefetch(hashes[index]);
   }
-  const std::array<char, 5> blanks{delimiter_, ' ', '\t', '\r', '\n'};
+  const std::array<char, 5> blanks{dialect.delimiter, ' ', '\t', '\r', '\n'};
   for (std::size_t index = 0; index < cells.size(); ++index) {
     const auto& cell = cells[index];
     const auto id = ids_->may_hold(hashes[index]) ? ids_->find(key_in(cell), hashes[index]) : IdSet::none;
@@ -69,7 +70,7 @@ void Selector::write_record(std::string_view record, std::string& output) const 
   std::string room;
   output += '[';
   for (bool more = true; more;) {
-    append_json_string(unquote(take_field(record, delimiter_, more), room), output);
+    append_json_string(unquote(take_field(record, dialect_, more), dialect_, room), output);
     output += more ? ',' : ']';
   }
   output += '\n';

@@ -29,8 +29,8 @@ struct Selection {
 /// Decides which records are wanted, and writes them out. Any number of threads may use it.
 class Selector {
  public:
-  Selector(const IdSet& ids, char delimiter, const csv::SearchOptions& options) noexcept
-      : ids_(&ids), delimiter_(delimiter), invert_(options.invert), format_(options.format) {}
+  Selector(const IdSet& ids, Dialect dialect, const csv::SearchOptions& options) noexcept
+      : ids_(&ids), dialect_(dialect), invert_(options.invert), format_(options.format) {}
 
   /// A visitor that adds to `selection`.
   [[nodiscard]] CellVisitor into(Selection& selection) const;
@@ -41,7 +41,7 @@ class Selector {
   void select(std::string_view text, std::span<const Cell> cells, Selection& selection) const;
 
   const IdSet* ids_;
-  char delimiter_;
+  Dialect dialect_;
   bool invert_;
   csv::SearchOptions::Format format_;
 };

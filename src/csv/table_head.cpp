@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
-#include "csv/fields.hpp"
+#include "csv/columns.hpp"
 #include "csv/quotes.hpp"
 #include "csv/record_joiner.hpp"
 
@@ -12,24 +13,36 @@ namespace {
 
 using Rows = std::vector<TableHead::Row>;
 
-constexpr std::size_t sampled_rows = 40;
-constexpr std::size_t most_titles = 10;
+/// It waits for the fewest, and takes more if they have come.
+constexpr std::size_t fewest_sampled_rows = 40;
+constexpr std::size_t most_sampled_rows = 200;
+constexpr std::size_t most_titles = 50;
+constexpr std::size_t most_comments = 100'000;
+constexpr std::size_t largest_sample = std::size_t{4} << 20;
 
-/// Takes the rows that lie whole in the sample, from `at`.
-Rows split_rows(std::string_view sample, std::size_t at, bool is_whole_file, char delimiter) {
-  Rows rows;
-  for (bool after_gap = false; at < sample.size() && rows.size() < sampled_rows;) {
+/// Adds the rows that lie whole in the sample, from `at`. Each of the `comments` is one line, whatever quotes it has.
+void split_rows(std::string_view sample, std::size_t at, bool is_whole_file, Dialect dialect, Rows& rows,
+                std::size_t comments = 0) {
+  for (bool after_gap = false; at < sample.size() && rows.size() < comments + most_sampled_rows;) {
     auto rest = sample.substr(at);
-    for (bool more = true; more;) take_field(rest, delimiter, more);
-    if ((rest.empty() || rest == "\r") && !is_whole_file) break;
-    const auto end =
-        sample.size() - rest.size() + (rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest.size(), 1));
-    const auto text = sample.substr(at, end - at);
-    TableHead::Row row{std::string(text), split_keys(text, delimiter), std::exchange(at, end), after_gap};
-    after_gap = row.filled() == 0;
+    const auto text = take_record(rest, rows.size() < comments ? Dialect{dialect.delimiter, 0} : dialect);
+    if (rest.empty() && !is_whole_file) break;
+    TableHead::Row row{std::string(text), split_keys(text, dialect), std::exchange(at, at + text.size()), 0, after_gap};
+    after_gap = row.width() == 0 && !text.starts_with('#');
     if (!after_gap) rows.push_back(std::move(row));
   }
-  return rows;
+}
+
+/// How many lines at the top begin with #, and where the rest begins. None if that is all that the sample has.
+std::pair<std::size_t, std::size_t> leading_comments(std::string_view sample, std::size_t start) {
+  std::size_t count = 0;
+  for (auto at = start; count <= most_comments; ++count) {
+    at = sample.find_first_not_of("\r\n", at);
+    if (at == std::string_view::npos) break;
+    if (sample[at] != '#') return {count, at};
+    at = sample.find_first_of("\r\n", at);
+  }
+  return {0, start};
 }
 
 /// How many rows have the commonest number of fields above one, and that number.
@@ -43,12 +56,14 @@ std::pair<std::size_t, std::size_t> usual_width(const Rows& rows) {
 }
 
 /// The one that splits the most rows, and the most evenly. A comma loses a tie, being at home in text and numbers.
-char likeliest_delimiter(std::string_view sample, bool is_whole_file) {
+char likeliest_delimiter(std::string_view sample, bool is_whole_file, Dialect dialect) {
   std::tuple<double, double, std::size_t> best{0, 0, 1};
   char chosen = ',';
   for (const char candidate : {'\t', ';', '|', ','}) {
     if (sample.find(candidate) == std::string_view::npos) continue;
-    const auto rows = split_rows(sample, 0, is_whole_file, candidate);
+    dialect.delimiter = candidate;
+    Rows rows;
+    split_rows(sample, 0, is_whole_file, dialect, rows);
     const auto share = [&](auto count) {
       return static_cast<double>(count) / static_cast<double>(std::max<std::size_t>(rows.size(), 1));
     };
@@ -63,45 +78,93 @@ char likeliest_delimiter(std::string_view sample, bool is_whole_file) {
   return chosen;
 }
 
-bool is_full_of_words(const TableHead::Row& row) {
-  return std::ranges::none_of(
-      row.keys, [](const auto& key) { return key.find_first_not_of("0123456789.,-+:/ ") == std::string::npos; });
+/// Or a date, or a time.
+bool is_number(const std::string& key) {
+  return !key.empty() && key.find_first_not_of("0123456789.,-+:/ ") == std::string::npos;
+}
+
+bool has_word(const TableHead::Row& row) {
+  return std::ranges::any_of(row.keys, [](const auto& key) { return !key.empty() && !is_number(key); });
 }
 
 }  // namespace
 
-std::size_t TableHead::Row::filled() const {
-  return keys.size() - static_cast<std::size_t>(std::ranges::count(keys, ""));
+std::size_t TableHead::Row::width() const {
+  return static_cast<std::size_t>(keys.rend() -
+                                  std::find_if(keys.rbegin(), keys.rend(), [](auto& key) { return !key.empty(); }));
 }
 
-TableHead::TableHead(Reader& text, char given_delimiter) {
+TableHead::TableHead(Reader& text, Dialect given, bool may_have_comments) {
   constexpr std::string_view excel_hint = "sep=";
-  for (std::size_t size = std::size_t{16} << 10; rows.size() < sampled_rows; size *= 4) {
-    const auto sample = text.peek(size);
+  std::string_view sample;
+  for (std::size_t size = std::size_t{16} << 10;; size *= 4) {
+    sample = text.peek(size).substr(0, size);
     const bool is_whole_file = sample.size() < size;
     const bool has_hint = sample.starts_with(excel_hint) && sample.find_first_of("\r\n") == excel_hint.size() + 1;
-    delimiter = has_hint ? sample[excel_hint.size()] : given_delimiter;
-    if (delimiter == 0) delimiter = likeliest_delimiter(sample, is_whole_file);
     end_ = has_hint ? excel_hint.size() + 1 : 0;
-    rows = split_rows(sample, end_, is_whole_file, delimiter);
-    if (is_whole_file || size >= (rows.empty() ? longest_record : std::size_t{1} << 20)) break;
+    auto body = end_;
+    if (may_have_comments) std::tie(comments_, body) = leading_comments(sample, end_);
+    dialect = given;
+    if (has_hint) dialect.delimiter = sample[excel_hint.size()];
+    if (dialect.delimiter == 0) dialect.delimiter = likeliest_delimiter(sample.substr(body), is_whole_file, given);
+    rows.clear();
+    split_rows(sample, end_, is_whole_file, dialect, rows, comments_);
+    const bool may_be_comments = may_have_comments && comments_ == 0 && !rows.empty() && rows[0].text.starts_with('#');
+    if (rows.size() >= comments_ + fewest_sampled_rows && !may_be_comments) break;
+    if (is_whole_file || size >= (rows.size() <= comments_ ? longest_record : largest_sample)) break;
   }
+  if (rows.size() <= comments_) comments_ = 0;
   if (!rows.empty()) end_ = rows.back().offset + rows.back().text.size();
+  std::size_t counted = 0;
+  std::uint64_t line = 1;
+  for (auto& row : rows) {
+    row.line = line += count_line_breaks(sample.substr(counted, row.offset - counted));
+    counted = row.offset;
+  }
 }
 
-std::size_t TableHead::titles() const {
-  const auto width = usual_width(rows).second;
-  const auto is_title = [&](const Row& row, const Row& next) {
-    if (row.keys.front().empty()) return false;  // As above the index of a data frame.
-    if (width == 1) return next.after_gap && row.keys.front().find(' ') != std::string::npos && is_full_of_words(next);
-    if (row.filled() == 1) return true;
-    return row.filled() < width && next.keys.size() == width && is_full_of_words(next) &&
-           (next.after_gap || row.filled() * 2 <= width);
-  };
-  std::size_t count = 0;
-  while (count + 1 < rows.size() && is_title(rows[count], rows[count + 1])) ++count;
-  // So many are the table itself.
-  return count > most_titles || (width > 1 && count > 0 && rows[count].filled() == 1) ? 0 : count;
+std::size_t TableHead::start_of_table() const {
+  auto start = comments_;
+  std::size_t widest = 0;
+  for (auto row = start + 1; row + 1 < rows.size() && row <= comments_ + most_titles; ++row) {
+    const auto& above = rows[row - 1];
+    const bool is_sentence = row == comments_ + 1 && rows[row].after_gap && above.width() == 1 &&
+                             above.keys.front().find(' ') != std::string::npos;
+    widest = std::max(widest, is_sentence ? 0 : above.width());
+    if (rows[row].width() < (rows[row].after_gap ? widest + 1 : widest * 2) || !has_word(rows[row])) continue;
+    const auto below = std::span(rows).subspan(row + 1);
+    if (std::ranges::count_if(below, [&](const Row& each) { return each.keys.size() > widest; }) * 2 >
+        std::ssize(below))
+      start = row;
+  }
+  return start;
+}
+
+std::size_t TableHead::header_among_comments() const {
+  const auto& next = rows[comments_];
+  const auto fits = [&](const Row& row) { return row.keys.size() == next.keys.size() || row.width() == next.width(); };
+  const auto is_prose = [](const Row& row) { return row.text.starts_with("# ") || row.text.starts_with("##"); };
+  auto header = comments_ - 1;
+  const bool is_above_numbers = comments_ + 1 < rows.size() && is_number(rows[comments_ + 1].keys.front());
+  if (std::ranges::none_of(next.keys, is_number) && (is_prose(rows[header]) || is_above_numbers)) return comments_;
+  if (!fits(rows[header])) return has_word(next) ? comments_ : header;
+  // The first records may begin with # too.
+  while (header > 0 && !is_prose(rows[header]) && !is_prose(rows[header - 1]) && fits(rows[header - 1])) --header;
+  return header;
+}
+
+std::size_t TableHead::find_header(std::string_view name) const {
+  auto usual = start_of_table();
+  if (usual == comments_ && comments_ > 0) usual = header_among_comments();
+  const auto has_name = [&](std::size_t row) { return Columns(rows[row].keys, "").has(name); };
+  if (name.find_first_not_of("0123456789") == std::string_view::npos || has_name(usual)) return usual;
+  for (auto row = comments_; row < std::min(rows.size(), comments_ + most_titles); ++row) {
+    // A row that is no wider than the one above it is data, which may happen to hold the word.
+    const bool stands_out = row == comments_ || rows[row].after_gap || rows[row].width() > rows[row - 1].width() ||
+                            rows[row].keys.size() == 1;
+    if (stands_out && has_name(row)) return row;
+  }
+  return comments_ > 0 && has_name(comments_ - 1) ? comments_ - 1 : usual;
 }
 
 std::uint64_t TableHead::skip_to(std::size_t row, Reader& text) const {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
+#include "csv/fields.hpp"
 #include "csv/reader.hpp"
 
 namespace brood::detail {
@@ -12,32 +14,41 @@ class TableHead {
   struct Row {
     std::string text;
     std::vector<std::string> keys;
-    /// Where it begins in the file.
+    /// Where it begins in the text.
     std::size_t offset = 0;
+    /// From 1.
+    std::uint64_t line = 0;
     bool after_gap = false;
 
-    [[nodiscard]] std::size_t filled() const;
+    /// Up to its last field that is not empty.
+    [[nodiscard]] std::size_t width() const;
   };
 
-  /// Only peeks. A `delimiter` of 0 is to be found.
-  TableHead(Reader& text, char delimiter);
+  /// Only peeks. A delimiter of 0 is to be found. Lines at the top that begin with # may be comments only if asked.
+  TableHead(Reader& text, Dialect given, bool may_have_comments);
 
-  /// The number of rows at the top that are titles.
-  [[nodiscard]] std::size_t titles() const;
+  /// Which row it is, by the rule in docs/batch.md. `name`, unless it is empty, is one that it should have.
+  [[nodiscard]] std::size_t find_header(std::string_view name) const;
 
   /// Below a header of one field, a bar, a semicolon or a tab is part of the value, and the delimiter is then NUL.
-  [[nodiscard]] char delimiter_below(std::size_t header) const {
-    return rows[header].keys.size() == 1 && delimiter != ',' ? '\0' : delimiter;
+  [[nodiscard]] Dialect dialect_below(std::size_t header) const {
+    const bool is_lone = rows[header].keys.size() == 1 && dialect.delimiter != ',';
+    return {is_lone ? '\0' : dialect.delimiter, dialect.quote, dialect.escape};
   }
   /// Takes the text before a row, and gives the number of its lines.
   std::uint64_t skip_to(std::size_t row, Reader& text) const;
 
-  char delimiter = ',';
+  Dialect dialect;
   /// Without those that are blank.
   std::vector<Row> rows;
 
  private:
-  /// Where the last of them ends.
+  [[nodiscard]] std::size_t start_of_table() const;
+  [[nodiscard]] std::size_t header_among_comments() const;
+
+  /// How many of the first rows begin with #.
+  std::size_t comments_ = 0;
+  /// Where the last row ends.
   std::size_t end_ = 0;
 };
 

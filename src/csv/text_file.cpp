@@ -15,7 +15,7 @@ namespace {
 /// Reads from another reader, through a library that turns some input into some output.
 class Decoder : public Reader {
  public:
-  Decoder(Reader& source, std::string_view format) : Reader(source.name()), source_(&source), format_(format) {}
+  Decoder(Reader& source, std::string format) : Reader(source.name()), source_(&source), format_(std::move(format)) {}
 
  protected:
   struct Step {
@@ -26,8 +26,7 @@ class Decoder : public Reader {
   };
 
   [[noreturn]] void fail(std::string_view cause) const {
-    throw Error(std::errc::bad_message, "cannot read", name(),
-                "its " + std::string(format_) + " " + std::string(cause));
+    throw Error(std::errc::bad_message, "cannot read", name(), "its " + format_ + " " + std::string(cause));
   }
 
  private:
@@ -47,7 +46,7 @@ class Decoder : public Reader {
   }
 
   Reader* source_;
-  std::string_view format_;
+  std::string format_;
   bool is_whole_ = false;
 };
 
@@ -84,6 +83,8 @@ class ZstdDecoder final : public Decoder {
  public:
   explicit ZstdDecoder(Reader& source) : Decoder(source, "zstd data") {
     if (!context_) throw std::bad_alloc();
+    // As `zstd --long=31` needs. Only as much of the window as the data fills is ever touched.
+    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
   }
 
  private:
@@ -98,12 +99,15 @@ class ZstdDecoder final : public Decoder {
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };
 
-class Utf16Decoder final : public Decoder {
+class TextDecoder final : public Decoder {
  public:
-  explicit Utf16Decoder(Reader& source) : Decoder(source, "UTF-16 text"), converter_(iconv_open("UTF-8", "UTF-16")) {
-    if (reinterpret_cast<std::intptr_t>(converter_) == -1) throw last_error("cannot read UTF-16 in", name());
+  TextDecoder(Reader& source, const std::string& encoding)
+      : Decoder(source, encoding + " text"), converter_(iconv_open("UTF-8", encoding.c_str())) {
+    if (reinterpret_cast<std::intptr_t>(converter_) == -1)
+      throw Error(std::errc::invalid_argument, "cannot read", name(),
+                  "there is no encoding " + encoding + "; `iconv --list` has their names");
   }
-  ~Utf16Decoder() override { iconv_close(converter_); }
+  ~TextDecoder() override { iconv_close(converter_); }
 
  private:
   Step decode(std::string_view input, std::span<char> output) override {
@@ -111,27 +115,32 @@ class Utf16Decoder final : public Decoder {
     auto* out = output.data();
     auto in_left = input.size();
     auto out_left = output.size();
-    if (iconv(converter_, &in, &in_left, &out, &out_left) == SIZE_MAX && errno == EILSEQ) fail("is damaged");
+    const bool is_damaged = iconv(converter_, &in, &in_left, &out, &out_left) == SIZE_MAX && errno == EILSEQ;
+    offset_ += input.size() - in_left;
+    if (is_damaged) fail("is damaged at byte " + std::to_string(offset_) + ", or is in another encoding");
     return {input.size() - in_left, output.size() - out_left, true};
   }
 
   iconv_t converter_;
+  std::uint64_t offset_ = 0;
 };
 
 }  // namespace
 
-TextFile::TextFile(const std::string& path) : file_(path) {
+TextFile::TextFile(const std::string& path, std::string_view encoding) : file_(path) {
   const auto begins_with = [this](std::string_view magic) { return text().peek(magic.size()).starts_with(magic); };
   if (begins_with("\x1F\x8B")) {
     decoders_.push_back(std::make_unique<GzipDecoder>(text()));
   } else if (begins_with("\x28\xB5\x2F\xFD") || begins_with("\x50\x2A\x4D\x18")) {
     decoders_.push_back(std::make_unique<ZstdDecoder>(text()));
   }
-  if (begins_with("\xFF\xFE") || begins_with("\xFE\xFF")) decoders_.push_back(std::make_unique<Utf16Decoder>(text()));
+  if (encoding.empty() && (begins_with("\xFF\xFE") || begins_with("\xFE\xFF"))) encoding = "UTF-16";
+  if (!encoding.empty() && !begins_with(byte_order_mark))
+    decoders_.push_back(std::make_unique<TextDecoder>(text(), std::string(encoding)));
   if (begins_with(byte_order_mark)) text().skip(byte_order_mark.size());
   if (text().peek(4).substr(0, 8).find('\0') != std::string_view::npos) {
     throw Error(std::errc::bad_message, "cannot read", file_.name(),
-                "it is neither UTF-8 nor UTF-16 with a byte-order mark; save it as CSV");
+                "it is neither UTF-8 nor UTF-16 with a byte-order mark; save it as CSV, or give --encoding");
   }
 }
 

@@ -9,7 +9,8 @@ namespace brood::detail {
 /// A file's text as UTF-8 without a byte-order mark, whatever compression or encoding its first bytes announce.
 class TextFile {
  public:
-  explicit TextFile(const std::string& path);
+  /// `encoding` is a name that iconv knows, for a file without UTF-8's byte-order mark. By default its bytes are kept.
+  TextFile(const std::string& path, std::string_view encoding);
 
   [[nodiscard]] FileReader& file() noexcept { return file_; }
   [[nodiscard]] Reader& text() noexcept { return decoders_.empty() ? file_ : *decoders_.back(); }

@@ -117,6 +117,7 @@ void fuzz_shared_memory(std::string_view bytes) {
 
 void fuzz_csv(std::string_view bytes) {
   const auto choice = take_byte(bytes);
+  const auto dialect = bytes.size();
   const Fd file(memfd_create("table", MFD_CLOEXEC));
   detail::write_all(file.get(), bytes, "a table");
   const auto path = "/proc/self/fd/" + std::to_string(file.get());
@@ -127,7 +128,9 @@ void fuzz_csv(std::string_view bytes) {
                                      .invert = (choice & 2U) != 0,
                                      .format = format,
                                      .threads = 1,
-                                     .chunk_size = chunk_size};
+                                     .chunk_size = chunk_size,
+                                     .quote = dialect % 4 == 1 ? std::optional('\0') : std::nullopt,
+                                     .escape = dialect % 4 == 2 ? '\\' : '\0'};
     std::string output;
     csv::Search(path, {{"1"}, (choice & 16U) != 0 ? path : ""}, options).run_sync([&](std::string_view text) {
       output += text;
@@ -212,8 +215,10 @@ void fuzz_job_log(std::string_view bytes) {
 
 /// Whatever the script, the text that the shell parses does not depend on the input.
 void fuzz_shell_script(std::string_view bytes) {
-  const auto command = unless_refused([&] { return detail::CommandTemplate({std::string(bytes)}, true); });
-  if (command) insist(command->fill("a/b.c", 1).at(2) == command->fill("'\"`$(\n", 1).at(2));
+  const auto command = unless_refused(
+      [&] { return detail::CommandTemplate({std::string(bytes)}, detail::CommandTemplate::Form::script, {true, 2}); });
+  if (command)
+    insist(command->fill({detail::Input{"a/b.c", ""}}).at(2) == command->fill({detail::Input{"'\"`$(\n", "{}"}}).at(2));
 }
 
 void fuzz_http(std::string_view bytes) {

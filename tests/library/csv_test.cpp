@@ -89,12 +89,92 @@ TEST(CsvSearch, AgreesWithAPlainSerialReader) {
                                 .invert = invert,
                                 .first = first,
                                 .threads = *rc::gen::inRange(1U, 5U),
-                                .chunk_size = chunk_size});
+                                .chunk_size = chunk_size,
+                                .quote = '"',
+                                .skip = 0});
       RC_ASSERT(found_by(search) == expected);
       const auto missing = search.missing();
       RC_ASSERT(std::set<std::string>(missing.begin(), missing.end()) == unfound);
     }
   });
+}
+
+/// As a program that exports tables would write it.
+std::string written_field(const std::string& value, detail::Dialect dialect) {
+  const bool may_be_bare =
+      dialect.escape != 0 ||
+      (value.find_first_of({dialect.delimiter, '\r', '\n'}) == std::string::npos && !value.starts_with(dialect.quote));
+  const bool is_quoted = dialect.quote != 0 && (!may_be_bare || *rc::gen::arbitrary<bool>());
+  std::string text;
+  for (const char letter : value) {
+    const bool is_special = letter == dialect.quote || letter == dialect.escape ||
+                            (!is_quoted && (letter == dialect.delimiter || detail::is_line_break(letter)));
+    if (dialect.escape != 0 && is_special) text += dialect.escape;
+    if (dialect.escape == 0 && is_quoted && letter == dialect.quote) text += letter;
+    text += letter;
+  }
+  return is_quoted ? dialect.quote + text + dialect.quote : text;
+}
+
+struct WrittenTable {
+  detail::Dialect dialect{*rc::gen::element(',', '\t', ';'), *rc::gen::element('"', '"', '\'', '\0'),
+                          *rc::gen::element('\0', '\\')};
+  std::string text;
+  std::string id;
+  /// The header and the records that have the id in their second column.
+  std::string json;
+
+  WrittenTable() {
+    std::string letters = "ab1\"\"''\\\\,\t;\n\r";
+    if (dialect.quote == 0 && dialect.escape == 0)
+      std::erase_if(letters, [&](char letter) { return letter == dialect.delimiter || detail::is_line_break(letter); });
+    const auto any_text = rc::gen::scale(0.1, rc::gen::container<std::string>(rc::gen::elementOf(letters)));
+    const auto ending = *rc::gen::element<std::string>("\n", "\r\n");
+    id = *any_text + "x";
+    id.erase(0, id.find_first_not_of('\t'));
+    const auto add = [&](const Words& row) {
+      for (const auto& value : row) text += written_field(value, dialect) + dialect.delimiter;
+      text.replace(text.size() - 1, 1, ending);
+      if (json.empty() || row[1] == id) json += to_json(Array(row.begin(), row.end())) + "\n";
+    };
+    add({"a", "b", "c"});
+    for (int rows = *rc::gen::inRange(0, 60); rows > 0; --rows)
+      add({*any_text + std::string(*rc::gen::element(0U, 0U, 130U), 'w'),
+           *rc::gen::arbitrary<bool>() ? id : *any_text + "y", *any_text});
+  }
+};
+
+TEST(CsvSearch, ReadsWhatAnIndependentWriterWroteInAnyDialect) {
+  const TempFolder folder;
+  check_property([&] {
+    const WrittenTable table;
+    const auto path = folder.write("file.csv", table.text);
+    for (const std::size_t chunk_size : {*rc::gen::inRange<std::size_t>(4, 300), table.text.size()}) {
+      const csv::Search search(path, {.values = {table.id}},
+                               {.column = "b",
+                                .delimiter = table.dialect.delimiter,
+                                .format = csv::SearchOptions::Format::json,
+                                .threads = *rc::gen::inRange(1U, 5U),
+                                .chunk_size = chunk_size,
+                                .quote = table.dialect.quote,
+                                .escape = table.dialect.escape});
+      RC_ASSERT(found_by(search) == table.json);
+    }
+  });
+}
+
+TEST(CsvSearch, NamesTheSameSuspectLineAtAnyChunkSize) {
+  const TempFolder folder;
+  for (const auto& [rest, words] : std::map<std::string, std::string>{
+           {"\"Heat\t1\r\nUp\té\r\nDisc\"\t3\r\n", "line 4 opens a quote that takes in lines"},
+           {"\"say \\\"hi\\\"\tok\"\té\r\n", "line 4 has a backslash"},
+           {"x\t\xE9\r\n", "line 4 is not UTF-8"}}) {
+    const auto path = folder.write("file.csv", "text\tid\r\n\"a\"\"\"\tü\r\n\r\n" + rest + "y\t4");
+    for (std::size_t chunk_size = 4; chunk_size < 70; ++chunk_size) {
+      const csv::Search search(path, {.values = {"é"}}, {.column = "id", .chunk_size = chunk_size});
+      EXPECT_THAT(thrown_by([&] { found_by(search); }).what(), HasSubstr(words)) << chunk_size;
+    }
+  }
 }
 
 TEST(CsvScanner, FindsThePlainReadersRecordsInAnyBytes) {
@@ -103,7 +183,7 @@ TEST(CsvScanner, FindsThePlainReadersRecordsInAnyBytes) {
         *rc::gen::scale(4, rc::gen::container<std::string>(rc::gen::elementOf(std::string("\"\",,,\n\rxxx")))) + "\n";
     const auto expected = read_plainly(text);
     Words records;
-    const auto scanned = detail::Scanner(',', 1).scan(text, [&](std::string_view, std::span<const detail::Cell> cells) {
+    const auto scanned = detail::Scanner({}, 1).scan(text, [&](std::string_view, std::span<const detail::Cell> cells) {
       for (const auto& cell : cells)
         records.push_back(text.substr(cell.record_begin, cell.record_end - cell.record_begin));
     });

@@ -22,6 +22,74 @@ test('a line is one argument, however the list was saved, and jobs cannot eat th
   assert.equal(each('a\nb\n', '-k', '--tag', 'printf', '1\\n2%.0s').stdout, 'a\t1\na\t2\nb\t1\nb\t2\n');
 });
 
+test('ordinary command lines print what they do under GNU parallel', (t) => {
+  const { here, each } = runner(t);
+  const show = ['printf', '%s/%s/%s.'];
+  for (const [input, ...args] of [
+    ['', 'echo', ':::', 'a', 'b c', ''],
+    ['', '--', ...show, ':::', 'a', 'b c', ':::', '1', '-2'],
+    ['', '--tag', 'echo', '{2}-{1/.}', '{-1}', '{#}', 'x{.}y', ':::', 'd/a.b', 'c', ':::', '1.z', '2'],
+    [':::\n', '--arg-sep', ',,', 'echo', ':::', '{}', ',,', 'a', ':::'],
+    [':::\n{1}\n', '-j1', 'echo', '{%}', '{}'],
+    ['a, b ,\nc,d/e.f,g\n', '--colsep', ',', ...show, '{3}', '{2/}', '{1}'],
+    ['a\tb c\n', '--colsep', '\\t', ...show],
+    ['a  b|c\n', '--colsep', '\\s+|\\|', ...show],
+    ['a\nb c\nd\ne\nf\n', '-n', '2', ...show, '{#}', '{}'],
+  ]) {
+    const expected = spawnSync('parallel', ['--will-cite', '-k', '-q', ...args], { encoding: 'utf8', input, env: { ...process.env, PARALLEL_HOME: here.cwd } });
+    assert.deepEqual([each(input, '-k', ...args).stdout, expected.status], [expected.stdout, 0], args.join(' '));
+  }
+});
+
+test('numbers and names are places only where there are columns, and never after a $', (t) => {
+  const { each } = runner(t, { 'list.csv': 'Pets\n\nName;File ID\n"Rex; Sr";"a\n""b"".txt"\n;\nTom;$(x)' });
+  assert.equal(each('aa\n', 'echo', 'a{2}', '{name}').stdout, 'a{2} {name} aa\n');
+  assert.match(each('', 'echo', '{1}', ':::', 'a').stderr, /\{1\} is only text/);
+  assert.equal(each('a|b\n', '--colsep', '|', '--shell', 'f() { echo ${1} {1}; }; f {2}').stdout, 'b a\n');
+  assert.equal(each('', '-k', '--csv', '--input', 'list.csv', 'printf', '<%s>', '{file_id.}', '{Name}', '{print}').stdout, '<a\n"b"><Rex; Sr><{print}><$(x)><Tom><{print}>');
+  assert.equal(each('a,b\n', '--csv', '--no-header', 'echo', '{2}').stdout, 'b\n');
+  assert.equal(each('', '-k', ':::', 'a', 'b', '--', 'echo', '{}', '--').stdout, 'a --\nb --\n');
+});
+
+test('jobs that run at once have different slots', (t) => {
+  const { stdout } = runner(t).each('', '-j2', '--shell', `mkdir {%} && touch {}.begun && ${waitFor('b.begun')} && echo {%} && ${waitFor('a.begun')}; rmdir {%}`, ':::', ...'abcdef');
+  assert.deepEqual([stdout.length, [...new Set(stdout.trim().split('\n'))].sort()], [12, ['1', '2']]);
+});
+
+test('lines are commands only with --commands, and what cannot be done says how to write it', (t) => {
+  const { each } = runner(t);
+  assert.equal(each('echo {} | tr "{" x\r\n# note\necho $((1 + 1))\n', '-k', '--commands').stdout, 'x}\n2\n');
+  for (const [input, args, advice] of [
+    ['echo a\n', [], /--commands/],
+    ['echo a\n', ['--shell', '{}'], /--commands/],
+    ['', [':::', 'echo a'], /--commands/],
+    ['a\n', ['echo {} | wc'], /--shell/],
+    ['a\n', ['ls | wc'], /--shell/],
+    ['a\n', ['echo', ':::'], /--arg-sep/],
+    ['', ['echo', '::::', 'file'], /--input/],
+    ['', ['echo', ':::', 'a', ':::+', 'b'], /--colsep/],
+    ['', ['echo', '{3}', ':::', 'a', ':::', 'b'], /only 2 columns/],
+    ['a\n', ['echo', '{= s/a/b/ =}'], /sed/],
+    ['a\n', ['-I', '%', 'echo', '%'], /always \{\}/],
+    ['a\n', ['--colsep', '\\d', 'echo'], /grep -E/],
+    ['a\n', ['--colsep', ',', 'echo', '{2}'], /a: could not fill \{2\}/],
+    ['name\na\n', ['--csv', 'echo', '{nmae}'], /no column "nmae"/],
+    ['a\tb\n1\t"x\n2\ty"\n', ['--csv', 'echo', '{a}'], /line 2 .*--quote none/],
+  ]) {
+    const { stdout, stderr, status } = each(input, ...args);
+    assert.deepEqual([stdout, status > 0, advice.test(stderr)], ['', true, true], stderr);
+  }
+});
+
+test('--resume knows each input of a job, and tells columns apart', (t) => {
+  const { each } = runner(t);
+  const resume = (log, ...args) => each('', '-k', '--joblog', log, '--resume', ...args).stdout;
+  assert.equal(resume('one', '-n2', 'echo', ':::', ...'abc'), 'a b\nc\n');
+  assert.equal(resume('one', '-n2', 'echo', ':::', ...'cdab'), 'd\n');
+  assert.equal(resume('two', 'echo', ':::', 'a b', ':::', 'c'), 'a b c\n');
+  assert.equal(resume('two', 'echo', ':::', 'a', 'a b', ':::', 'b c', 'c'), 'a b c\na c\na b b c\n');
+});
+
 test('jobs run side by side, output stays together, and -k keeps the order', (t) => {
   const script = `echo {} begins; if [ {} = a ]; then ${waitFor('b')}; fi; echo {} ends; touch {}`;
   assert.equal(runner(t).each('a\nb\n', '-j2', '-k', '--shell', script).stdout, 'a begins\na ends\nb begins\nb ends\n');

@@ -91,6 +91,58 @@ test('errors name their cause, exit with 2, and leave the output file as it was'
   assert.ok(!fs.readdirSync(here.cwd).some((name) => name.endsWith('.part')));
 });
 
+test('a file that may have been misread is an error, which names the line and the option that settles it', (t) => {
+  const latin = Buffer.from(`id,v\n${'x,1\n'.repeat(30_000)}Zoë,2\n`, 'latin1');
+  const { here, search } = searcher(t, { ids: Buffer.from('id\nZoë\n', 'latin1') });
+  for (const [text, args, message, settled, records] of [
+    ['id\ttitle\n1\t"Heat\n2\tUp\n3\tDisc 12"\n', '--id 2', /line 2 .*--quote none/, '--quote none', '["2","Up"]'],
+    ['id\ttitle\n1\t"Heat\n2\tUp\n', '--id 2', /line 2 .*never closed.*--quote none/, '--quote none', '["2","Up"]'],
+    ['id,title\n1,"Heat\n2,Up\n3,Disc"\n2,Again\n', '--id 2', /line 2 .*--quote none/, '--quote "', '["2","Again"]'],
+    ['id\ttitle\n1\t"Al"Y\n', '-c title --id "Al"Y', /line 2 .*--quote none/, '--quote none', '["1","\\"Al\\"Y"]'],
+    ['note,id\n"say \\"hi\\", ok",2\n', '-c id --id 2', /line 2 .*--escape/, '--escape \\', '["say \\"hi\\", ok","2"]'],
+    ['note,id\n"5\\",6",2\nx,2\n', '-c id --id 2', /line 2 .*--escape/, '--escape \\', '["5\\",6","2"]\n["x","2"]'],
+    [latin, '--id Zoë', /line 30002 is not UTF-8; give --encoding/, '--encoding windows-1252', '["Zoë","2"]'],
+    [latin, '--ids ids --encoding latin1', /--ids-encoding/, '--ids-encoding latin1', '["Zoë","2"]'],
+    ['id,v\n1,a\n\nx,y,z\n2,b,c\n', '--id 1', /line 2 has "1", but is taken for a title.*--skip/, '--skip 0', '["1","a"]'],
+    ['1,a\n2,b\n', '--id 1', /line 1 .*--no-header/, '--no-header', '["1","a"]'],
+  ]) {
+    here.write('file', text);
+    const { stderr, status } = search(['file', ...args.split(' ')]);
+    assert.deepEqual([status, message.test(stderr)], [2, true], stderr);
+    assert.ok(`\n${search(['file', '--json', ...`${args} ${settled}`.split(' ')]).stdout}`.endsWith(`\n${records}\n`), settled);
+  }
+  for (const text of ['dir,id\n"C:\\dir\\",2\n', 'note,id\n"one,1\ntwo",2\n', 'note\tid\n"one\ntwo"\t2\n', Buffer.from('é,id\n,2', 'latin1')]) {
+    here.write('file', text);
+    assert.deepEqual(['2', 'absent'].map((id) => search(['file', '-c', 'id', '--id', id]).status), [0, 1], String(text));
+  }
+});
+
+test('the header is found below comments and titles', (t) => {
+  const { here, search } = searcher(t, { ids: 'id\n1\n' });
+  for (const [above, header = 'v,id'] of [['# a note\n'.repeat(3000)], ['# made by a, b\n'], ['#a,"b\n\n'], ['## x\n', '#v,id'], ['', '#v,id'], ['', '# v,id'], ['Report\nMarch\n']]) {
+    here.write('file', `${above}${header}\n${above.startsWith('#a') ? 7 : 'x'},1\n${'2,2\n'.repeat(3)}`);
+    assert.match(search(['file', '--ids', 'ids']).stdout, new RegExp(`^${header}\n.,1\n$`), above);
+  }
+  here.write('file', 'Account;123\nOwner;Shop\nFrom;2026-01-01\n\nDate;Amount;ID\n2026-01-02;5,00;1\n');
+  assert.equal(search(['file', '--ids', 'ids']).stdout, 'Date;Amount;ID\n2026-01-02;5,00;1\n');
+  here.write('file', '#id,v\n#1,a\nb,c\n\nmade, on, a, Monday\n');
+  assert.equal(search(['file', '--id', '#1', '--id', 'b']).stdout, '#id,v\n#1,a\nb,c\n');
+  here.write('file', 'a,"b\r\nc,d\r\nv,id\r\nx,1\r\n');
+  assert.equal(search(['file', '--ids', 'ids', '--skip', '2']).stdout, 'v,id\r\nx,1\r\n');
+});
+
+test('each of several files has its own header, dialect and compression', (t) => {
+  const long = execFileSync('zstd', ['--long=31'], { input: 'id,v\n2,b' });
+  const { search } = searcher(t, { empty: '', jan: 'id,v\n1,a\n9,x\n', feb: long, mar: 'March\n\nv;ID\nc;3\n1;9\n', odd: 'a,b\n1,2\n' });
+  const ids = ['--id', '1', '--id', '2', '--id', '3', '--id', '4'];
+  const { stdout, stderr } = search(['empty', 'jan', 'feb', ...ids, 'mar']);
+  assert.equal(stdout, 'id,v\n1,a\n2,b\nv;ID\nc;3\n');
+  assert.match(stderr, /mar has another header.*\n.*1 of 4 ids not found/);
+  assert.equal(search(['jan', 'feb', 'odd', '--id', '2', '--first', '--count']).stdout, '1\n');
+  assert.match(search(['jan', 'odd', ...ids]).stderr, /odd has no column "id"/);
+  assert.deepEqual(search(['jan', 'absent', ...ids]).stdout, '');
+});
+
 const numbers = (count, step = 1) => Array.from({ length: count }, (_, index) => `${index * step}\n`).join('');
 
 test('many ids, with repeats, in a file of many chunks', (t) => {

@@ -4,10 +4,11 @@
 
 namespace brood::batch {
 
-/// What became of one input.
+/// What became of one job.
 struct JobReport {
   /// From 1, in the order of the inputs.
   std::uint64_t number = 0;
+  /// With spaces between its columns, and between several.
   std::string input{};
   /// "exited with code 1", or empty if it succeeded.
   std::string failure{};
@@ -16,7 +17,7 @@ struct JobReport {
 };
 
 struct Tally {
-  /// Those read so far, and whether that is all.
+  /// The jobs that have been read so far, and whether that is all.
   std::uint64_t inputs = 0;
   bool has_read_all = false;
   std::uint64_t succeeded = 0;
@@ -60,11 +61,18 @@ struct EachOptions {
   Stream* out = nullptr;
   Stream* err = nullptr;
   EachEvents* events = nullptr;
+  /// Splits each input into columns, `{1}`, `{2}` and so on: one character, or a pattern as for `grep -E`.
+  TextView colsep{};
+  /// How many inputs a job gets at most. `{}` is then a word for each.
+  unsigned inputs_per_job = 1;
+  /// Each input is a whole command for /bin/sh, so it must be trusted. Give no other command.
+  bool commands = false;
 };
 
 /// Runs the command once for each input, beginning before the inputs end, and prints each job's output in one piece.
 /// In its words `{}` is the input, `{.}` that without its extension, `{/}` its last part, `{//}` its folder, `{/.}`
-/// its last part without the extension, and `{#}` its number. With none of these, the input is appended.
+/// its last part without the extension, `{#}` its number, and `{%}` the slot that it runs in, from 1. With none of
+/// these, the input is appended.
 ///
 /// A job that fails is counted; a command that cannot be run at all is thrown. Cancelling it ends every job's
 /// processes.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,10 @@ namespace brood::csv {
 /// What to look for: these values, and those in the file.
 struct Ids {
   std::vector<std::string> values{};
-  /// A bare list or a CSV, read as the searched file is. Its first line is a header only if it names a column of that.
+  /// A bare list or an ordinary CSV. Its first line is a header only if it names a column of the searched file.
   std::string file{};
+  /// Of that file, as `SearchOptions::encoding`.
+  std::string encoding{};
 };
 
 struct SearchOptions {
@@ -34,6 +37,15 @@ struct SearchOptions {
   unsigned threads = 0;
   /// How much a thread takes at once. The default suits a core's cache.
   std::size_t chunk_size = std::size_t{256} << 10;
+  /// 0 for none. By default `"`; and unless this or `escape` is given, a search fails where quotes that seem misread
+  /// may have hidden an id.
+  std::optional<char> quote{};
+  /// Makes the character after it an ordinary one, as MySQL's backslash does.
+  char escape = 0;
+  /// How many lines are above the header. By default that is worked out.
+  std::optional<std::uint64_t> skip{};
+  /// A name that iconv knows, such as "windows-1252". By default UTF-8, or UTF-16 with a byte-order mark.
+  std::string_view encoding{};
 };
 
 struct SearchProgress {
@@ -42,23 +54,26 @@ struct SearchProgress {
   std::uint64_t total_bytes = 0;
 };
 
-/// One pass over a CSV file of any size, on every core, for the records that have one of the ids in a column.
-/// Ids compare as text, after unquoting and trimming spaces. The file may be gzip, zstd or UTF-16.
+/// One pass over CSV files of any size, on every core, for the records that have one of the ids in a column.
+/// Ids compare as text, after unquoting and trimming spaces. A file may be gzip, zstd or UTF-16.
 class Search {
  public:
   /// Gets the header and then the selected records, as UTF-8, in file order. It is called on the search's threads,
   /// one call at a time, and the search waits for it. What it throws ends the search.
   using Writer = Function<void(std::string_view)>;
 
-  /// Blocks while it reads the ids and the start of the file. The path "-" is standard input. An unknown column is
-  /// an `Error` that lists the real ones.
-  Search(const std::string& path, const Ids& ids, const SearchOptions& options = {});
+  /// Blocks while it reads the ids and the start of the first file. The path "-" is standard input. An unknown
+  /// column is an `Error` that lists the real ones. Each file has its own header, which is written where it differs.
+  Search(const std::vector<std::string>& paths, const Ids& ids, const SearchOptions& options = {});
+  Search(std::initializer_list<std::string> paths, const Ids& ids, const SearchOptions& options = {})
+      : Search(std::vector(paths), ids, options) {}
+  Search(const std::string& path, const Ids& ids, const SearchOptions& options = {}) : Search({path}, ids, options) {}
 
-  /// What it has assumed about the files, for a person to check.
+  /// What it has assumed about the files, for a person to check. A run adds more, so do not read them during one.
   [[nodiscard]] const std::vector<std::string>& notes() const noexcept;
 
-  /// Gives the number of selected records. It runs once. Cancelling it stops the threads; it waits only for a call
-  /// of `write` that is under way.
+  /// Gives the number of selected records. It throws at its end if an id that it has not found may have been misread.
+  /// It runs once. Cancelling it stops the threads; it waits only for a call of `write` that is under way.
   template <std::convertible_to<Writer> F>
   Task<std::uint64_t> run(F&& write) const {
     detail::refuse_what_gcc12_miscompiles<F>();

@@ -1,0 +1,64 @@
+#include "csv/quote_audit.hpp"
+
+#include <utility>
+
+namespace brood::detail {
+namespace {
+
+constexpr std::string_view backslash_advice =
+    R"(has a backslash before a quote; if that is an escape, give --escape '\', and if not, --quote '"')";
+constexpr std::string_view stray_advice =
+    R"(has text after a closing quote; if quotes are only text in this file, give --quote none, and if not, --quote '"')";
+constexpr std::string_view lines_advice =
+    R"(opens a quote that takes in lines which look like records; if they are, give --quote none, and if not, --quote '"')";
+
+}  // namespace
+
+std::optional<Doubt> QuoteAudit::examine(std::string_view record, bool has_stray, bool has_backslash) const {
+  const Dialect escaped{dialect_.delimiter, dialect_.quote, '\\'};
+  const Dialect unquoted{dialect_.delimiter, 0};
+  if (has_backslash && reads_better_with(escaped, record, has_stray))
+    return Doubt{backslash_advice, hides_id(record, escaped)};
+  if (has_stray) return Doubt{stray_advice, hides_id(record, unquoted)};
+  if (!has_rows_inside(record)) return std::nullopt;
+  // Prose has commas and line breaks, and so looks like records now and then by chance. It has no tabs.
+  const bool hides = hides_id(record, unquoted);
+  return hides || dialect_.delimiter == '\t' ? std::optional(Doubt{lines_advice, hides}) : std::nullopt;
+}
+
+bool QuoteAudit::reads_better_with(Dialect other, std::string_view record, bool has_stray) const {
+  auto rest = record;
+  return split_keys(take_record(rest, other), other).size() == width_ &&
+         (has_stray || !rest.empty() || split_keys(record, dialect_).size() != width_);
+}
+
+bool QuoteAudit::has_rows_inside(std::string_view record) const {
+  const bool may_be_ragged = dialect_.delimiter == '\t' && width_ > 1;
+  std::size_t fields = 1;
+  std::size_t rows = 0;
+  char last = '\n';
+  for (const char letter : record) {
+    // A writer that doubles quotes knows the rules.
+    if (letter == dialect_.quote && last == letter && !may_be_ragged) return false;
+    fields += letter == dialect_.delimiter ? 1 : 0;
+    if (is_line_break(std::exchange(last, letter)) || !is_line_break(letter)) continue;
+    if (fields != width_ && !may_be_ragged) return false;
+    rows += fields == width_ ? 1U : 0U;
+    fields = 1;
+  }
+  return rows > 1;
+}
+
+bool QuoteAudit::hides_id(std::string_view record, Dialect other) const {
+  const auto as_read = split_keys(record, dialect_);
+  while (ids_ != nullptr && !record.empty()) {
+    const auto keys = split_keys(take_record(record, other), other);
+    if (keys.size() != width_ || column_ >= width_) continue;
+    const auto& key = keys[column_];
+    if ((column_ >= as_read.size() || key != as_read[column_]) && ids_->find(key, stable_hash(key)) != IdSet::none)
+      return true;
+  }
+  return false;
+}
+
+}  // namespace brood::detail

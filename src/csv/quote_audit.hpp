@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "csv/fields.hpp"
+#include "csv/id_set.hpp"
+
+namespace brood::detail {
+
+/// A sign that a file's quotes are not what they were taken for.
+struct Doubt {
+  /// Follows "line N", and names the option that settles it.
+  std::string_view advice;
+  /// Whether a wanted id would be found there, were the quotes read the other way.
+  bool hides_id = false;
+  std::uint64_t line = 0;
+};
+
+/// Judges the records that have something odd about their quotes, for a file whose dialect nobody has given.
+class QuoteAudit {
+ public:
+  /// `width` is how many fields the table has. `ids` may be null.
+  QuoteAudit(Dialect dialect, std::size_t width, std::size_t column, const IdSet* ids) noexcept
+      : dialect_(dialect), width_(width), column_(column), ids_(ids) {}
+
+  [[nodiscard]] std::optional<Doubt> examine(std::string_view record, bool has_stray, bool has_backslash) const;
+
+ private:
+  [[nodiscard]] bool reads_better_with(Dialect other, std::string_view record, bool has_stray) const;
+  /// Whether its lines would be rows of the table, were its quotes text.
+  [[nodiscard]] bool has_rows_inside(std::string_view record) const;
+  [[nodiscard]] bool hides_id(std::string_view record, Dialect other) const;
+
+  Dialect dialect_;
+  std::size_t width_;
+  std::size_t column_;
+  const IdSet* ids_;
+};
+
+}  // namespace brood::detail
