@@ -24,7 +24,7 @@ class RecordBatches {
       : table(path, options),
         dialect_(table.header() != nullptr && options.delimiter == 0 ? table.head.dialect_below(table.first_record - 1)
                                                                      : table.head.dialect),
-        audit_(dialect_, table.width(), 0, nullptr),
+        audit_(table.head, dialect_, table.width(), 0, nullptr),
         joiner_(detail::Scanner(dialect_, 0, table.has_known_quotes ? nullptr : &audit_), table.name(),
                 table.lines_before) {}
 

@@ -30,6 +30,8 @@ struct StoreArguments {
   std::string url;
   double ttl = Packet::for_ever;
   bool json = false;
+  /// Which store that has turned out to be.
+  std::string place;
 
   [[nodiscard]] std::string word(std::size_t index) const { return index < words.size() ? words[index] : ""; }
   [[nodiscard]] bool has_file() const { return !words.empty() && words[0] != "-"; }
@@ -97,7 +99,7 @@ Stream open_dump(const std::string& path) {
 Task<bool> load_keys(Backend& store, const StoreArguments& arguments) {
   auto dump = arguments.has_file() ? open_dump(arguments.word(0)) : standard_input();
   const auto count = co_await load_store(store, dump);
-  print(fmt::format("Loaded {}\n", detail::count_of(count, "key")));
+  print(fmt::format("Loaded {} into {}\n", detail::count_of(count, "key"), arguments.place));
   co_return true;
 }
 
@@ -117,8 +119,10 @@ const std::map<std::string, StoreVerb>& store_verbs() {
   return verbs;
 }
 
-Task<bool> use_store(const StoreArguments& arguments, const StoreVerb& verb) {
+Task<bool> use_store(StoreArguments& arguments, const StoreVerb& verb) {
   const auto config = co_await app::find_store(arguments.name, arguments.url, arguments.verb == "load");
+  arguments.place = config->socket.empty() ? "the store on disk" : "the running app's store";
+  if (config->redis) arguments.place = config->redis->description();
   co_return co_await verb.perform(detail::loop_backend(config), arguments);
 }
 

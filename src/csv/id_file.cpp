@@ -97,7 +97,7 @@ std::optional<std::size_t> read_id_file(const csv::Ids& wanted, const Columns& c
   }
   const auto lines = head.skip_to(header ? *header + 1 : 0, file.text());
   const auto dialect = header ? head.dialect_below(*header) : head.dialect;
-  const QuoteAudit audit(dialect, keys.size(), own_column, nullptr);
+  const QuoteAudit audit(head, dialect, keys.size(), own_column, nullptr);
   RecordJoiner joiner(Scanner(dialect, own_column, &audit), name, lines);
   try {
     read_ids(file.text(), joiner, ids);

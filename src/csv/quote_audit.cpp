@@ -1,6 +1,9 @@
 #include "csv/quote_audit.hpp"
 
+#include <algorithm>
 #include <utility>
+
+#include "csv/quotes.hpp"
 
 namespace brood::detail {
 namespace {
@@ -12,7 +15,32 @@ constexpr std::string_view stray_advice =
 constexpr std::string_view lines_advice =
     R"(opens a quote that takes in lines which look like records; if they are, give --quote none, and if not, --quote '"')";
 
+/// Whether it has a field that is right only as a quoted one: with the delimiter, or with doubled quotes.
+bool needs_its_quotes(const TableHead::Row& row, Dialect dialect, std::size_t width) {
+  if (row.keys.size() != width || row.text.find(dialect.quote) == std::string::npos ||
+      has_stray_quote(row.text, dialect))
+    return false;
+  const bool is_one_line = count_line_breaks(row.text) <= 1;
+  std::string_view rest = row.text;
+  for (bool more = true; more;) {
+    const auto field = take_field(rest, dialect, more);
+    if (!dialect.is_quoted(field)) continue;
+    if (std::ranges::count(field, dialect.quote) > 2 ||
+        (is_one_line && field.find(dialect.delimiter) != std::string_view::npos))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+QuoteAudit::QuoteAudit(const TableHead& head, Dialect dialect, std::size_t width, std::size_t column, const IdSet* ids)
+    : dialect_(dialect),
+      width_(width),
+      column_(column),
+      ids_(ids),
+      has_real_quotes_(
+          std::ranges::any_of(head.rows, [&](const auto& row) { return needs_its_quotes(row, dialect, width); })) {}
 
 std::optional<Doubt> QuoteAudit::examine(std::string_view record, bool has_stray, bool has_backslash) const {
   const Dialect escaped{dialect_.delimiter, dialect_.quote, '\\'};
@@ -20,7 +48,7 @@ std::optional<Doubt> QuoteAudit::examine(std::string_view record, bool has_stray
   if (has_backslash && reads_better_with(escaped, record, has_stray))
     return Doubt{backslash_advice, hides_id(record, escaped)};
   if (has_stray) return Doubt{stray_advice, hides_id(record, unquoted)};
-  if (!has_rows_inside(record)) return std::nullopt;
+  if (has_real_quotes_ || !has_rows_inside(record)) return std::nullopt;
   // Prose has commas and line breaks, and so looks like records now and then by chance. It has no tabs.
   const bool hides = hides_id(record, unquoted);
   return hides || dialect_.delimiter == '\t' ? std::optional(Doubt{lines_advice, hides}) : std::nullopt;

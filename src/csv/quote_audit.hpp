@@ -2,8 +2,9 @@
 
 #include <optional>
 
-#include "csv/fields.hpp"
 #include "csv/id_set.hpp"
+#include "csv/structure.hpp"
+#include "csv/table_head.hpp"
 
 namespace brood::detail {
 
@@ -20,9 +21,11 @@ struct Doubt {
 class QuoteAudit {
  public:
   /// `width` is how many fields the table has. `ids` may be null.
-  QuoteAudit(Dialect dialect, std::size_t width, std::size_t column, const IdSet* ids) noexcept
-      : dialect_(dialect), width_(width), column_(column), ids_(ids) {}
+  QuoteAudit(const TableHead& head, Dialect dialect, std::size_t width, std::size_t column, const IdSet* ids);
 
+  [[nodiscard]] Scrutiny scrutiny() const noexcept {
+    return has_real_quotes_ ? Scrutiny::backslashed : Scrutiny::quoted_breaks;
+  }
   [[nodiscard]] std::optional<Doubt> examine(std::string_view record, bool has_stray, bool has_backslash) const;
 
  private:
@@ -35,6 +38,8 @@ class QuoteAudit {
   std::size_t width_;
   std::size_t column_;
   const IdSet* ids_;
+  /// Whether its first records show a writer that quotes by the rules, whose line breaks can then be trusted.
+  bool has_real_quotes_;
 };
 
 }  // namespace brood::detail

@@ -53,7 +53,7 @@ void Findings::add(const Findings& later, std::uint64_t lines_before) noexcept {
 }
 
 Scanned Scanner::scan(std::string_view text, const CellVisitor& visit) {
-  map_structure(text, dialect_, audit_ != nullptr, structure_);
+  map_structure(text, dialect_, audit_ != nullptr ? audit_->scrutiny() : Scrutiny::strays, structure_);
   Scanned scanned;
   examine_oddities(text, scanned);
   if (scanned.unclosed_quote) return scanned;

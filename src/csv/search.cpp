@@ -55,7 +55,7 @@ struct FileSearch {
     const bool is_guessed = table.header() != nullptr && column == 0 && options.delimiter == 0;
     const auto dialect = is_guessed ? table.head.dialect_below(table.first_record - 1) : table.head.dialect;
     selector.emplace(ids, dialect, options);
-    if (!table.has_known_quotes) audit.emplace(dialect, table.width(), column, &ids);
+    if (!table.has_known_quotes) audit.emplace(table.head, dialect, table.width(), column, &ids);
     if (const auto* row = table.header()) {
       const bool has_ending = detail::is_line_break(row->text.back());
       selector->write_record(has_ending ? row->text : row->text + table.line_ending(), header);

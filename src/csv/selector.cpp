@@ -15,7 +15,7 @@ namespace {
                                                             std::string& room) {
   const bool is_bare = !field.empty() && static_cast<unsigned char>(field.front()) > ' ' &&
                        static_cast<unsigned char>(field.back()) > ' ' && field.front() != dialect.quote &&
-                       (dialect.escape == 0 || field.find(dialect.escape) == std::string_view::npos);
+                       (dialect.escape == 0 || std::ranges::find(field, dialect.escape) == field.end());
   return is_bare ? field : key_of(field, dialect, room);
 }
 
@@ -38,7 +38,11 @@ CellVisitor Selector::into(Selection& selection) const {
 
 void Selector::select(std::string_view text, std::span<const Cell> cells, Selection& selection) const {
   std::string room;
-  const auto dialect = dialect_;
+  if (cells.empty()) return;
+  auto dialect = dialect_;
+  // One look at all the records is far quicker than one at each key.
+  const auto records = text.substr(0, cells.back().record_end).substr(cells.front().record_begin);
+  if (dialect.escape != 0 && records.find(dialect.escape) == std::string_view::npos) dialect.escape = 0;
   const auto key_in = [&](const Cell& cell) {
     return quick_key_of({text.data() + cell.field_begin, cell.field_end - cell.field_begin}, dialect, room);
   };

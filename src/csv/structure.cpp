@@ -133,7 +133,7 @@ HWY_NOINLINE std::size_t map_plain_blocks(std::string_view text, Dialect dialect
 }
 
 template <bool has_escape>
-void map_blocks(std::string_view text, Dialect dialect, bool wants_all_oddities, Structure& structure) {
+void map_blocks(std::string_view text, Dialect dialect, Scrutiny scrutiny, Structure& structure) {
   Bits* HWY_RESTRICT field_ends = structure.field_ends.data();
   Bits* HWY_RESTRICT record_ends = structure.record_ends.data();
   const Bits if_quoting = dialect.quote != 0 ? ~Bits{0} : 0;
@@ -160,15 +160,18 @@ void map_blocks(std::string_view text, Dialect dialect, bool wants_all_oddities,
     const Bits special = cr | lf | quote_marks;
     if constexpr (has_escape) {
       const Bits kept = ~escaped_bytes(positions_of(dialect.escape, block), after_escape);
-      for (Bits* bits : {&cr, &lf, &delimiters, &quote_marks}) *bits &= kept;
+      cr &= kept;
+      lf &= kept;
+      delimiters &= kept;
+      quote_marks &= kept;
       breaks = cr | (lf & ~(cr << 1U | std::exchange(after_plain_cr, cr >> 63U)));
     }
     const Bits separators = delimiters | cr | lf;
     Oddities odd{at, 0, 0, 0};
     const Bits quoted = quotes.mask(quote_marks, separators, odd.strays);
-    if ((quote_marks | quoted) != 0 && wants_all_oddities) {
+    if ((quote_marks | quoted) != 0 && scrutiny != Scrutiny::strays) {
       odd.backslashed = quote_marks & (positions_of('\\', block) << 1U | Bits{at > 0 && text[at - 1] == '\\'});
-      odd.quoted_breaks = breaks & quoted;
+      if (scrutiny == Scrutiny::quoted_breaks) odd.quoted_breaks = breaks & quoted;
     }
     if (HWY_UNLIKELY((odd.strays | odd.backslashed | odd.quoted_breaks) != 0)) structure.oddities.push_back(odd);
     *field_ends++ = separators & ~quoted;
@@ -228,8 +231,8 @@ HWY_INLINE std::pair<std::size_t, std::size_t> find_field(const Bits* field_ends
 
 }  // namespace
 
-void map_in_vectors(std::string_view text, Dialect dialect, bool wants_all_oddities, Structure& structure) {
-  (dialect.escape != 0 ? map_blocks<true> : map_blocks<false>)(text, dialect, wants_all_oddities, structure);
+void map_in_vectors(std::string_view text, Dialect dialect, Scrutiny scrutiny, Structure& structure) {
+  (dialect.escape != 0 ? map_blocks<true> : map_blocks<false>)(text, dialect, scrutiny, structure);
 }
 
 std::size_t visit_in_vectors(std::string_view text, const Structure& structure, std::size_t column,
@@ -288,12 +291,12 @@ const VectorCode& vector_code() {
 
 }  // namespace
 
-void map_structure(std::string_view text, Dialect dialect, bool wants_all_oddities, Structure& structure) {
+void map_structure(std::string_view text, Dialect dialect, Scrutiny scrutiny, Structure& structure) {
   for (auto* bitmap : {&structure.field_ends, &structure.record_ends})
     bitmap->resize(std::max(bitmap->size(), text.size() / 64 + 1));
   structure.oddities.clear();
   structure.is_ascii = true;
-  vector_code().map(text, dialect, wants_all_oddities, structure);
+  vector_code().map(text, dialect, scrutiny, structure);
 }
 
 std::size_t visit_cells(std::string_view text, const Structure& structure, std::size_t column,

@@ -34,17 +34,20 @@ struct Oddities {
   std::uint64_t quoted_breaks;
 };
 
+/// Which oddities are wanted. Each includes those before it.
+enum class Scrutiny : std::uint8_t { strays, backslashed, quoted_breaks };
+
 struct Structure {
   /// A bit for each byte, outside quotes: what ends a field, and what ends a record.
   std::vector<std::uint64_t> field_ends;
   std::vector<std::uint64_t> record_ends;
-  /// Only where there are any, and only strays unless all were asked for.
+  /// Only where there are any.
   std::vector<Oddities> oddities;
   std::uint64_t line_breaks = 0;
   bool is_ascii = true;
 };
 
-void map_structure(std::string_view text, Dialect dialect, bool wants_all_oddities, Structure& structure);
+void map_structure(std::string_view text, Dialect dialect, Scrutiny scrutiny, Structure& structure);
 
 /// Gives the size of the whole records.
 std::size_t visit_cells(std::string_view text, const Structure& structure, std::size_t column,

@@ -98,7 +98,7 @@ TableHead::TableHead(Reader& text, Dialect given, bool may_have_comments) {
   constexpr std::string_view excel_hint = "sep=";
   std::string_view sample;
   for (std::size_t size = std::size_t{16} << 10;; size *= 4) {
-    sample = text.peek(size).substr(0, size);
+    sample = text.peek(size);
     const bool is_whole_file = sample.size() < size;
     const bool has_hint = sample.starts_with(excel_hint) && sample.find_first_of("\r\n") == excel_hint.size() + 1;
     end_ = has_hint ? excel_hint.size() + 1 : 0;

@@ -44,7 +44,7 @@ RedisBroker::RedisBroker(const StoreConfig& config, std::string_view queue, std:
       commands_(config),
       reads_(config) {
   for (auto* connection : {&commands_, &reads_}) connection->lost().on([this] { lost.emit(); });
-  commands_.refused.on([this] { reads_.disconnect(); });
+  commands_.lost().on([this] { reads_.disconnect(); });  // The next connection may reach another server.
 }
 
 Task<std::string> RedisBroker::add(std::int64_t ticket, const std::string& job) {
@@ -78,7 +78,8 @@ Task<bool> RedisBroker::read_outcomes(std::chrono::milliseconds longest_wait, co
 }
 
 Task<std::vector<SetAsideJob>> RedisBroker::failed() {
-  const auto entries = co_await commands_.command("XRANGE", failed_, "-", "+");
+  const auto entries =
+      co_await commands_.send(RedisConnection::Access::read, failed_, resp::command("XRANGE", failed_, "-", "+"));
   std::vector<SetAsideJob> jobs;
   for (const auto& each : entries.get<Array>()) {
     const StreamEntry entry{&each};

@@ -76,7 +76,10 @@ Task<> StoreBroker::refill(Inbox& inbox, std::chrono::milliseconds longest_wait)
 
 Task<std::string> StoreBroker::add(std::int64_t ticket, const std::string& job) {
   auto id = fmt::format("{:0{}}-{}-{:0{}}", milliseconds_since_1970(), id_digits, own_name_, ticket, id_digits);
-  co_await ask(Op::set, jobs_.prefix + id, job);
+  // A full store refuses only this, so that consumers can still empty it.
+  const auto adding =
+      loop_backend(config_).perform({.op = Op::set, .number = 1, .key = jobs_.prefix + id, .value = job});
+  co_await adding;
   co_await ask(Op::publish, topic_for(jobs_.prefix), id);
   co_return id;
 }

@@ -22,10 +22,10 @@ enum class Op : std::uint8_t {
   // Requests. Each comment names what the request has besides `key`, and then what its answer has.
   hello,      ///< number: the protocol's version
   locate,     ///< -> key: LMDB's folder; number: its size limit
-  get,        ///< -> value
+  get,        ///< number: whether to tell the ttl too -> value; number: as for `ttl`
   ttl,        ///< -> number: milliseconds, `for_ever` or `no_key`
   list,       ///< number: how many; expected: a cursor -> value: each key's rest, and a NUL; expected: the next cursor
-  set,        ///< value, ttl
+  set,        ///< value, ttl; number: for an internal key, whether a full store refuses it
   del,        ///< -> number: whether it was there
   expire,     ///< ttl -> number: whether it was there
   incr,       ///< number, ttl -> number

@@ -210,7 +210,7 @@ void fuzz_forwarded_head(std::string_view bytes) {
 void fuzz_job_log(std::string_view bytes) {
   const Value command = Object{{"format", "brood each"}, {"version", 1}, {"command", Array{"true"}}, {"shell", false}};
   const bool numbered = take_byte(bytes) % 2 == 0;
-  unless_refused([&] { return detail::DoneInputs(bytes, command, numbered, "a log").take("a", 1); });
+  unless_refused([&] { return detail::DoneInputs(bytes, command, numbered, "a log").take({"a"}, 1); });
 }
 
 /// Whatever the script, the text that the shell parses does not depend on the input.

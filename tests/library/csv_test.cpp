@@ -169,7 +169,7 @@ TEST(CsvSearch, NamesTheSameSuspectLineAtAnyChunkSize) {
            {"\"Heat\t1\r\nUp\té\r\nDisc\"\t3\r\n", "line 4 opens a quote that takes in lines"},
            {"\"say \\\"hi\\\"\tok\"\té\r\n", "line 4 has a backslash"},
            {"x\t\xE9\r\n", "line 4 is not UTF-8"}}) {
-    const auto path = folder.write("file.csv", "text\tid\r\n\"a\"\"\"\tü\r\n\r\n" + rest + "y\t4");
+    const auto path = folder.write("file.csv", "text\tid\r\n\"a\"\tü\r\n\r\n" + rest + "y\t4");
     for (std::size_t chunk_size = 4; chunk_size < 70; ++chunk_size) {
       const csv::Search search(path, {.values = {"é"}}, {.column = "id", .chunk_size = chunk_size});
       EXPECT_THAT(thrown_by([&] { found_by(search); }).what(), HasSubstr(words)) << chunk_size;

@@ -124,6 +124,17 @@ BACK_END_TEST(Queue, SharesALongBacklogAmongConsumers) {
   EXPECT_EQ(queue_runs, 1500);
 }
 
+ASYNC_TEST(Queue, IsEmptiedByAConsumerWhenItHasFilledTheStore) {
+  const StoreHome home;
+  const QueueSite site({.app = "shop", .max_size = 100'000});
+  const std::string filler(30'000, 'x');
+  std::vector<Task<Value>> jobs(4);
+  for (auto& job : jobs) job = site.queue.call("absent", filler);
+  EXPECT_EQ((co_await failure_of(std::move(jobs.back()))).code(), std::errc::no_space_on_device);
+  const auto consuming = site.queue.consume(site.pool, {.attempts = 1});
+  EXPECT_THAT((co_await failure_of(std::move(jobs.front()))).what(), HasSubstr("absent"));
+}
+
 TEST(Queue, KeepsItsJobsOnDiskForTheNextProgram) {
   const StoreHome home;
   run([]() -> Task<> {

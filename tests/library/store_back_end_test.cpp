@@ -231,6 +231,19 @@ ASYNC_TEST(RedisStore, GivesUpOnASilentRedis) {
   EXPECT_EQ(co_await Store({.url = redis.url, .timeout = 50s}).incr("hits"), 1);
 }
 
+ASYNC_TEST(RedisStore, SubscribesAgainWhenItsServerHasStoppedAnswering) {
+  RedisServer redis;
+  co_await redis.start();
+  const Bus bus({.url = redis.url, .timeout = 1s});
+  const auto news = co_await bus.subscribe("news");
+  redis.process.kill(SIGSTOP);
+  co_await failure_of(bus.publish("news", 1));
+  co_await failure_of(bus.publish("news", 2));
+  co_await failure_of(bus.publish("news", 3));
+  redis.process.kill(SIGCONT);
+  EXPECT_TRUE((co_await news.receive()).is_gap);
+}
+
 ASYNC_TEST(RedisStore, LogsInAndNeverShowsThePassword) {
   RedisServer redis({"--requirepass", "s3@c/ret"});
   co_await redis.start();

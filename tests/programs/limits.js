@@ -212,10 +212,12 @@ const sizes = {
   }), 300, 100_000, /up to 300 years/],
   "Unread answers to a Node worker's reads of keys that it has since written": [shell(() => 'brood cluster -w1 app.js 2>&1 | grep -o "fine\\|128 MiB of answers" | head -1', {
     files: (size) => ({ 'app.js': `const { store } = require(${JSON.stringify(npmPackage)});
-      const calls = [store.set('key', 'x'.repeat(${MiB})), ...Array.from({ length: ${size / MiB} }, () => store.get('key')), store.del('key')];
+      const [keys, text] = [[...Array(${size / MiB}).keys()].map(String), 'x'.repeat(${MiB})];
+      (async () => { for (const key of keys) await store.set(key, text); await store.set('small', 1); await store.get('small');
+      const calls = keys.flatMap((key) => [store.expire(key, 1e6), store.get(key), store.del(key)]);
       process.nextTick(() => require('child_process').execSync('sleep 2'));
-      Promise.all(calls).then(() => 'fine', String).then(console.log).then(() => process.kill(process.ppid))` }),
-  }), 127 * MiB, 4 * GiB, /128 MiB of answers/],
+      Promise.all(calls).then(() => 'fine', String).then(console.log).then(() => process.kill(process.ppid)) })()` }),
+  }), 127 * MiB, 250 * MiB, /128 MiB of answers/],
   'The store on one machine': [library('store'), 15.8 * 1000 * MiB, 1000 * GiB, /limit of 16384 MiB/],
   'Unread messages of a subscriber': [library('subscriber'), 15 * MiB, 8 * GiB, /a gap/],
   'Unsent calls of a C++ loop': [library('unsent'), 255 * MiB, 100 * GiB, /256 MiB of calls are unsent/],

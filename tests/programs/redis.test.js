@@ -134,7 +134,7 @@ test('an app follows Sentinel when a primary dies, and when one is only replaced
     await (round % 2 ? primary.cli('replicaof', replica.host, port) : primary.start('--replicaof', replica.host, port));
   });
   const { run } = packageSite(t, {});
-  assert.match((await run('store', 'shop', 'list', '--store', url.replace('/main', '/other'))).output, /knows no primary called other/);
+  assert.match((await run('store', 'shop', 'list', '--store', url.replace('/main', '/other').replace(`127.0.0.1:${absent},`, ''))).output, /knows no primary called other/);
   assert.match((await run('store', 'shop', 'list', '--store', `rediss://:hush@127.0.0.1:${sentinelPort}?ca=${keys.cert}`)).output, /it is a Sentinel/);
 });
 
@@ -163,7 +163,7 @@ test('calls wait, in their order, for a server that is loading or has lost its p
   const here = packageSite(t, {
     'app.js': `const { store, bus } = require('brood');
       bus.subscribe('news', (news) => console.log('heard', news), { onGap: (missed) => console.log('gap', missed) }).then(() => store.incr('n')).then(() => console.log('ready'));
-      process.on('SIGUSR2', () => Promise.all([store.get('n'), store.incr('n'), store.get('n'), store.incr('n')]).then((seen) => console.log('saw', seen.join()), console.log));
+      process.on('SIGUSR2', () => Promise.all([store.get('n'), store.incr('n'), store.get('n'), store.incr('n'), store.del('lock'), store.compareAndSet('lock', undefined, 1)]).then((seen) => console.log('saw', seen.join()), console.log));
       setInterval(() => {}, 1000);`,
   });
   const program = here.start(['cluster', '-w1', '--name', 'shop', '--store', redis.url, 'app.js']);
@@ -177,14 +177,32 @@ test('calls wait, in their order, for a server that is loading or has lost its p
   process.kill(pid, 'SIGUSR2');
   await until(() => cli('info', 'errorstats').includes('MASTERDOWN'));
   cli('replicaof', 'no', 'one');
-  await program.waitFor('saw 1,2,2,3');
+  await program.waitFor('saw 1,2,2,3,false,true');
 
   cli('debug', 'populate', '20000');
   cli('config', 'set', 'key-load-delay', '50');
   new Program(t, 'redis-cli', ['-u', redis.url, 'debug', 'reload']);
   await until(() => cli('info', 'persistence').includes('\nloading:1'));
   process.kill(pid, 'SIGUSR2');
-  await program.waitFor('saw 3,4,4,5');
+  await program.waitFor('saw 3,4,4,5,true,true');
+
+  cli('config', 'set', 'replica-serve-stale-data', 'yes');
+  cli('replicaof', '127.0.0.1', await freePort(t));
+  process.kill(pid, 'SIGUSR2');
+  await until(() => cli('info', 'errorstats').includes('READONLY'));
+  cli('replicaof', 'no', 'one');
+  await program.waitFor('saw 5,6,6,7,true,true');
+});
+
+test('a Sentinel that names a dead primary is passed over', async (t) => {
+  const sentinelOf = async (primary) => {
+    const port = await freePort(t);
+    const cwd = folder(t, { conf: `bind 127.0.0.1\nport ${port}\nsentinel monitor main 127.0.0.1 ${primary} 2\n` });
+    await new Program(t, 'redis-server', ['conf', '--sentinel'], { cwd }).waitFor('monitor master');
+    return `127.0.0.1:${port}`;
+  };
+  const sentinels = [await sentinelOf(await freePort(t)), await sentinelOf(new URL((await startRedis(t)).url).port)];
+  await packageSite(t, {}).succeed('store', 'shop', 'set', 'key', 'value', '--store', `redis+sentinel://${sentinels}/main`);
 });
 
 test('a Redis Cluster is refused at the start, by name', async (t) => {

@@ -111,7 +111,7 @@ test('a file that may have been misread is an error, which names the line and th
     assert.deepEqual([status, message.test(stderr)], [2, true], stderr);
     assert.ok(`\n${search(['file', '--json', ...`${args} ${settled}`.split(' ')]).stdout}`.endsWith(`\n${records}\n`), settled);
   }
-  for (const text of ['dir,id\n"C:\\dir\\",2\n', 'note,id\n"one,1\ntwo",2\n', 'note\tid\n"one\ntwo"\t2\n', Buffer.from('é,id\n,2', 'latin1')]) {
+  for (const text of ['dir,id\n"C:\\dir\\",2\n', 'note,id\n"one,1\ntwo",2\n', 'note\tid\n"a ""b"" c"\t1\n"one\tabsent\ntwo"\t2\n', 'note\tid\n"one\ntwo"\t2\n', Buffer.from('é,id\n,2', 'latin1')]) {
     here.write('file', text);
     assert.deepEqual(['2', 'absent'].map((id) => search(['file', '-c', 'id', '--id', id]).status), [0, 1], String(text));
   }

@@ -87,11 +87,12 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
     const here = storeSite(t, {
       'app.mjs': script(`
         const writing = store.set('large', 'x'.repeat(4e6));
-        const sizes = Array.from({ length: 200 }, () => store.get('large').then((text) => text.length));
+        const sizes = Array.from({ length: 150 }, () => store.get('large').then((text) => text.length));
+        store.del('large');
         await new Promise(process.nextTick);
         console.log('asked', process.pid);
         process.kill(process.pid, 'SIGSTOP');
-        assert.deepEqual(await Promise.all(sizes), Array(200).fill(4e6));
+        assert.deepEqual(await Promise.all(sizes), Array(150).fill(4e6));
         await writing`),
     });
     const program = here.start(['cluster', '-w1', '--name', 'app', '--store', await urlOf(t), 'app.mjs'], { env: { ASAN_OPTIONS: 'quarantine_size_mb=8' } });
@@ -101,7 +102,7 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
     process.kill(worker, 'SIGCONT');
     await passes(program);
     const [, peak] = fs.readFileSync(`/proc/${program.process.pid}/status`, 'utf8').match(/VmHWM:\s*(\d+)/);
-    assert.ok(peak < (build.endsWith('tsan') ? 1_500_000 : 400_000), `${peak} kB`);
+    assert.ok(peak < (build.endsWith('tsan') ? 1_500_000 : 300_000), `${peak} kB`);
   });
 
   test(`four workers count to 40,000 while a fifth is killed again and again, on ${name}`, async (t) => {

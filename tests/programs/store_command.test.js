@@ -1,5 +1,6 @@
 'use strict';
 const assert = require('node:assert/strict');
+const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
@@ -44,7 +45,8 @@ test("a running app's dump moves it to Redis, and Redis's restores it on another
   assert.equal(await here.succeed('store', 'shop', 'dump', 'backup'), 'Wrote 11008 keys to backup\n');
   assert.equal(fs.statSync(path.join(here.cwd, 'backup')).mode & 0o077, 0);
   await writing.stop('SIGKILL');
-  await here.succeed('store', 'shop', 'load', 'backup', '--store', url);
+  await here.start(['store', 'shop', 'load', 'backup'], { env: { BROOD_STORE: url } }).waitFor('keys into Redis at');
+  execFileSync('redis-cli', ['-u', url, 'hset', 'shop:foreign', 'a', 'b']);
   await check(here, '--store', url);
 
   const loading = there.start(['store', 'shop', 'load']);
@@ -56,10 +58,12 @@ test("a running app's dump moves it to Redis, and Redis's restores it on another
 test('a dump loads however it was saved, and a damaged one is named', async (t) => {
   const lines = ['{"brood_store_dump":1}', '{"key":"a","value":"1"}', '{"key_hex":"62","value":"2","expires":5}', '{"keys":2}'];
   const here = site(t, { saved: `\ufeff${lines.join('\r\n\r\n')}` });
+  assert.equal(await here.succeed('store', 'shop', 'load', 'saved'), 'Loaded 1 key into the store on disk\n');
+  await here.succeed('store', 'shop', 'set', 'b', 'newer');
   await here.succeed('store', 'shop', 'load', 'saved');
-  assert.equal(await here.succeed('store', 'shop', 'list'), 'a\n');
+  assert.equal(await here.succeed('store', 'shop', 'list'), 'a\nb\n');
   for (const [damaged, cause] of [
-    [lines.slice(0, 3), /cut short; 2 keys loaded/],
+    [lines.slice(0, 3), /cut short; 1 key loaded/],
     [lines.filter((line) => !line.includes('hex')), /should have 2 keys/],
     [[lines[0], '{"key":"\\u0000q","value":""}'], /line 2: it holds a NUL/],
     [[lines[0], '{"key":"a","value_hex":"f"}'], /line 2: .*hexadecimal/],

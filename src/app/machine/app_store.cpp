@@ -1,5 +1,7 @@
 #include "app/machine/app_store.hpp"
 
+#include <brood/base/env.hpp>
+
 #include "app/machine/known_apps.hpp"
 #include "base/app_name.hpp"
 #include "base/runtime_folder.hpp"
@@ -10,13 +12,15 @@ Task<std::shared_ptr<const detail::StoreConfig>> find_store(std::string name, st
   auto known = co_await KnownApps::list();
   auto* const app = known.find(name);
   const auto* const record = app != nullptr && app->record ? &*app->record : nullptr;
+  const bool is_running = app != nullptr && app->running;
+  if (url.empty() && !is_running) url = get_env(detail::store_url_variable).value_or("");
   const auto tidy = detail::tidy_name(app != nullptr ? app->name : name);
   const auto config = std::make_shared<detail::StoreConfig>(url, tidy, record != nullptr ? record->state_name : tidy);
   const auto refusal = [&](std::string_view cause) {
     return Error(std::errc::no_such_file_or_directory, "cannot open the store of", name, cause);
   };
   if (config->redis) co_return config;
-  if (url.empty() && app != nullptr && app->running) {
+  if (url.empty() && is_running) {
     const ControlRequest request{.command = "store"};
     config->socket = (co_await app->running->ask(request)).as<std::string>();
     co_return config;

@@ -78,15 +78,13 @@ Task<std::uint64_t> dump_store(Backend& store, const Function<void(std::string_v
   std::string text = to_json(Object{{"brood_store_dump", dump_version}}) + '\n';
   std::uint64_t count = 0;
   const auto dump_key = [&](const std::string& key) -> Task<> {
-    const auto reading = store.perform({.op = Op::get, .key = key});
-    const auto timing = store.perform({.op = Op::ttl, .key = key});
+    const auto reading = store.perform({.op = Op::get, .number = 1, .key = key});
     const auto found = co_await reading;
-    const auto ttl = (co_await timing).number;
-    if (!found.value || ttl == Packet::no_key) co_return;
+    if (!found.value) co_return;
     Value entry = Object();
     put_bytes(entry, "key", key);
     put_bytes(entry, "value", *found.value);
-    if (ttl >= 0) entry["expires"] = static_cast<double>(milliseconds_since_1970()) + ttl;
+    if (found.number >= 0) entry["expires"] = static_cast<double>(milliseconds_since_1970()) + found.number;
     text.append(to_json(entry)).push_back('\n');
     ++count;
     if (text.size() > std::size_t{64} << 10) write(std::exchange(text, {}));
@@ -107,6 +105,7 @@ Task<std::uint64_t> load_store(Backend& store, Stream& dump) {
   WriteWindow writes(store);
   std::uint64_t line_number = 0;
   std::uint64_t count = 0;
+  std::uint64_t loaded = 0;
   bool has_head = false;
   std::optional<std::uint64_t> stated_count;
   std::string fault;
@@ -134,14 +133,16 @@ Task<std::uint64_t> load_store(Backend& store, Stream& dump) {
       fault = fmt::format("line {}: {}", line_number, error.cause());
       break;
     }
-    co_await writes.add(std::move(request));
     ++count;
+    if (request.ttl == 0) continue;  // The store may have a newer one.
+    co_await writes.add(std::move(request));
+    ++loaded;
   }
   co_await writes.drain_to(0);
   if (fault.empty() && !stated_count) fault = "it has been cut short";
   if (fault.empty() && stated_count != count) fault = fmt::format("it should have {}", count_of(*stated_count, "key"));
-  if (!fault.empty()) throw bad_dump(fmt::format("{}; {} loaded", fault, count_of(count, "key")));
-  co_return count;
+  if (!fault.empty()) throw bad_dump(fmt::format("{}; {} loaded", fault, count_of(loaded, "key")));
+  co_return loaded;
 }
 
 }  // namespace brood::detail

@@ -16,7 +16,7 @@ namespace brood::detail {
 /// Gives `write` the dump in pieces, and says how many keys it has. Each key is as it was at some moment meanwhile.
 Task<std::uint64_t> dump_store(Backend& store, const Function<void(std::string_view)>& write);
 
-/// Sets the dump's keys, and leaves all others. Says how many it has. An error names the line.
+/// Sets the dump's keys that have not expired, and says how many. It leaves all others. An error names the line.
 Task<std::uint64_t> load_store(Backend& store, Stream& dump);
 
 }  // namespace brood::detail

@@ -178,7 +178,8 @@ std::shared_ptr<Backend> StoreHost::make_own_backend() {
   if (is_claimed && !config_.is_in_memory() && !state_lock_) state_lock_ = lock_state_folder(config_);
   if (!is_claimed || !(config_.is_in_memory() || state_lock_)) {
     throw Error(std::errc::permission_denied, "use the store of", config_.app,
-                "another running copy of this app has it; give each a name of its own");
+                "another running copy of this app has it, or a `brood store` that began while it was stopped; give "
+                "each copy a name of its own");
   }
   claim_->announce(socket_path_);
   return std::make_shared<EmbeddedBackend>(config_, claim_->file("memory"), !predecessor_socket_.empty());

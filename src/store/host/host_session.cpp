@@ -11,6 +11,9 @@ namespace {
 
 /// Answers up to this size are bounded by the number of reads in flight.
 constexpr std::size_t small_answer = std::size_t{64} << 10;
+/// A write waits for more than these, since reads that it has passed cannot be postponed. Waiting for every one would
+/// slow a busy key to one call for each sync.
+constexpr std::size_t most_reads_before_write = 8;
 /// Of what a client has left unread, with the answers that cannot be postponed.
 constexpr std::size_t most_unread = std::size_t{128} << 20;
 
@@ -41,8 +44,10 @@ Task<> HostSession::read_requests() {
     while (const auto count = co_await stream_.read_into(reader.room())) {
       reader.commit(count);
       while (const auto frame = reader.next()) {
-        while (!postponed_.empty()) co_await answered_;
-        answers_.add(answer(read_packet(*frame)));
+        auto request = read_packet(*frame);
+        while (!postponed_.empty() || (request.is_write() && reads_.count(request.key) > most_reads_before_write))
+          co_await answered_;
+        answers_.add(answer(std::move(request)));
         while ((is_full_ = bytes_in_flight_ > largest_backlog)) co_await answered_;
         if (outgoing_.backlog() <= largest_backlog) continue;
         outgoing_.flush();

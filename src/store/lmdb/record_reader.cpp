@@ -18,9 +18,11 @@ std::shared_ptr<const lmdb::Environment> open_existing(const std::filesystem::pa
 
 Packet answer_about(const Record& record, Op op) {
   if (!record.is_live()) return {.number = Packet::no_key};
-  if (op == Op::get) return {.value = std::string(record.value.value_or(""))};
-  const auto left = static_cast<double>(record.expiry) - static_cast<double>(milliseconds_since_1970());
-  return {.number = record.expiry == 0 ? Packet::for_ever : std::max(left, 0.0)};
+  Packet answer{.number = Packet::for_ever};
+  if (op == Op::get) answer.value = record.value;
+  if (record.expiry != 0)
+    answer.number = std::max(static_cast<double>(record.expiry) - static_cast<double>(milliseconds_since_1970()), 0.0);
+  return answer;
 }
 
 Packet answer_list(const JournalView& journal, const lmdb::Transaction& transaction, const Packet& request) {

@@ -33,19 +33,18 @@ class GroupView {
   /// been merged. What it refuses is an answer; what it throws spoils the whole group.
   std::optional<Packet> answer(const Packet& request) {
     const auto expiry = request.ttl < 0 ? 0 : milliseconds_since_1970() + static_cast<std::uint64_t>(request.ttl);
-    if (request.op == Op::set) return replace(request.key, {request.value, expiry}, 0);
+    if (request.op == Op::set) return replace(request, {request.value, expiry}, 0);
     if (request.op == Op::list)
       return writer_->has_unflushed() ? std::nullopt : std::optional(answer_list(journal_, transaction_, request));
 
     const auto found = find(request.key);
     const auto old = found.is_live() ? found : Record{.expiry = expiry};
     switch (request.op) {
-      case Op::del: return old.value ? replace(request.key, {}, 1) : Packet();
-      case Op::expire: return old.value ? replace(request.key, {std::string(*old.value), expiry}, 1) : Packet();
+      case Op::del: return old.value ? replace(request, {}, 1) : Packet();
+      case Op::expire: return old.value ? replace(request, {std::string(*old.value), expiry}, 1) : Packet();
       case Op::incr: return add(request, old);
       case Op::swap:
-        return is_same_stored(old.value, request.expected) ? replace(request.key, {request.value, expiry}, 1)
-                                                           : Packet();
+        return is_same_stored(old.value, request.expected) ? replace(request, {request.value, expiry}, 1) : Packet();
       default: return answer_about(old, request.op);
     }
   }
@@ -61,12 +60,14 @@ class GroupView {
     const auto count = stored_count(old.value.value_or("0"));
     const double sum = static_cast<double>(count.value_or(0)) + request.number;
     if (!count || std::abs(sum) > largest_count) return packet_of(not_a_counter(request.key));
-    return replace(request.key, {std::to_string(static_cast<std::int64_t>(sum)), old.expiry}, sum);
+    return replace(request, {std::to_string(static_cast<std::int64_t>(sum)), old.expiry}, sum);
   }
 
-  std::optional<Packet> replace(std::string_view key, const Record& record, double answer) {
+  std::optional<Packet> replace(const Packet& request, const Record& record, double answer) {
+    const auto& key = request.key;
+    const bool is_limited = !is_internal_key(key) || (request.op == Op::set && request.number != 0);
     const auto unmerged = std::max(unmerged_at_start_, writer_->unmerged_size());
-    if (record.value && used_ + unmerged + record.value->size() > max_size_) {
+    if (is_limited && record.value && used_ + unmerged + record.value->size() > max_size_) {
       const auto old = find(key).value;
       const bool grows = !old || record.value->size() > old->size();
       if (grows && unmerged > 0) return std::nullopt;

@@ -74,8 +74,15 @@ Task<Stream> PrimaryFinder::connect() {
     primary_ = answer.primary;
   }
   const auto greeting = in_time(greet_primary(primary_), timeout_ / 2, primary_);
-  co_return co_await greeting;
+  try {
+    co_return co_await greeting;
+  } catch (const Error&) {
+    pass_over_sentinel();  // It may have missed a failover.
+    throw;
+  }
 }
+
+void PrimaryFinder::pass_over_sentinel() { std::ranges::rotate(url_.addresses, url_.addresses.begin() + 1); }
 
 Task<Stream> PrimaryFinder::greet_primary(Address address) const {
   const auto peer = "Redis at " + address.to_string();
@@ -127,6 +134,7 @@ Task<> PrimaryFinder::ask_sentinel(Address address, SentinelAnswer& answer) cons
 
 Task<> PrimaryFinder::ask_sentinels(SentinelAnswer& answer) {
   std::optional<Error> failure;
+  bool has_hope = false;
   for (auto left = url_.addresses.size(); left > 0; --left) {
     try {
       const auto asking = in_time(ask_sentinel(url_.addresses.front(), answer), timeout_ / 5, url_.addresses.front());
@@ -134,10 +142,12 @@ Task<> PrimaryFinder::ask_sentinels(SentinelAnswer& answer) {
       co_return;
     } catch (const Error& error) {
       if (!failure || may_pass(*failure)) failure = error;
+      has_hope |= may_pass(error);
     }
-    std::ranges::rotate(url_.addresses, url_.addresses.begin() + 1);
+    pass_over_sentinel();
   }
-  throw Error(failure.value());
+  const auto& worst = failure.value();
+  throw Error(has_hope ? std::errc::host_unreachable : worst.code(), worst.operation(), worst.subject(), worst.cause());
 }
 
 Task<> PrimaryFinder::moved() {

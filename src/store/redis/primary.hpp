@@ -29,6 +29,7 @@ class PrimaryFinder {
   Task<Stream> greet_primary(Address address) const;
   Task<> ask_sentinel(Address address, SentinelAnswer& answer) const;
   Task<> ask_sentinels(SentinelAnswer& answer);
+  void pass_over_sentinel();
 
   RedisUrl url_;
   std::string probe_key_;

@@ -11,23 +11,30 @@ namespace {
 // Each script is sent whole, so that none can fail with NOSCRIPT after a failover, and be overtaken.
 constexpr std::string_view persist_script = "redis.call('PERSIST', KEYS[1]) return redis.call('EXISTS', KEYS[1])";
 
-constexpr std::string_view incr_script = R"(local old = redis.call('GET', KEYS[1])
-if old and old ~= '0' and not old:find('^-?[1-9]%d*$') then return nil end
-if math.abs(old or 0) >= 2^53 or math.abs((old or 0) + ARGV[1]) >= 2^53 then return nil end
+// For the ways through a script that write nothing, where a replica would answer in the primary's place.
+#define BROOD_REFUSAL_ON_A_REPLICA                                            \
+  "local function refusal() local probed = redis.pcall('DEL', KEYS[#KEYS])\n" \
+  "if type(probed) == 'table' and probed.err:find('READONLY') then return probed end end\n"
+
+constexpr std::string_view incr_script = BROOD_REFUSAL_ON_A_REPLICA R"(local old = redis.call('GET', KEYS[1])
+if old and old ~= '0' and not old:find('^-?[1-9]%d*$') then return refusal() end
+if math.abs(old or 0) >= 2^53 or math.abs((old or 0) + ARGV[1]) >= 2^53 then return refusal() end
 local sum = redis.call('INCRBY', KEYS[1], ARGV[1])
 if not old and ARGV[2] ~= '-1' then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
 return sum)";
 
-constexpr std::string_view swap_script = R"(local old = redis.call('GET', KEYS[1])
-if old ~= (ARGV[1] == '1' and ARGV[2]) then return old end
+constexpr std::string_view swap_script = BROOD_REFUSAL_ON_A_REPLICA R"(local old = redis.call('GET', KEYS[1])
+if old ~= (ARGV[1] == '1' and ARGV[2]) then return refusal() or old end
 if ARGV[3] == '1' then redis.call('SET', KEYS[1], ARGV[4]) else redis.call('DEL', KEYS[1]) end
 if ARGV[5] ~= '-1' then redis.call('PEXPIRE', KEYS[1], ARGV[5]) end
 return 1)";
 
-// A replica would take the message, and keep it from the primary's subscribers.
-constexpr std::string_view publish_script = R"(local probed = redis.pcall('DEL', KEYS[1])
-if type(probed) == 'table' and probed.err:find('READONLY') then return probed end
-return redis.call('PUBLISH', ARGV[1], ARGV[2]))";
+constexpr std::string_view publish_script =
+    BROOD_REFUSAL_ON_A_REPLICA "return refusal() or redis.call('PUBLISH', ARGV[1], ARGV[2])";
+
+#undef BROOD_REFUSAL_ON_A_REPLICA
+
+constexpr std::string_view get_with_ttl_script = "return {redis.call('GET', KEYS[1]), redis.call('PTTL', KEYS[1])}";
 
 std::string_view text_of(const std::optional<std::string>& bytes) { return bytes ? *bytes : std::string_view(); }
 
@@ -49,8 +56,11 @@ RedisBackend::RedisBackend(const StoreConfig& config)
       subscriptions_(config),
       role_checks_(set_interval([this] { check_role(); }, config.timeout)) {
   role_checks_.unref();
-  commands_.lost().on([this] { ++connections_lost_; });
-  commands_.refused.on([this] { subscriptions_.disconnect(); });
+  // The next connection may reach another server.
+  commands_.lost().on([this] {
+    ++connections_lost_;
+    subscriptions_.disconnect();
+  });
   subscriptions_.lost().on([this] { on_subscriptions_lost(); });
   subscriptions_.on_message = [this](std::string_view channel, std::string bytes) {
     channel.remove_prefix(std::min(channel.size(), topic_prefix_.size()));
@@ -58,11 +68,12 @@ RedisBackend::RedisBackend(const StoreConfig& config)
   };
 }
 
-// An app that only reads or listens would never hear that its server has become a replica.
+// An app that only reads or listens would never hear that its server has become a replica, or has stopped.
 void RedisBackend::check_role() {
   if (!commands_.is_open() && !subscriptions_.is_open()) return;
   try {
-    const auto sent = ignoring_failure(commands_.command("DEL", probe_key_));
+    const auto probing = ignoring_failure(commands_.command("DEL", probe_key_));
+    const auto pinging = subscriptions_.is_open() ? ignoring_failure(subscriptions_.command("PING")) : Task<>();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the writes that are waiting will find out.
   }
 }
@@ -75,16 +86,17 @@ Task<Value> RedisBackend::send(const Packet& request) {
     return commands_.send(request.is_read() ? Access::read : Access::write, key, resp::command(words...));
   };
   switch (request.op) {
-    case Op::get: return command("GET", key);
+    case Op::get: return request.number == 0 ? command("GET", key) : command("EVAL", get_with_ttl_script, 1, key);
     case Op::ttl: return command("PTTL", key);
     case Op::del: return command("DEL", key);
     case Op::set:
       if (ttl == 0) return command("DEL", key);
       return ttl < 0 ? command("SET", key, *request.value) : command("SET", key, *request.value, "PX", ttl);
     case Op::expire: return ttl < 0 ? command("EVAL", persist_script, 1, key) : command("PEXPIRE", key, ttl);
-    case Op::incr: return command("EVAL", incr_script, 1, key, static_cast<std::int64_t>(request.number), ttl);
+    case Op::incr:
+      return command("EVAL", incr_script, 2, key, probe_key_, static_cast<std::int64_t>(request.number), ttl);
     case Op::swap:
-      return command("EVAL", swap_script, 1, key, request.expected ? 1 : 0, text_of(request.expected),
+      return command("EVAL", swap_script, 2, key, probe_key_, request.expected ? 1 : 0, text_of(request.expected),
                      request.value ? 1 : 0, text_of(request.value), ttl);
     case Op::publish: return command("EVAL", publish_script, 1, probe_key_, key, *request.value);
     case Op::subscribe: return subscriptions_.command("SUBSCRIBE", key);
@@ -131,6 +143,10 @@ Task<Packet> RedisBackend::ask(const Packet& request) {
   auto reply = co_await send(request);
   if (request.op == Op::incr && reply.is_nullish()) throw not_a_counter(request.key);
   Packet answer;
+  if (request.op == Op::get && reply.is<Array>()) {
+    answer.number = reply[1].get<double>();
+    reply = Value(std::move(reply.get<Array>().at(0)));
+  }
   if (reply.is<double>()) answer.number = reply.get<double>();
   if (reply.is<std::string>() && request.op != Op::set) answer.value = std::move(reply.get<std::string>());
   co_return answer;
@@ -145,7 +161,7 @@ Task<Packet> RedisBackend::list(Packet request) {
     const bool continues = request.expected && request.expected->starts_with(mark);
     const auto asking = commands_.send(RedisConnection::Access::read, prefix,
                                        resp::command("SCAN", continues ? request.expected->substr(mark.size()) : "0",
-                                                     "MATCH", pattern_for(prefix), "COUNT", 2000));
+                                                     "MATCH", pattern_for(prefix), "COUNT", 2000, "TYPE", "string"));
     const auto page = co_await asking;
     if (backend.expired()) throw_cancelled();
     if (mark != fmt::format("{}:", connections_lost_)) continue;

@@ -104,7 +104,6 @@ void RedisConnection::on_reply(Value reply, Leftovers& leftovers) {
   if (is_refused && !leftovers.cause) {
     leftovers.cause = resp::error_in(reply, connection_.peer());
     is_primary_ = false;
-    refused.emit();
   }
   // A read must see the writes before it, which may be among those refused.
   if (is_refused || (leftovers.cause && command.access == Access::read)) {

@@ -32,8 +32,6 @@ class RedisConnection final : private Protocol {
 
   /// For a connection that subscribes: gets each message's channel and bytes.
   Function<void(std::string_view, std::string)> on_message;
-  /// The server has said that it is not the primary.
-  Event<> refused;
 
  private:
   struct Command {
