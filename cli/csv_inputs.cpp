@@ -105,7 +105,9 @@ class CsvSource final : public detail::InputSource {
     auto& table = batches_->table;
     const auto& names = table.header()->keys;
     const bool is_exact = std::ranges::find(names, name) != names.end();
-    if (!is_exact && (!looks_like_name(name) || name == "print")) return std::nullopt;
+    const bool is_spaced_name =
+        name == detail::trim(name) && looks_like_name(detail::replace_all(name, " ", "_")) && table.columns().has(name);
+    if (!is_exact && !is_spaced_name && (!looks_like_name(name) || name == "print")) return std::nullopt;
     has_given_column_ = true;
     return table.columns().require(name, 0);
   }

@@ -12,6 +12,7 @@
 #include "base/scope_exit.hpp"
 #include "base/units.hpp"
 #include "batch/batch.hpp"
+#include "batch/command_template.hpp"
 #include "commands.hpp"
 #include "console.hpp"
 #include "csv_inputs.hpp"
@@ -78,17 +79,28 @@ Task<int> run_to_end(const EachArguments& arguments, const EachWords& words,
   co_return 0;
 }
 
-/// GNU parallel would fill it in.
-void warn_of_unfilled_number(const EachWords& words, const detail::InputColumns& columns) {
-  if (!columns.are_numbered &&
-      std::ranges::any_of(words.command, [](const auto& word) { return word.starts_with("{1}"); }))
+/// Of text that GNU parallel would act on.
+void warn_of_plain_text(const EachArguments& arguments, const EachWords& words, bool has_columns) {
+  if (words.command.empty()) return;
+  const detail::CommandTemplate trial(words.command, detail::CommandTemplate::Form::arguments, {.are_numbered = true});
+  // Any other number is far more likely to be a pattern's, as in a{2}.
+  const bool has_number = arguments.options.inputs_per_job > 1
+                              ? trial.has_place([](const detail::Place& place) { return place.column != 0; })
+                              : trial.has_place([](const detail::Place& place) { return place.column == 1; });
+  if (!has_columns && arguments.colsep.empty() && has_number)
     fmt::print(stderr, "brood: {{1}} is only text without --colsep, --csv or a second list; the input is {{}}\n");
+  const auto is_operator = [](const std::string& word) {
+    return word == "|" || word == ">" || word == ">>" || word == "&&";
+  };
+  if (const auto found = std::ranges::find_if(words.command, is_operator);
+      found != words.command.end() && !arguments.options.shell)
+    fmt::print(stderr, "brood: {} is only an argument without --shell\n", *found);
 }
 
 Task<> run_jobs(const EachArguments& arguments, const EachWords& words, Outcome& outcome) {
   // Before signals are handled, since it may block.
   auto inputs = open_inputs(arguments, words);
-  if (arguments.colsep.empty()) warn_of_unfilled_number(words, inputs->columns);
+  warn_of_plain_text(arguments, words, inputs->columns.are_numbered);
   const auto& tally = outcome.tally;
   ProgressBar bar("jobs", [&] {
     return ProgressBar::Reading{static_cast<double>(tally.succeeded + tally.failed),
@@ -154,12 +166,13 @@ void add_input_options(CLI::App& command, EachArguments& arguments) {
   // What people know from xargs and GNU parallel.
   const auto refuse = [&](const std::string& name, std::string_view accepted, std::string_view advice) {
     const auto check = [=](const std::string& text) {
-      if (text != accepted) throw Error(std::errc::invalid_argument, "cannot use", "'" + text + "'", advice);
+      if (text != accepted) throw CLI::ParseError(fmt::format("cannot use {} {}: {}", name, text, advice), 2);
     };
     add_parsed(command, name, "TEXT", "", check)->group("");
   };
   refuse("-I", "{}", "the input's place is always {}");
   refuse("--header", "\n", "for columns by name, give --csv");
+  refuse("-d", "\n", "for columns, give --colsep; for inputs that end with a NUL, -0");
   refuse("-L,-N", "1", "for several inputs at once, give -n");
 }
 

@@ -8,7 +8,7 @@ namespace brood::cli {
 
 EachWords::EachWords(std::vector<std::string> words, const std::string& separator) {
   const auto refusal = [](const std::string& word, std::string_view advice) {
-    return Error(std::errc::invalid_argument, "cannot use", word, advice);
+    return Error(std::errc::invalid_argument, "cannot use", "'" + word + "'", advice);
   };
   // The lists may come first, with the command after a `--`.
   const auto dashes = std::ranges::find(words, "--");

@@ -63,6 +63,8 @@ if(BROOD_DEVELOP)
   brood_sources(sources app)
   add_library(brood_app STATIC ${sources})
   brood_configure(brood_app)
+  # None of it is on the way of a request, and a supervisor's memory is mostly its code.
+  target_compile_options(brood_app PRIVATE $<$<CONFIG:Release>:-Os>)
   target_include_directories(brood_app PUBLIC .)
   target_compile_definitions(brood_app PUBLIC BROOD_VERSION="${PROJECT_VERSION}")
   target_link_libraries(brood_app PUBLIC brood::store PkgConfig::libuv fmt::fmt PRIVATE PkgConfig::yaml_cpp)

@@ -127,9 +127,9 @@ std::string CommandTemplate::describe(const JobValues& job) const {
   return fmt::format("{}", fmt::join(words, " "));
 }
 
-bool CommandTemplate::uses_job_number() const {
-  const auto is_number = [](const Part& part) { return part.place && part.place->kind == Place::Kind::number; };
-  return std::ranges::any_of(words_, [&](const Word& word) { return std::ranges::any_of(word, is_number); });
+bool CommandTemplate::has_place(bool (*is_sought)(const Place&)) const {
+  const auto has_it = [&](const Part& part) { return part.place && is_sought(*part.place); };
+  return std::ranges::any_of(words_, [&](const Word& word) { return std::ranges::any_of(word, has_it); });
 }
 
 }  // namespace brood::detail

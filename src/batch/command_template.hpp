@@ -16,7 +16,7 @@ class CommandTemplate {
   /// As one would type it.
   [[nodiscard]] std::string describe(const JobValues& job) const;
 
-  [[nodiscard]] bool uses_job_number() const;
+  [[nodiscard]] bool has_place(bool (*is_sought)(const Place&)) const;
   /// Whether every job runs the same program.
   [[nodiscard]] bool has_fixed_program() const { return form_ != Form::arguments || !words_.front().front().place; }
 

@@ -38,7 +38,12 @@ class Batch {
       : options_(options), command_(command, form_of(options), columns), runner_(command_, options_) {
     if (options.resume && options.joblog.empty())
       throw Error(std::errc::invalid_argument, "cannot resume", "", "there is no job log");
-    if (!options.joblog.empty()) log_.emplace(command, options, command_.uses_job_number());
+    if (options.inputs_per_job > 1 && command_.has_place([](const detail::Place& place) { return place.column != 0; }))
+      throw Error(std::errc::invalid_argument, "cannot run", "the jobs",
+                  "with -n a job has several inputs, so write {} for all their columns");
+    const bool is_numbered =
+        command_.has_place([](const detail::Place& place) { return place.kind == detail::Place::Kind::number; });
+    if (!options.joblog.empty()) log_.emplace(command, options, is_numbered);
     if (options_.jobs == 0) options_.jobs = available_parallelism();
     // Output that finds no descriptor to wait in is lost. A job takes up to seven, and a quarter are for finished ones.
     const auto descriptors = std::min(detail::descriptor_limit(), rlim_t{1} << 20U);

@@ -9,8 +9,6 @@
 
 #include "csv/fields.hpp"
 #include "csv/record_joiner.hpp"
-#include "csv/table_head.hpp"
-#include "csv/text_file.hpp"
 
 namespace brood::detail {
 namespace {
@@ -66,12 +64,9 @@ void read_ids(Reader& text, RecordJoiner& joiner, IdSet& ids) {
 
 }  // namespace
 
-std::optional<std::size_t> read_id_file(const csv::Ids& wanted, const Columns& columns,
-                                        std::optional<std::size_t> chosen, IdSet& ids,
+std::optional<std::size_t> IdFile::read(const Columns& columns, std::optional<std::size_t> chosen, IdSet& ids,
                                         std::vector<std::string>& notes) {
-  TextFile file(wanted.file, wanted.encoding);
   const auto& name = file.text().name();
-  const TableHead head(file.text(), {.delimiter = 0}, true);
   const auto header = find_id_header(head, columns);
   const auto keys = head.rows.empty() ? std::vector<std::string>() : head.rows[header.value_or(0)].keys;
   const auto own_column = header ? choose_id_column(keys, columns, chosen) : 0;
@@ -95,6 +90,8 @@ std::optional<std::size_t> read_id_file(const csv::Ids& wanted, const Columns& c
                     "quote an id that holds {}",
                     name, to_json(std::string(1, head.dialect.delimiter))));
   }
+  if (header > 0U)
+    notes.push_back(fmt::format("the header of {} is taken to be line {}", name, head.rows[header.value_or(0)].line));
   const auto lines = head.skip_to(header ? *header + 1 : 0, file.text());
   const auto dialect = header ? head.dialect_below(*header) : head.dialect;
   const QuoteAudit audit(head, dialect, keys.size(), own_column, nullptr);

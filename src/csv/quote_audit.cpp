@@ -9,11 +9,17 @@ namespace brood::detail {
 namespace {
 
 constexpr std::string_view backslash_advice =
-    R"(has a backslash before a quote; if that is an escape, give --escape '\', and if not, --quote '"')";
+    R"(has a backslash that may be an escape; if it is, give --escape '\', and if not, --quote '"')";
 constexpr std::string_view stray_advice =
     R"(has text after a closing quote; if quotes are only text in this file, give --quote none, and if not, --quote '"')";
 constexpr std::string_view lines_advice =
     R"(opens a quote that takes in lines which look like records; if they are, give --quote none, and if not, --quote '"')";
+
+std::size_t count_fields(std::string_view record, Dialect dialect) {
+  std::size_t count = 0;
+  for (bool more = true; more; ++count) take_field(record, dialect, more);
+  return count;
+}
 
 /// Whether it has a field that is right only as a quoted one: with the delimiter, or with doubled quotes.
 bool needs_its_quotes(const TableHead::Row& row, Dialect dialect, std::size_t width) {
@@ -42,11 +48,8 @@ QuoteAudit::QuoteAudit(const TableHead& head, Dialect dialect, std::size_t width
       has_real_quotes_(
           std::ranges::any_of(head.rows, [&](const auto& row) { return needs_its_quotes(row, dialect, width); })) {}
 
-std::optional<Doubt> QuoteAudit::examine(std::string_view record, bool has_stray, bool has_backslash) const {
-  const Dialect escaped{dialect_.delimiter, dialect_.quote, '\\'};
-  const Dialect unquoted{dialect_.delimiter, 0};
-  if (has_backslash && reads_better_with(escaped, record, has_stray))
-    return Doubt{backslash_advice, hides_id(record, escaped)};
+std::optional<Doubt> QuoteAudit::examine_quotes(std::string_view record, bool has_stray) const {
+  const Dialect unquoted{dialect_.delimiter, 0, dialect_.escape};
   if (has_stray) return Doubt{stray_advice, hides_id(record, unquoted)};
   if (has_real_quotes_ || !has_rows_inside(record)) return std::nullopt;
   // Prose has commas and line breaks, and so looks like records now and then by chance. It has no tabs.
@@ -54,10 +57,17 @@ std::optional<Doubt> QuoteAudit::examine(std::string_view record, bool has_stray
   return hides || dialect_.delimiter == '\t' ? std::optional(Doubt{lines_advice, hides}) : std::nullopt;
 }
 
-bool QuoteAudit::reads_better_with(Dialect other, std::string_view record, bool has_stray) const {
+std::optional<Doubt> QuoteAudit::examine_backslash(std::string_view record) const {
+  const Dialect escaped{dialect_.delimiter, dialect_.quote, '\\'};
   auto rest = record;
-  return split_keys(take_record(rest, other), other).size() == width_ &&
-         (has_stray || !rest.empty() || split_keys(record, dialect_).size() != width_);
+  const auto escaped_width = count_fields(take_record(rest, escaped), escaped);
+  const bool fits_as_read = count_fields(record, dialect_) == width_ && !has_stray_quote(record, dialect_);
+  // Ragged rows may have paths that end so, but a record that a line break has cut short ends with the backslash.
+  const bool is_cut_short =
+      record.substr(record.size() - std::min<std::size_t>(record.size(), 3)).find('\\') != std::string_view::npos;
+  const bool is_suspect = fits_as_read ? escaped_width == width_ && !rest.empty()
+                                       : escaped_width == width_ || is_cut_short || has_stray_quote(record, dialect_);
+  return is_suspect ? std::optional(Doubt{backslash_advice, hides_id(record, escaped)}) : std::nullopt;
 }
 
 bool QuoteAudit::has_rows_inside(std::string_view record) const {

@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "csv/id_set.hpp"
-#include "csv/structure.hpp"
 #include "csv/table_head.hpp"
 
 namespace brood::detail {
@@ -23,13 +22,12 @@ class QuoteAudit {
   /// `width` is how many fields the table has. `ids` may be null.
   QuoteAudit(const TableHead& head, Dialect dialect, std::size_t width, std::size_t column, const IdSet* ids);
 
-  [[nodiscard]] Scrutiny scrutiny() const noexcept {
-    return has_real_quotes_ ? Scrutiny::backslashed : Scrutiny::quoted_breaks;
-  }
-  [[nodiscard]] std::optional<Doubt> examine(std::string_view record, bool has_stray, bool has_backslash) const;
+  [[nodiscard]] bool doubts_line_breaks() const noexcept { return !has_real_quotes_; }
+  [[nodiscard]] std::optional<Doubt> examine_quotes(std::string_view record, bool has_stray) const;
+  /// For one that has a backslash before a quote, a delimiter or a line break.
+  [[nodiscard]] std::optional<Doubt> examine_backslash(std::string_view record) const;
 
  private:
-  [[nodiscard]] bool reads_better_with(Dialect other, std::string_view record, bool has_stray) const;
   /// Whether its lines would be rows of the table, were its quotes text.
   [[nodiscard]] bool has_rows_inside(std::string_view record) const;
   [[nodiscard]] bool hides_id(std::string_view record, Dialect other) const;

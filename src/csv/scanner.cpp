@@ -32,6 +32,14 @@ std::uint64_t bits_before(std::size_t end, const Oddities& block) {
   return end - block.start >= word_bits ? ~std::uint64_t{0} : (std::uint64_t{1} << (end - block.start)) - 1;
 }
 
+/// One that hides an id, or else the earlier. Until the scan's end, `line` is the record's offset.
+void keep_weightier(std::optional<Doubt>& kept, std::optional<Doubt> found, std::string_view text,
+                    std::string_view record) {
+  if (!found) return;
+  found->line = static_cast<std::uint64_t>(record.begin() - text.begin());
+  if (!kept || std::pair(!found->hides_id, found->line) < std::pair(!kept->hides_id, kept->line)) kept = found;
+}
+
 std::uint64_t first_line_not_utf8(std::string_view text) {
   std::uint64_t line = 1;
   for (; !text.empty(); ++line) {
@@ -53,10 +61,12 @@ void Findings::add(const Findings& later, std::uint64_t lines_before) noexcept {
 }
 
 Scanned Scanner::scan(std::string_view text, const CellVisitor& visit) {
-  map_structure(text, dialect_, audit_ != nullptr ? audit_->scrutiny() : Scrutiny::strays, structure_);
+  map_structure(text, dialect_, audit_ != nullptr && audit_->doubts_line_breaks(), structure_);
   Scanned scanned;
+  if (audit_ != nullptr && dialect_.escape == 0) examine_backslashes(text, scanned.findings.doubt);
   examine_oddities(text, scanned);
   if (scanned.unclosed_quote) return scanned;
+  if (auto& doubt = scanned.findings.doubt) doubt->line = count_line_breaks(text.substr(0, doubt->line)) + 1;
   scanned.size = visit_cells(text, structure_, column_, visit);
   scanned.lines = scanned.size == 0 ? 0 : structure_.line_breaks - count_line_breaks(text.substr(scanned.size));
   if (!structure_.is_ascii && !is_utf8(text.substr(0, scanned.size)))
@@ -69,7 +79,7 @@ void Scanner::examine_oddities(std::string_view text, Scanned& scanned) const {
   auto& doubt = scanned.findings.doubt;
   std::size_t done = 0;
   for (auto block = blocks.begin(); block != blocks.end();) {
-    const auto left = (block->strays | block->backslashed | block->quoted_breaks) & ~bits_before(done, *block);
+    const auto left = block->all & ~bits_before(done, *block);
     if (left == 0) {
       ++block;
       continue;
@@ -80,11 +90,9 @@ void Scanner::examine_oddities(std::string_view text, Scanned& scanned) const {
     const auto begin = static_cast<std::size_t>(record.data() - text.data());
     done = begin + record.size();
     bool has_stray = false;
-    bool has_backslash = false;
     for (auto inner = block; inner != blocks.end() && inner->start < done; ++inner) {
       const auto inside = bits_before(done, *inner) & ~bits_before(begin, *inner);
       has_stray |= (inner->strays & inside) != 0;
-      has_backslash |= (inner->backslashed & inside) != 0;
     }
 
     has_stray = has_stray && has_stray_quote(record, dialect_);
@@ -92,9 +100,18 @@ void Scanner::examine_oddities(std::string_view text, Scanned& scanned) const {
       scanned.unclosed_quote = begin + *unclosed;
       return;
     }
-    if (audit_ == nullptr || (doubt && doubt->hides_id)) continue;
-    if (const auto found = audit_->examine(record, has_stray, has_backslash); found && (!doubt || found->hides_id))
-      doubt = Doubt{found->advice, found->hides_id, count_line_breaks(text.substr(0, begin)) + 1};
+    if (audit_ != nullptr) keep_weightier(doubt, audit_->examine_quotes(record, has_stray), text, record);
+  }
+}
+
+void Scanner::examine_backslashes(std::string_view text, std::optional<Doubt>& doubt) const {
+  for (auto at = text.find('\\'); at != std::string_view::npos && at + 1 < text.size(); at = text.find('\\', at + 1)) {
+    const char next = text[at + 1];
+    if (next != dialect_.quote && next != dialect_.delimiter && !is_line_break(next)) continue;
+    const auto record = record_around(text, structure_.record_ends, at);
+    if (record.empty()) return;
+    keep_weightier(doubt, audit_->examine_backslash(record), text, record);
+    at = static_cast<std::size_t>(record.end() - text.begin()) - 1;
   }
 }
 

@@ -40,6 +40,7 @@ class Scanner {
 
  private:
   void examine_oddities(std::string_view text, Scanned& scanned) const;
+  void examine_backslashes(std::string_view text, std::optional<Doubt>& doubt) const;
 
   Dialect dialect_;
   std::size_t column_;

@@ -49,7 +49,8 @@ std::uint64_t total_size_of(std::span<const std::string> paths) {
 
 /// The search of one file.
 struct FileSearch {
-  FileSearch(const std::string& path, const SearchOptions& options) : table(path, options) {}
+  FileSearch(const std::string& path, const SearchOptions& options, std::span<const std::string> likely_names)
+      : table(path, options, likely_names) {}
 
   void prepare(const detail::IdSet& ids, std::size_t column, const SearchOptions& options) {
     const bool is_guessed = table.header() != nullptr && column == 0 && options.delimiter == 0;
@@ -80,18 +81,21 @@ struct Search::State {
       : paths(std::move(files)), column_name(given.column), encoding(given.encoding), options(given) {
     options.encoding = encoding;
     const auto later_size = total_size_of(std::span(paths).subspan(1));
-    current = open(paths.front());
+    std::optional<detail::IdFile> id_file;
+    if (!wanted.file.empty()) id_file.emplace(wanted);
+    const auto likely_names = id_file ? id_file->first_keys() : std::span<const std::string>();
+    current = open(paths.front(), likely_names);
     const auto first_size = current->table.file.file().size();
     total_bytes = first_size > 0 && (later_size > 0 || paths.size() == 1) ? first_size + later_size : 0;
     // The ids' header is read against the first file that has one of its own.
-    while (current->table.head.rows.empty() && opened < paths.size()) current = open(paths[opened]);
+    while (current->table.head.rows.empty() && opened < paths.size()) current = open(paths[opened], likely_names);
 
     auto& table = current->table;
     auto column = named_column(table);
     for (const auto& value : wanted.values) ids.add(detail::trim(value));
     const auto columns = table.columns();
-    if (!wanted.file.empty()) {
-      if (const auto named = detail::read_id_file(wanted, columns, column, ids, notes)) column = named;
+    if (id_file) {
+      if (const auto named = id_file->read(columns, column, ids, notes)) column = named;
     }
     ids.seal();
     found.resize(ids.size());
@@ -104,10 +108,10 @@ struct Search::State {
     prepare(*current, index);
   }
 
-  std::unique_ptr<FileSearch> open(const std::string& path) {
+  std::unique_ptr<FileSearch> open(const std::string& path, std::span<const std::string> likely_names = {}) {
     ++opened;
     options.column = column_name;
-    auto search = std::make_unique<FileSearch>(path, options);
+    auto search = std::make_unique<FileSearch>(path, options, likely_names);
     auto& table = search->table;
     if (table.head.rows.empty()) notes.push_back(table.name() + " is empty");
     if (table.first_record > 1)
@@ -153,7 +157,7 @@ struct Search::State {
         current->pass.value().run([&](const detail::Selection& selection) { return take(selection, write); });
       suspicions.add_findings(current->pass.value().findings(), table.name());
     } while (wants_more() && opened < paths.size() && move_to_next_file());
-    suspicions.judge(found, !wants_more());
+    suspicions.judge(found, !wants_more(), options.invert);
     return selected;
   }
 

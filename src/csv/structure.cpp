@@ -133,7 +133,7 @@ HWY_NOINLINE std::size_t map_plain_blocks(std::string_view text, Dialect dialect
 }
 
 template <bool has_escape>
-void map_blocks(std::string_view text, Dialect dialect, Scrutiny scrutiny, Structure& structure) {
+void map_blocks(std::string_view text, Dialect dialect, bool wants_breaks, Structure& structure) {
   Bits* HWY_RESTRICT field_ends = structure.field_ends.data();
   Bits* HWY_RESTRICT record_ends = structure.record_ends.data();
   const Bits if_quoting = dialect.quote != 0 ? ~Bits{0} : 0;
@@ -167,13 +167,10 @@ void map_blocks(std::string_view text, Dialect dialect, Scrutiny scrutiny, Struc
       breaks = cr | (lf & ~(cr << 1U | std::exchange(after_plain_cr, cr >> 63U)));
     }
     const Bits separators = delimiters | cr | lf;
-    Oddities odd{at, 0, 0, 0};
-    const Bits quoted = quotes.mask(quote_marks, separators, odd.strays);
-    if ((quote_marks | quoted) != 0 && scrutiny != Scrutiny::strays) {
-      odd.backslashed = quote_marks & (positions_of('\\', block) << 1U | Bits{at > 0 && text[at - 1] == '\\'});
-      if (scrutiny == Scrutiny::quoted_breaks) odd.quoted_breaks = breaks & quoted;
-    }
-    if (HWY_UNLIKELY((odd.strays | odd.backslashed | odd.quoted_breaks) != 0)) structure.oddities.push_back(odd);
+    Bits strays = 0;
+    const Bits quoted = quotes.mask(quote_marks, separators, strays);
+    const Bits quoted_breaks = wants_breaks ? breaks & quoted : 0;
+    if (HWY_UNLIKELY((strays | quoted_breaks) != 0)) structure.oddities.push_back({at, strays | quoted_breaks, strays});
     *field_ends++ = separators & ~quoted;
     *record_ends++ = breaks & ~quoted;
 
@@ -231,8 +228,8 @@ HWY_INLINE std::pair<std::size_t, std::size_t> find_field(const Bits* field_ends
 
 }  // namespace
 
-void map_in_vectors(std::string_view text, Dialect dialect, Scrutiny scrutiny, Structure& structure) {
-  (dialect.escape != 0 ? map_blocks<true> : map_blocks<false>)(text, dialect, scrutiny, structure);
+void map_in_vectors(std::string_view text, Dialect dialect, bool wants_breaks, Structure& structure) {
+  (dialect.escape != 0 ? map_blocks<true> : map_blocks<false>)(text, dialect, wants_breaks, structure);
 }
 
 std::size_t visit_in_vectors(std::string_view text, const Structure& structure, std::size_t column,
@@ -291,12 +288,12 @@ const VectorCode& vector_code() {
 
 }  // namespace
 
-void map_structure(std::string_view text, Dialect dialect, Scrutiny scrutiny, Structure& structure) {
+void map_structure(std::string_view text, Dialect dialect, bool wants_breaks, Structure& structure) {
   for (auto* bitmap : {&structure.field_ends, &structure.record_ends})
     bitmap->resize(std::max(bitmap->size(), text.size() / 64 + 1));
   structure.oddities.clear();
   structure.is_ascii = true;
-  vector_code().map(text, dialect, scrutiny, structure);
+  vector_code().map(text, dialect, wants_breaks, structure);
 }
 
 std::size_t visit_cells(std::string_view text, const Structure& structure, std::size_t column,

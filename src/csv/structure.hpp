@@ -26,16 +26,11 @@ using CellVisitor = Function<void(std::string_view text, std::span<const Cell> c
 /// Bits for 64 bytes of the text, from `start`.
 struct Oddities {
   std::size_t start;
+  /// The strays, and if they were asked for, line breaks inside quotes.
+  std::uint64_t all;
   /// Bytes that follow a closing quote, and do not end the field.
   std::uint64_t strays;
-  /// Quotes that follow a backslash.
-  std::uint64_t backslashed;
-  /// Line breaks inside quotes.
-  std::uint64_t quoted_breaks;
 };
-
-/// Which oddities are wanted. Each includes those before it.
-enum class Scrutiny : std::uint8_t { strays, backslashed, quoted_breaks };
 
 struct Structure {
   /// A bit for each byte, outside quotes: what ends a field, and what ends a record.
@@ -47,7 +42,7 @@ struct Structure {
   bool is_ascii = true;
 };
 
-void map_structure(std::string_view text, Dialect dialect, Scrutiny scrutiny, Structure& structure);
+void map_structure(std::string_view text, Dialect dialect, bool wants_breaks, Structure& structure);
 
 /// Gives the size of the whole records.
 std::size_t visit_cells(std::string_view text, const Structure& structure, std::size_t column,

@@ -23,18 +23,33 @@ void Suspicions::add_head(Table& table, std::size_t column, bool guessed_header)
   for (const auto& row : std::span(rows).first(table.first_record)) {
     const bool is_header = &row == table.header();
     if (is_header && !is_utf8(row.text)) add_findings({.line_not_utf8 = table.line_of(row)}, table.name());
-    if (!guessed_header || column >= row.keys.size() || row.keys[column].empty()) continue;
-    const auto id = ids_->find(row.keys[column], stable_hash(row.keys[column]));
-    if (id == IdSet::none) continue;
-    auto cause = fmt::format(
-        "line {} has {}, but is taken for {}; if it is a record, give --no-header, or --skip with the number of lines "
-        "above the header",
-        table.line_of(row), to_json(row.keys[column]), is_header ? "the header" : "a title");
-    passed_over_.push_back({{table.name(), std::move(cause)}, id});
+    // A title may be a record of another table, with the column in another place.
+    for (std::size_t index = 0; guessed_header && index < row.keys.size(); ++index) {
+      const auto& key = row.keys[index];
+      const auto id = key.empty() || (is_header && index != column) ? IdSet::none : ids_->find(key, stable_hash(key));
+      if (id == IdSet::none) continue;
+      auto cause = fmt::format(
+          "line {} has {}, but is taken for {}; if it is a record, give --no-header, or --skip with the number of "
+          "lines above the header",
+          table.line_of(row), to_json(key), is_header ? "the header" : "a title");
+      passed_over_.push_back({{table.name(), std::move(cause)}, id});
+    }
   }
   const auto records = std::span(rows).subspan(table.first_record);
+  const auto fits_unquoted = [&](const TableHead::Row& row) {
+    const Dialect unquoted{table.head.dialect.delimiter, 0, table.head.dialect.escape};
+    return row.keys.size() < table.width() && unquoted.delimiter == '\t' &&
+           split_keys(row.text, unquoted).size() == table.width();
+  };
+  if (const auto odd = std::ranges::find_if(records, fits_unquoted); odd != records.end() && !table.has_known_quotes)
+    add_findings(
+        {.doubt =
+             Doubt{
+                 R"(has all its fields only if quotes are text; if they are, give --quote none, and if not, --quote '"')",
+                 false, table.line_of(*odd)}},
+        table.name());
   const auto wide = std::ranges::find_if(records, [&](const auto& row) { return row.width() > table.width(); });
-  if (wide != records.end() && table.header() != nullptr && column > 0 && !wide_row_)
+  if (wide != records.end() && table.header() != nullptr && !wide_row_)
     wide_row_ = fmt::format("line {} of {} has more fields than the header; check --delimiter, --quote and --escape",
                             table.line_of(*wide), table.name());
 }
@@ -49,9 +64,9 @@ void Suspicions::add_findings(const Findings& findings, const std::string& name)
                  fmt::format("line {} is not UTF-8; give --encoding, such as windows-1252", *findings.line_not_utf8)};
 }
 
-void Suspicions::judge(const std::vector<bool>& found, bool has_stopped_early) const {
+void Suspicions::judge(const std::vector<bool>& found, bool has_stopped_early, bool is_inverted) const {
   const bool misses_any = std::ranges::find(found, false) != found.end();
-  if (quotes_ && (misses_any || (quotes_hide_id_ && !has_stopped_early)))
+  if (quotes_ && (misses_any || is_inverted || (quotes_hide_id_ && !has_stopped_early)))
     throw untrusted(quotes_->file, quotes_->cause);
   for (const auto& each : passed_over_) {
     if (!found[each.id]) throw untrusted(each.file, each.cause);

@@ -16,7 +16,7 @@ class Suspicions {
   void add_findings(const Findings& findings, const std::string& name);
 
   /// At the end. Throws, naming a line and the option that settles it, unless the answer can be trusted.
-  void judge(const std::vector<bool>& found, bool has_stopped_early) const;
+  void judge(const std::vector<bool>& found, bool has_stopped_early, bool is_inverted) const;
 
  private:
   struct Suspicion {

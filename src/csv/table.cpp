@@ -32,20 +32,21 @@ std::uint64_t skip_lines(Reader& text, std::uint64_t count) {
   return count;
 }
 
-std::size_t find_first_record(const TableHead& head, const csv::SearchOptions& options) {
+std::size_t find_first_record(const TableHead& head, const csv::SearchOptions& options,
+                              std::span<const std::string> likely_names) {
   if (!options.has_header || head.rows.empty()) return 0;
-  return options.skip ? 1 : head.find_header(options.column) + 1;
+  return options.skip ? 1 : head.find_header(options.column, likely_names) + 1;
 }
 
 }  // namespace
 
-Table::Table(const std::string& path, const csv::SearchOptions& options)
+Table::Table(const std::string& path, const csv::SearchOptions& options, std::span<const std::string> likely_names)
     : file(path, options.encoding),
       skipped_lines(skip_lines(file.text(), options.skip.value_or(0))),
       head(file.text(), given_dialect(options, name()), options.has_header && !options.skip),
-      first_record(find_first_record(head, options)),
+      first_record(find_first_record(head, options, likely_names)),
       lines_before(skipped_lines + head.skip_to(first_record, file.text())),
-      has_known_quotes(options.quote || options.escape != 0) {
+      has_known_quotes(options.quote.has_value()) {
   if (header() == nullptr) return;
   // One that ends inside quotes has swallowed the file.
   RecordJoiner check(Scanner(head.dialect, 0), name(), line_of(*header()) - 1);

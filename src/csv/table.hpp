@@ -12,7 +12,7 @@ namespace brood::detail {
 class Table {
  public:
   /// It takes the options that say how a file is written, and `column` as a name that the header should have.
-  Table(const std::string& path, const csv::SearchOptions& options);
+  Table(const std::string& path, const csv::SearchOptions& options, std::span<const std::string> likely_names = {});
 
   [[nodiscard]] const std::string& name() { return file.text().name(); }
   /// Null if there is none.

@@ -87,6 +87,9 @@ bool has_word(const TableHead::Row& row) {
   return std::ranges::any_of(row.keys, [](const auto& key) { return !key.empty() && !is_number(key); });
 }
 
+/// Such as `Account;123`.
+bool is_preamble(const TableHead::Row& row) { return row.width() == 1 || std::ranges::any_of(row.keys, is_number); }
+
 }  // namespace
 
 std::size_t TableHead::Row::width() const {
@@ -105,7 +108,7 @@ TableHead::TableHead(Reader& text, Dialect given, bool may_have_comments) {
     auto body = end_;
     if (may_have_comments) std::tie(comments_, body) = leading_comments(sample, end_);
     dialect = given;
-    if (has_hint) dialect.delimiter = sample[excel_hint.size()];
+    if (has_hint && given.delimiter == 0) dialect.delimiter = sample[excel_hint.size()];
     if (dialect.delimiter == 0) dialect.delimiter = likeliest_delimiter(sample.substr(body), is_whole_file, given);
     rows.clear();
     split_rows(sample, end_, is_whole_file, dialect, rows, comments_);
@@ -124,18 +127,25 @@ TableHead::TableHead(Reader& text, Dialect given, bool may_have_comments) {
 }
 
 std::size_t TableHead::start_of_table() const {
+  const auto& top = rows[comments_];
   auto start = comments_;
   std::size_t widest = 0;
-  for (auto row = start + 1; row + 1 < rows.size() && row <= comments_ + most_titles; ++row) {
-    const auto& above = rows[row - 1];
-    const bool is_sentence = row == comments_ + 1 && rows[row].after_gap && above.width() == 1 &&
-                             above.keys.front().find(' ') != std::string::npos;
+  for (auto index = start + 1; index < rows.size() && index <= comments_ + most_titles; ++index) {
+    const auto& [above, row] = std::tie(rows[index - 1], rows[index]);
+    if (&above != &top && above.width() > 1 && is_number(above.keys.front())) break;  // It is a record.
+    const bool is_sentence =
+        &above == &top && row.after_gap && top.width() == 1 && top.text.find(' ') != std::string::npos;
     widest = std::max(widest, is_sentence ? 0 : above.width());
-    if (rows[row].width() < (rows[row].after_gap ? widest + 1 : widest * 2) || !has_word(rows[row])) continue;
-    const auto below = std::span(rows).subspan(row + 1);
-    if (std::ranges::count_if(below, [&](const Row& each) { return each.keys.size() > widest; }) * 2 >
-        std::ssize(below))
-      start = row;
+    if (row.width() < (row.after_gap ? widest + 1 : widest * 2)) continue;
+    if (is_number(row.keys.front()) && !(widest <= 1 && row.width() > 1 && row.after_gap && !has_word(row))) continue;
+
+    const auto below = std::span(rows).subspan(index + 1);
+    const auto is_wider = [&](const Row& each) { return each.keys.size() > widest; };
+    // A last line is a footer, unless the first cannot be a header.
+    const bool begins_table = below.empty() ? row.after_gap && is_preamble(top) && widest > 0
+                                            : (row.after_gap && is_wider(below.front())) ||
+                                                  std::ranges::count_if(below, is_wider) * 2 > std::ssize(below);
+    if (begins_table) start = index;
   }
   return start;
 }
@@ -153,16 +163,24 @@ std::size_t TableHead::header_among_comments() const {
   return header;
 }
 
-std::size_t TableHead::find_header(std::string_view name) const {
+std::size_t TableHead::find_header(std::string_view name, std::span<const std::string> likely_names) const {
   auto usual = start_of_table();
   if (usual == comments_ && comments_ > 0) usual = header_among_comments();
-  const auto has_name = [&](std::size_t row) { return Columns(rows[row].keys, "").has(name); };
-  if (name.find_first_not_of("0123456789") == std::string_view::npos || has_name(usual)) return usual;
+  const auto has_name = [&](std::size_t row) {
+    const Columns columns(rows[row].keys, "");
+    if (!name.empty()) return columns.has(name);
+    return std::ranges::any_of(likely_names, [&](const auto& each) { return !is_number(each) && columns.has(each); });
+  };
+  if (is_number(std::string(name)) || has_name(usual)) return usual;
+  std::size_t widest = 0;
   for (auto row = comments_; row < std::min(rows.size(), comments_ + most_titles); ++row) {
-    // A row that is no wider than the one above it is data, which may happen to hold the word.
-    const bool stands_out = row == comments_ || rows[row].after_gap || rows[row].width() > rows[row - 1].width() ||
-                            rows[row].keys.size() == 1;
-    if (stands_out && has_name(row)) return row;
+    // A row that is no wider than those above it is data, which may happen to hold the word.
+    const bool stands_out = row == comments_ || rows[row].width() > widest ||
+                            (!name.empty() && (rows[row].after_gap || rows[row].keys.size() == 1 ||
+                                               rows[row].width() > rows[row - 1].width()));
+    // A likely name may be only an id, and the line that has it the first record.
+    if (stands_out && has_name(row) && (!name.empty() || row < usual || is_preamble(rows[usual]))) return row;
+    widest = std::max(widest, rows[row].width());
   }
   return comments_ > 0 && has_name(comments_ - 1) ? comments_ - 1 : usual;
 }

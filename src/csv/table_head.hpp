@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "csv/fields.hpp"
@@ -27,8 +28,9 @@ class TableHead {
   /// Only peeks. A delimiter of 0 is to be found. Lines at the top that begin with # may be comments only if asked.
   TableHead(Reader& text, Dialect given, bool may_have_comments);
 
-  /// Which row it is, by the rule in docs/batch.md. `name`, unless it is empty, is one that it should have.
-  [[nodiscard]] std::size_t find_header(std::string_view name) const;
+  /// Which row it is, by the rule in docs/batch.md. It should have `name`, or if that is empty, perhaps one of the
+  /// others.
+  [[nodiscard]] std::size_t find_header(std::string_view name, std::span<const std::string> likely_names = {}) const;
 
   /// Below a header of one field, a bar, a semicolon or a tab is part of the value, and the delimiter is then NUL.
   [[nodiscard]] Dialect dialect_below(std::size_t header) const {

@@ -31,11 +31,13 @@ class Decoder : public Reader {
 
  private:
   virtual Step decode(std::string_view input, std::span<char> output) = 0;
+  /// At the end of the input: gives what it has held back.
+  virtual std::size_t flush(std::span<char> /*output*/) { return 0; }
 
   std::size_t fill(std::span<char> buffer) final {
     for (std::size_t wanted = 1;;) {
       const auto input = source_->peek(wanted);
-      if (input.empty() && is_whole_) return 0;
+      if (input.empty() && is_whole_) return flush(buffer);
       const auto step = decode(input, buffer);
       source_->skip(step.taken);
       is_whole_ = step.is_whole;
@@ -119,6 +121,13 @@ class TextDecoder final : public Decoder {
     offset_ += input.size() - in_left;
     if (is_damaged) fail("is damaged at byte " + std::to_string(offset_) + ", or is in another encoding");
     return {input.size() - in_left, output.size() - out_left, true};
+  }
+
+  std::size_t flush(std::span<char> output) override {
+    auto* out = output.data();
+    auto out_left = output.size();
+    iconv(converter_, nullptr, nullptr, &out, &out_left);
+    return output.size() - out_left;
   }
 
   iconv_t converter_;

@@ -103,7 +103,10 @@ test('a file that may have been misread is an error, which names the line and th
     ['note,id\n"5\\",6",2\nx,2\n', '-c id --id 2', /line 2 .*--escape/, '--escape \\', '["5\\",6","2"]\n["x","2"]'],
     [latin, '--id Zoë', /line 30002 is not UTF-8; give --encoding/, '--encoding windows-1252', '["Zoë","2"]'],
     [latin, '--ids ids --encoding latin1', /--ids-encoding/, '--ids-encoding latin1', '["Zoë","2"]'],
-    ['id,v\n1,a\n\nx,y,z\n2,b,c\n', '--id 1', /line 2 has "1", but is taken for a title.*--skip/, '--skip 0', '["1","a"]'],
+    ['id,v\nk,a\n\nx,y,z\n2,b,c\n', '--id k', /line 2 has "k", but is taken for a title.*--skip/, '--skip 0', '["k","a"]'],
+    [`name,id\n${'a,0\n'.repeat(9000)}b\\, c,1\n`, '-c id --id 1', /line 9002 .*--escape/, '--escape \\', '["b, c","1"]'],
+    ['a\tb\tid\nx\ty\\\nz\t1\n', '-c id --id 1', /line 2 .*--escape/, '--escape \\', '["x","y\\nz","1"]'],
+    ['a\tb\tid\n"x\ty"\t1\n', '-c id --id 1 --escape \\', /line 2 .*--quote none/, '--quote none', '["\\"x","y\\"","1"]'],
     ['1,a\n2,b\n', '--id 1', /line 1 .*--no-header/, '--no-header', '["1","a"]'],
   ]) {
     here.write('file', text);
@@ -125,6 +128,20 @@ test('the header is found below comments and titles', (t) => {
   }
   here.write('file', 'Account;123\nOwner;Shop\nFrom;2026-01-01\n\nDate;Amount;ID\n2026-01-02;5,00;1\n');
   assert.equal(search(['file', '--ids', 'ids']).stdout, 'Date;Amount;ID\n2026-01-02;5,00;1\n');
+  for (const [text, id, found] of [
+    ['Account;123\n\nDate;Ref;Amt\n2026-01-01;R1;1\nBalance;5\n', 'Ref\nR1', 'Date;Ref;Amt\n2026-01-01;R1;1\n'],
+    ['Account;123\nDate;Ref;Amt\n2026;R1;3\n', 'Ref\nR1', 'Date;Ref;Amt\n2026;R1;3\n'],
+    ['Account;123\n\nDate;Ref;Amt\n', 'Ref\nR1', 'Date;Ref;Amt\n'],
+    ['id,v\n1,a\n2,b\n\nTotal,2,rows\nPrinted,Jan 5,2026\n', '1', 'id,v\n1,a\n'],
+    ['id,name\n\n1,Bob,x\n2,Al,y\n', '1', 'id,name\n1,Bob,x\n'],
+    ['id,name\nk,Bob,x\nm,Al,y\n', 'k', 'id,name\nk,Bob,x\n'],
+    ['#id,v\nAl,x\n5,y\nBo,z\n', 'v\nz', '#id,v\nBo,z\n'],
+    ['#id,v\nAl,x\nBo,z\n', 'Al', '#id,v\nAl,x\n'],
+    ['Report\n\n2024,2025\n1,2\n', '1', '2024,2025\n1,2\n'],
+  ]) {
+    here.write('file', text);
+    assert.equal(search(['file', '--ids', '-'], id).stdout, found);
+  }
   here.write('file', '#id,v\n#1,a\nb,c\n\nmade, on, a, Monday\n');
   assert.equal(search(['file', '--id', '#1', '--id', 'b']).stdout, '#id,v\n#1,a\nb,c\n');
   here.write('file', 'a,"b\r\nc,d\r\nv,id\r\nx,1\r\n');

@@ -37,7 +37,7 @@ struct SearchOptions {
   unsigned threads = 0;
   /// How much a thread takes at once. The default suits a core's cache.
   std::size_t chunk_size = std::size_t{256} << 10;
-  /// 0 for none. By default `"`; and unless this or `escape` is given, a search fails where quotes that seem misread
+  /// 0 for none. By default `"`; and unless this is given, a search fails where quotes that seem misread
   /// may have hidden an id.
   std::optional<char> quote{};
   /// Makes the character after it an ordinary one, as MySQL's backslash does.
