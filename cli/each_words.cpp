@@ -12,8 +12,10 @@ EachWords::EachWords(std::vector<std::string> words, const std::string& separato
   };
   // The lists may come first, with the command after a `--`.
   const auto dashes = std::ranges::find(words, "--");
-  if (dashes != words.end() && words.front() == separator)
-    words.erase(std::rotate(words.begin(), dashes + 1, words.end()) + (dashes - words.begin()));
+  if (dashes != words.end() && words.front() == separator) {
+    std::ranges::rotate(words, dashes + 1);
+    words.pop_back();
+  }
 
   for (auto& word : words) {
     if (word == separator + '+') throw refusal(word, "pair the lists with paste, and give --colsep '\\t'");

@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 in_parallel() { xargs --max-procs "$(nproc)" --max-args 1 "$@"; }
 
-# Unity sources: the standard headers are then examined once for twenty files, not once for each.
+# Unity sources: the standard headers are then examined once for many files, not once for each.
 units() {
   grep -oE '"file": "[^"]*/(brood[a-z_]*|library_tests)\.dir/Unity/[^"]*' build/clang/compile_commands.json | cut -d '"' -f 4 | tac
   echo "$programs"

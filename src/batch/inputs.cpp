@@ -88,6 +88,7 @@ class ColumnSource final : public InputSource {
     for (std::string_view rest : *whole) {
       for (bool more = true; more;) {
         regmatch_t match{0, static_cast<regoff_t>(rest.size())};
+        // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): `match` has the size.
         more = regexec(&separator_, rest.data(), 1, &match, REG_STARTEND) == 0 && match.rm_eo > 0;
         parts.emplace_back(trim(more ? rest.substr(0, static_cast<std::size_t>(match.rm_so)) : rest));
         if (more) rest.remove_prefix(static_cast<std::size_t>(match.rm_eo));

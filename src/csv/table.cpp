@@ -26,8 +26,9 @@ std::uint64_t skip_lines(Reader& text, std::uint64_t count) {
       throw Error(std::errc::invalid_argument, "cannot read", text.name(),
                   fmt::format("it has fewer than the {} lines that were to be skipped", count));
     const auto end = std::min(ahead.find_first_of("\r\n"), ahead.size());
+    const std::size_t ending = ahead.starts_with("\r\n") ? 2 : 1;
     if (end == 0) ++line;
-    text.skip(end > 0 ? end : (ahead.starts_with("\r\n") ? 2 : 1));
+    text.skip(end > 0 ? end : ending);
   }
   return count;
 }

@@ -93,8 +93,9 @@ bool is_preamble(const TableHead::Row& row) { return row.width() == 1 || std::ra
 }  // namespace
 
 std::size_t TableHead::Row::width() const {
-  return static_cast<std::size_t>(keys.rend() -
-                                  std::find_if(keys.rbegin(), keys.rend(), [](auto& key) { return !key.empty(); }));
+  auto count = keys.size();
+  while (count > 0 && keys[count - 1].empty()) --count;
+  return count;
 }
 
 TableHead::TableHead(Reader& text, Dialect given, bool may_have_comments) {
@@ -137,7 +138,8 @@ std::size_t TableHead::start_of_table() const {
         &above == &top && row.after_gap && top.width() == 1 && top.text.find(' ') != std::string::npos;
     widest = std::max(widest, is_sentence ? 0 : above.width());
     if (row.width() < (row.after_gap ? widest + 1 : widest * 2)) continue;
-    if (is_number(row.keys.front()) && !(widest <= 1 && row.width() > 1 && row.after_gap && !has_word(row))) continue;
+    const bool may_be_years = widest <= 1 && row.width() > 1 && row.after_gap && !has_word(row);
+    if (is_number(row.keys.front()) && !may_be_years) continue;
 
     const auto below = std::span(rows).subspan(index + 1);
     const auto is_wider = [&](const Row& each) { return each.keys.size() > widest; };

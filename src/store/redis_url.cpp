@@ -47,7 +47,8 @@ Address url_address(std::string_view text, std::uint16_t port) {
 void read_url_option(std::string_view option, RedisUrl& url) {
   const auto name = take_part(option, '=');
   if (name == "ca" || name == "cert" || name == "key") {
-    auto& path = name == "ca" ? url.ca : (name == "cert" ? url.cert : url.key);
+    auto& own_path = name == "cert" ? url.cert : url.key;
+    auto& path = name == "ca" ? url.ca : own_path;
     path = unescaped(option);
     if (!url.uses_tls) throw bad_url("ca, cert and key are for TLS; begin it with rediss");
     if (!path.starts_with('/')) throw bad_url("give ca, cert and key as absolute paths, which every worker can follow");

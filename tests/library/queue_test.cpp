@@ -159,7 +159,7 @@ ASYNC_TEST(RedisQueue, AddsAgainAJobThatRedisHasEvicted) {
   co_await site.queue.failed();
   for (const char* command :
        {"config set maxmemory-policy allkeys-random", "config set maxmemory 1",
-        "eval 'return redis.call(\"exists\",\"shop/work/jobs\")==0 or {err=\"kept\"}' 0", "config set maxmemory 0"})
+        R"(eval 'return redis.call("exists","shop/work/jobs")==0 or {err="kept"}' 0)", "config set maxmemory 0"})
     co_await redis.order(command);
   const auto consuming = site.queue.consume(site.pool);
   EXPECT_EQ(co_await result, 81);

@@ -108,8 +108,20 @@ TEST(EmbeddedStore, RecoversFromItsJournalAllButAnEntryThatWasCutShort) {
   }
 }
 
+/// In pages of three.
+std::map<std::string, std::string> all_that_is_read(std::shared_ptr<const Environment> environment) {
+  detail::RecordReader reader(std::move(environment));
+  std::map<std::string, std::string> found;
+  detail::Packet page;
+  do {
+    page = reader.answer({.op = detail::Op::list, .number = 3, .expected = page.expected}).value();
+    for (const auto& key : keys_in(page, ""))
+      RC_ASSERT(found.emplace(key, reader.answer({.op = detail::Op::get, .key = key}).value().value.value()).second);
+  } while (page.expected);
+  return found;
+}
+
 TEST(EmbeddedStore, AgreesWithAMapThroughAnyWritesMergesAndCrashes) {
-  using detail::Op;
   const TempFolder top;
   int trial = 0;
   check_property([&](const std::vector<std::uint16_t>& steps) {
@@ -131,15 +143,7 @@ TEST(EmbeddedStore, AgreesWithAMapThroughAnyWritesMergesAndCrashes) {
       if (kind == 14 && step % 3 == 0) journal.emplace(folder, detail::prepare_database(*environment), false);
     }
     journal.value().flush();
-    detail::RecordReader reader(environment);
-    std::map<std::string, std::string> found;
-    detail::Packet page;
-    do {
-      page = reader.answer({.op = Op::list, .number = 3, .expected = page.expected}).value();
-      for (const auto& key : keys_in(page, ""))
-        RC_ASSERT(found.emplace(key, reader.answer({.op = Op::get, .key = key}).value().value.value()).second);
-    } while (page.expected);
-    RC_ASSERT(found == model);
+    RC_ASSERT(all_that_is_read(environment) == model);
   });
 }
 

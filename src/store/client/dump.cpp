@@ -38,6 +38,12 @@ std::string take_bytes(const Value& entry, const std::string& name) {
   }
 }
 
+void check_head(std::string_view line) {
+  const auto head = line.starts_with('{') ? from_json(line) : Value(Object());
+  if (head["brood_store_dump"].is_nullish()) throw bad_dump("it is not one that `brood store dump` wrote");
+  if (head["brood_store_dump"] != dump_version) throw bad_dump("it is from a newer Brood");
+}
+
 Packet request_for(const Value& entry) {
   Packet request{.op = Op::set, .key = take_bytes(entry, "key"), .value = take_bytes(entry, "value")};
   check_user_key(request.key);
@@ -115,14 +121,12 @@ Task<std::uint64_t> load_store(Backend& store, Stream& dump) {
     if (text.empty()) continue;
     Packet request;
     try {
-      if (!has_head && !text.starts_with('{')) throw bad_dump("it is not one that `brood store dump` wrote");
-      const auto entry = from_json(text);
-      if (stated_count) throw bad_dump("it goes on after its last line");
       if (!std::exchange(has_head, true)) {
-        if (entry["brood_store_dump"] == dump_version) continue;
-        throw bad_dump(entry["brood_store_dump"].is_nullish() ? "it is not one that `brood store dump` wrote"
-                                                              : "it is from a newer Brood");
+        check_head(text);
+        continue;
       }
+      if (stated_count) throw bad_dump("it goes on after its last line");
+      const auto entry = from_json(text);
       if (!entry["keys"].is_nullish()) {
         stated_count = entry["keys"].as<std::uint64_t>();
         continue;

@@ -67,8 +67,9 @@ Task<> HostSession::answer(Packet request) {
   if (request.is_write()) {
     for (auto [read, end] = reads_.equal_range(request.key); read != end; ++read) read->second = true;
   }
-  auto asking = outcome_of(is_read ? Packet(request) : std::move(request));
-  const auto read = is_read && asking.pending() ? reads_.emplace(request.key, false) : reads_.end();
+  auto kept = is_read ? request : Packet();
+  auto asking = outcome_of(std::move(request));
+  const auto read = is_read && asking.pending() ? reads_.emplace(kept.key, false) : reads_.end();
   bytes_in_flight_ += size;
   const ScopeExit on_answered([&] {
     if (read != reads_.end()) reads_.erase(read);
@@ -80,7 +81,7 @@ Task<> HostSession::answer(Packet request) {
   if (is_read) last_answer_size_ = size_of_values(answer);
   if (is_read && last_answer_size_ > small_answer && outgoing_.backlog() > largest_backlog) {
     if (read == reads_.end() || !read->second) {
-      postponed_.push_back(std::move(request));
+      postponed_.push_back(std::move(kept));
       if (!asking_again_.pending()) asking_again_ = ask_again();
       co_return;
     }

@@ -48,7 +48,7 @@ Position JournalWriter::recover_end(std::uint64_t generation) const {
                         std::min(static_cast<std::uint64_t>(file_size), segment_span - 1));
   auto end = start_of(generation);
   while (rest.size() >= sizeof(EntryHead)) {
-    const auto head = head_at<EntryHead>(rest.data());
+    const auto head = head_at<EntryHead>(journal_.at(end));
     if (head.generation != generation || head.size > rest.size() - sizeof head) break;
     const auto entry = rest.substr(0, sizeof head + head.size);
     if (checksum_of_entry(entry) != head.checksum) break;

@@ -35,7 +35,10 @@ std::vector<Position> last_changes(const Journal& journal, std::uint64_t generat
     }
   }
   const auto key_of = [&](const Found& each) { return std::string_view(keys.data() + each.key_start, each.key_size); };
-  std::ranges::stable_sort(found, {}, key_of);
+  std::ranges::sort(found, [&](const Found& left, const Found& right) {
+    const auto order = key_of(left) <=> key_of(right);
+    return std::is_eq(order) ? left.position > right.position : std::is_lt(order);
+  });
   found.erase(std::ranges::unique(found, {}, key_of).begin(), found.end());
   std::vector<Position> positions(found.size());
   std::ranges::transform(found, positions.begin(), &Found::position);

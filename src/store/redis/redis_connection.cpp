@@ -63,7 +63,8 @@ Task<> RedisConnection::read_answers(Stream& stream) {
   unsent_bytes_ = 0;
   for (auto& command : std::exchange(unsent_, {})) transmit(std::move(command));
 
-  const auto following = has_sentinels_ ? follow_sentinels() : Task<>();
+  Task<> following;
+  if (has_sentinels_) following = follow_sentinels();
   resp::ReplyReader replies(stream, connection_.peer());
   Leftovers leftovers;
   try {
