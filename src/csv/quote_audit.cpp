@@ -12,6 +12,8 @@ constexpr std::string_view backslash_advice =
     R"(has a backslash that may be an escape; if it is, give --escape '\', and if not, --quote '"')";
 constexpr std::string_view stray_advice =
     R"(has text after a closing quote; if quotes are only text in this file, give --quote none, and if not, --quote '"')";
+constexpr std::string_view fields_advice =
+    R"(has all its fields only if quotes are text; if they are, give --quote none, and if not, --quote '"')";
 constexpr std::string_view lines_advice =
     R"(opens a quote that takes in lines which look like records; if they are, give --quote none, and if not, --quote '"')";
 
@@ -51,10 +53,15 @@ QuoteAudit::QuoteAudit(const TableHead& head, Dialect dialect, std::size_t width
 std::optional<Doubt> QuoteAudit::examine_quotes(std::string_view record, bool has_stray) const {
   const Dialect unquoted{dialect_.delimiter, 0, dialect_.escape};
   if (has_stray) return Doubt{stray_advice, hides_id(record, unquoted)};
-  if (has_real_quotes_ || !has_rows_inside(record)) return std::nullopt;
+  if (has_real_quotes_) return std::nullopt;
+  if (count_fields(record, dialect_) < width_ && count_fields(record, unquoted) == width_ &&
+      count_line_breaks(record) == 1)
+    return Doubt{fields_advice, hides_id(record, unquoted)};
   // Prose has commas and line breaks, and so looks like records now and then by chance. It has no tabs.
+  const bool is_tabbed = dialect_.delimiter == '\t';
+  if (!has_rows_inside(record, width_ > 1 && (is_tabbed || ids_ != nullptr))) return std::nullopt;
   const bool hides = hides_id(record, unquoted);
-  return hides || dialect_.delimiter == '\t' ? std::optional(Doubt{lines_advice, hides}) : std::nullopt;
+  return hides || is_tabbed || ids_ == nullptr ? std::optional(Doubt{lines_advice, hides}) : std::nullopt;
 }
 
 std::optional<Doubt> QuoteAudit::examine_backslash(std::string_view record) const {
@@ -70,8 +77,7 @@ std::optional<Doubt> QuoteAudit::examine_backslash(std::string_view record) cons
   return is_suspect ? std::optional(Doubt{backslash_advice, hides_id(record, escaped)}) : std::nullopt;
 }
 
-bool QuoteAudit::has_rows_inside(std::string_view record) const {
-  const bool may_be_ragged = dialect_.delimiter == '\t' && width_ > 1;
+bool QuoteAudit::has_rows_inside(std::string_view record, bool may_be_ragged) const {
   std::size_t fields = 1;
   std::size_t rows = 0;
   char last = '\n';
@@ -91,7 +97,7 @@ bool QuoteAudit::hides_id(std::string_view record, Dialect other) const {
   const auto as_read = split_keys(record, dialect_);
   while (ids_ != nullptr && !record.empty()) {
     const auto keys = split_keys(take_record(record, other), other);
-    if (keys.size() != width_ || column_ >= width_) continue;
+    if (keys.size() > width_ || keys.size() < std::min<std::size_t>(width_, 2) || column_ >= keys.size()) continue;
     const auto& key = keys[column_];
     if ((column_ >= as_read.size() || key != as_read[column_]) && ids_->find(key, stable_hash(key)) != IdSet::none)
       return true;

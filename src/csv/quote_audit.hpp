@@ -19,7 +19,7 @@ struct Doubt {
 /// Judges the records that have something odd about their quotes, for a file whose dialect nobody has given.
 class QuoteAudit {
  public:
-  /// `width` is how many fields the table has. `ids` may be null.
+  /// `width` is how many fields the table has. With no `ids`, every record is wanted.
   QuoteAudit(const TableHead& head, Dialect dialect, std::size_t width, std::size_t column, const IdSet* ids);
 
   [[nodiscard]] bool doubts_line_breaks() const noexcept { return !has_real_quotes_; }
@@ -29,7 +29,7 @@ class QuoteAudit {
 
  private:
   /// Whether its lines would be rows of the table, were its quotes text.
-  [[nodiscard]] bool has_rows_inside(std::string_view record) const;
+  [[nodiscard]] bool has_rows_inside(std::string_view record, bool may_be_ragged) const;
   [[nodiscard]] bool hides_id(std::string_view record, Dialect other) const;
 
   Dialect dialect_;

@@ -137,6 +137,7 @@ void map_blocks(std::string_view text, Dialect dialect, bool wants_breaks, Struc
   Bits* HWY_RESTRICT field_ends = structure.field_ends.data();
   Bits* HWY_RESTRICT record_ends = structure.record_ends.data();
   const Bits if_quoting = dialect.quote != 0 ? ~Bits{0} : 0;
+  const Bits if_tabs = dialect.delimiter == '\t' ? ~Bits{0} : 0;
   QuoteState quotes;
   Bits after_cr = 0;
   Bits after_plain_cr = 0;
@@ -169,7 +170,7 @@ void map_blocks(std::string_view text, Dialect dialect, bool wants_breaks, Struc
     const Bits separators = delimiters | cr | lf;
     Bits strays = 0;
     const Bits quoted = quotes.mask(quote_marks, separators, strays);
-    const Bits quoted_breaks = wants_breaks ? breaks & quoted : 0;
+    const Bits quoted_breaks = wants_breaks ? (breaks | (delimiters & if_tabs)) & quoted : 0;
     if (HWY_UNLIKELY((strays | quoted_breaks) != 0)) structure.oddities.push_back({at, strays | quoted_breaks, strays});
     *field_ends++ = separators & ~quoted;
     *record_ends++ = breaks & ~quoted;

@@ -26,7 +26,7 @@ using CellVisitor = Function<void(std::string_view text, std::span<const Cell> c
 /// Bits for 64 bytes of the text, from `start`.
 struct Oddities {
   std::size_t start;
-  /// The strays, and if they were asked for, line breaks inside quotes.
+  /// The strays, and if they were asked for, line breaks and separating tabs inside quotes.
   std::uint64_t all;
   /// Bytes that follow a closing quote, and do not end the field.
   std::uint64_t strays;

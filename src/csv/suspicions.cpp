@@ -36,18 +36,6 @@ void Suspicions::add_head(Table& table, std::size_t column, bool guessed_header)
     }
   }
   const auto records = std::span(rows).subspan(table.first_record);
-  const auto fits_unquoted = [&](const TableHead::Row& row) {
-    const Dialect unquoted{table.head.dialect.delimiter, 0, table.head.dialect.escape};
-    return row.keys.size() < table.width() && unquoted.delimiter == '\t' &&
-           split_keys(row.text, unquoted).size() == table.width();
-  };
-  if (const auto odd = std::ranges::find_if(records, fits_unquoted); odd != records.end() && !table.has_known_quotes)
-    add_findings(
-        {.doubt =
-             Doubt{
-                 R"(has all its fields only if quotes are text; if they are, give --quote none, and if not, --quote '"')",
-                 false, table.line_of(*odd)}},
-        table.name());
   const auto wide = std::ranges::find_if(records, [&](const auto& row) { return row.width() > table.width(); });
   if (wide != records.end() && table.header() != nullptr && !wide_row_)
     wide_row_ = fmt::format("line {} of {} has more fields than the header; check --delimiter, --quote and --escape",

@@ -72,7 +72,7 @@ BACK_END_TEST(Queue, TriesAgainAndThenSetsAJobAsideWithItsError) {
   EXPECT_THAT(co_await Store(options).list(), testing::IsEmpty());
 }
 
-BACK_END_TEST(Queue, DoesNotMistakeALongJobForADeadOne) {
+Task<> keep_a_long_job(StoreOptions options) {
   const QueueSite site(options);
   const auto first = site.queue.consume(site.pool, {.dead_after = 1s});
   const auto second = site.queue.consume(site.pool, {.dead_after = 1s});
@@ -82,6 +82,14 @@ BACK_END_TEST(Queue, DoesNotMistakeALongJobForADeadOne) {
   EXPECT_EQ(co_await result, 1);
   EXPECT_EQ(queue_runs, 1);
 }
+
+// Not on disk, where one slow sync could outlast so short a lease.
+ASYNC_TEST(QueueInMemory, DoesNotMistakeALongJobForADeadOne) {
+  const StoreHome home;
+  co_await keep_a_long_job({.url = "memory", .app = "shop"});
+}
+
+ASYNC_TEST(QueueOnRedis, DoesNotMistakeALongJobForADeadOne) { co_await on_redis(keep_a_long_job); }
 
 BACK_END_TEST(Queue, TakesOverFromAConsumerThatHasGoneButNotForEver) {
   const QueueSite site(options);

@@ -74,6 +74,7 @@ test('lines are commands only with --commands, and what cannot be done says how 
     ['a\n', ['--colsep', '\\d', 'echo'], /grep -E/],
     ['a\n', ['--colsep', ',', 'echo', '{2}'], /a: could not fill \{2\}/],
     ['name\na\nb\n', ['--csv', '-n2', 'echo', '{name}'], /with -n/],
+    ['a|b\n1|"x\n2|y"\n', ['--csv', 'echo', '{a}'], /line 2 .*--quote none/],
     ['name\na\n', ['--csv', 'echo', '{nmae}'], /no column "nmae"/],
     ['a\tb\n1\t"x\n2\ty"\n', ['--csv', 'echo', '{a}'], /line 2 .*--quote none/],
   ]) {

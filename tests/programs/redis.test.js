@@ -180,12 +180,15 @@ test('calls wait, in their order, for a server that is loading or has lost its p
   await program.waitFor('saw 1,2,2,3,false,true');
 
   cli('debug', 'populate', '20000');
-  cli('config', 'set', 'key-load-delay', '50');
+  cli('config', 'set', 'key-load-delay', '5000');
   new Program(t, 'redis-cli', ['-u', redis.url, 'debug', 'reload']);
   await until(() => cli('info', 'persistence').includes('\nloading:1'));
   process.kill(pid, 'SIGUSR2');
+  await until(() => cli('info', 'errorstats').includes('LOADING'));
+  cli('config', 'set', 'key-load-delay', '0');
   await program.waitFor('saw 3,4,4,5,true,true');
 
+  cli('config', 'resetstat');
   cli('config', 'set', 'replica-serve-stale-data', 'yes');
   cli('replicaof', '127.0.0.1', await freePort(t));
   process.kill(pid, 'SIGUSR2');

@@ -107,6 +107,8 @@ test('a file that may have been misread is an error, which names the line and th
     [`name,id\n${'a,0\n'.repeat(9000)}b\\, c,1\n`, '-c id --id 1', /line 9002 .*--escape/, '--escape \\', '["b, c","1"]'],
     ['a\tb\tid\nx\ty\\\nz\t1\n', '-c id --id 1', /line 2 .*--escape/, '--escape \\', '["x","y\\nz","1"]'],
     ['a\tb\tid\n"x\ty"\t1\n', '-c id --id 1 --escape \\', /line 2 .*--quote none/, '--quote none', '["\\"x","y\\"","1"]'],
+    ['id,title,y\n1,"Heat,1\n2,Up\n3,Disc",3\n', '--id 2', /line 2 .*--quote none/, '--quote none', '["2","Up"]'],
+    [`a\tb\tid\n${'a\tb\t0\n'.repeat(9000)}"x\ty"\t1\n`, '-c id --id 1', /line 9002 .*--quote none/, '--quote none', '["\\"x","y\\"","1"]'],
     ['1,a\n2,b\n', '--id 1', /line 1 .*--no-header/, '--no-header', '["1","a"]'],
   ]) {
     here.write('file', text);
