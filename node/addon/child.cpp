@@ -161,10 +161,26 @@ class Child : public Napi::ObjectWrap<Child> {
   Watch* watch_ = nullptr;
 };
 
+/// For a process handle that libuv has just refused to launch, and that has just been closed. libuv 1.52 takes it off
+/// the loop's list at the refusal, and again when the close ends, which would unlink whatever has been added in
+/// between.
+void mend_refused_process(const Napi::CallbackInfo& call) {
+  uv_loop_t* loop = nullptr;
+  napi_get_uv_event_loop(call.Env(), &loop);
+  if (loop->closing_handles == nullptr || loop->closing_handles->type != UV_PROCESS) return;
+  struct Links {
+    Links* next;
+    Links* previous;
+  };
+  auto* const links = reinterpret_cast<Links*>(&loop->closing_handles->handle_queue);
+  if (links->next->previous != links) *links = {links, links};
+}
+
 }  // namespace
 
 void export_child(Napi::Object exports) {
   exports["Child"] = Child::define(exports.Env());
+  exports["mendRefusedProcess"] = Napi::Function::New(exports.Env(), mend_refused_process);
   exports["endedPipe"] = Napi::Function::New(exports.Env(), [](const Napi::CallbackInfo& call) {
     return Napi::Number::New(call.Env(), detail::open_socket_pair().first.release());
   });

@@ -62,8 +62,11 @@ class ProcessHandle {
   #freeReplaced(args) {
     const stdio = [{ type: 'fd', fd: -1 }];
     const parts = args.map((part) => (part === this.#options.stdio ? stdio : Array.isArray(part) ? [] : part));
+    const { mendRefusedProcess } = loadAddon();
+    // No JavaScript function may begin between these, since a thread can be ended there.
     this.#replaced.spawn(...(args.length === 1 ? [{ file: '/', stdio }] : parts));
     this.#replaced.close();
+    mendRefusedProcess();
   }
 
   /** @param {unknown[]} args */

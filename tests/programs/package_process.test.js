@@ -92,6 +92,16 @@ test('dieWithParent ties a child to the process, and not to the thread that star
   await gone(pidsIn(parent.output));
 });
 
+test("launching leaves libuv's list of handles whole", async () => {
+  const child = cp.spawn('cat');
+  await new Promise(setImmediate);
+  await new Promise(setImmediate);
+  const handles = process.report.getReport().libuv;
+  child.stdin.end();
+  await once(child, 'close');
+  assert.equal(handles.filter(({ type }) => type === 'poll').length, 1);
+});
+
 test('threads that are ended while they launch take nothing down with them', async () => {
   const source = `const { execFile } = require(${JSON.stringify(launcher)});
     let count = 0;
