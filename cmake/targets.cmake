@@ -12,6 +12,8 @@ function(brood_configure target)
     target_compile_options(${target} PRIVATE -fno-sanitize=vptr)
     # Asio, in one example, uses fences that ThreadSanitizer cannot model.
     target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+    # A trap, which ASan reports with its stack. UBSan's own messages take 70 MB in each program, to link and to load.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fsanitize-undefined-trap-on-error>)
     target_link_options(${target} PRIVATE -fsanitize=${BROOD_SANITIZE})
   endif()
 endfunction()

@@ -10,7 +10,7 @@
 namespace brood::detail {
 
 /// A job that a consumer has taken.
-struct TakenJob {
+struct LeasedJob {
   std::string id;
   /// [name, args], as a stored value.
   std::string job;
@@ -53,12 +53,12 @@ class Broker {
   /// Before `take`, and again after any failure. A job is free once it has not been renewed for `lease`.
   virtual Task<> join(std::chrono::milliseconds lease) = 0;
   /// Free jobs, or none after about `longest_wait`.
-  virtual Task<std::vector<TakenJob>> take(std::int64_t most, std::chrono::milliseconds longest_wait,
-                                           const std::set<std::string>& in_hand) = 0;
+  virtual Task<std::vector<LeasedJob>> take(std::int64_t most, std::chrono::milliseconds longest_wait,
+                                            const std::set<std::string>& in_hand) = 0;
   /// The job will be free after that time, which is at most the lease.
   virtual Task<> renew(std::string id, std::chrono::milliseconds time) = 0;
   /// Removes it, and sets it aside if it has failed. An outcome that nobody collects is kept for a day.
-  virtual Task<> finish(const TakenJob& job, const Outcome& outcome) = 0;
+  virtual Task<> finish(const LeasedJob& job, const Outcome& outcome) = 0;
 
   /// A connection has been lost, and jobs may have been too.
   Event<> lost;

@@ -84,7 +84,7 @@ Task<> Consumer::renew(std::string id, milliseconds time) {
   }
 }
 
-Task<> Consumer::work_on(TakenJob job) {
+Task<> Consumer::work_on(LeasedJob job) {
   in_hand_.insert(job.id);
   const ScopeExit put_down([&] {
     in_hand_.erase(job.id);
@@ -101,7 +101,7 @@ Task<> Consumer::work_on(TakenJob job) {
   }
 }
 
-Task<Outcome> Consumer::attempt(const TakenJob& job) {
+Task<Outcome> Consumer::attempt(const LeasedJob& job) {
   try {
     if (job.attempt > attempts_) {
       throw Error(std::errc::owner_dead, "run", from_stored(job.job)[0].as<std::string>(),
@@ -116,7 +116,7 @@ Task<Outcome> Consumer::attempt(const TakenJob& job) {
   }
 }
 
-Task<> Consumer::finish(const TakenJob& job, const Outcome& outcome) {
+Task<> Consumer::finish(const LeasedJob& job, const Outcome& outcome) {
   while (true) {
     try {
       co_await broker_->finish(job, outcome);

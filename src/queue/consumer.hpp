@@ -22,9 +22,9 @@ class Consumer {
  private:
   Task<> take_jobs(const std::stop_token& stop);
   Task<> keep_jobs_in_hand();
-  Task<> work_on(TakenJob job);
-  Task<Outcome> attempt(const TakenJob& job);
-  Task<> finish(const TakenJob& job, const Outcome& outcome);
+  Task<> work_on(LeasedJob job);
+  Task<Outcome> attempt(const LeasedJob& job);
+  Task<> finish(const LeasedJob& job, const Outcome& outcome);
   Task<> renew(std::string id, std::chrono::milliseconds time);
   void on_error(const Error& error);
   [[nodiscard]] std::int64_t room() const { return concurrency_ - static_cast<std::int64_t>(in_hand_.size()); }

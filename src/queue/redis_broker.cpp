@@ -24,7 +24,7 @@ struct StreamEntry {
   [[nodiscard]] const std::string& field(std::size_t index) const {
     return (*entry)[1][index * 2 + 1].get<std::string>();
   }
-  [[nodiscard]] TakenJob as_job(int attempt) const { return {id(), field(0), field(1), field(2), attempt}; }
+  [[nodiscard]] LeasedJob as_job(int attempt) const { return {id(), field(0), field(1), field(2), attempt}; }
 
   const Value* entry;
 };
@@ -103,9 +103,9 @@ Task<> RedisBroker::join(std::chrono::milliseconds lease) {
   next_look_for_idle_jobs_ = Clock::now() + std::exchange(lease_, lease);
 }
 
-Task<std::vector<TakenJob>> RedisBroker::take(std::int64_t most, std::chrono::milliseconds longest_wait,
-                                              const std::set<std::string>& in_hand) {
-  std::vector<TakenJob> jobs;
+Task<std::vector<LeasedJob>> RedisBroker::take(std::int64_t most, std::chrono::milliseconds longest_wait,
+                                               const std::set<std::string>& in_hand) {
+  std::vector<LeasedJob> jobs;
   if (Clock::now() >= next_look_for_idle_jobs_) {
     jobs = co_await take_idle(most, in_hand);
     if (jobs.empty()) next_look_for_idle_jobs_ = Clock::now() + longest_wait;
@@ -117,9 +117,9 @@ Task<std::vector<TakenJob>> RedisBroker::take(std::int64_t most, std::chrono::mi
   co_return jobs;
 }
 
-Task<std::vector<TakenJob>> RedisBroker::take_idle(std::int64_t most, const std::set<std::string>& in_hand) {
+Task<std::vector<LeasedJob>> RedisBroker::take_idle(std::int64_t most, const std::set<std::string>& in_hand) {
   const auto idle = co_await reads_.command("XPENDING", jobs_, consumer_group, "IDLE", lease_.count(), "-", "+", most);
-  std::vector<TakenJob> jobs;
+  std::vector<LeasedJob> jobs;
   for (const auto& pending : idle.get<Array>()) {
     const auto& id = pending[0].get<std::string>();
     if (in_hand.contains(id)) continue;
@@ -135,7 +135,7 @@ Task<> RedisBroker::renew(std::string id, std::chrono::milliseconds time) {
                              "JUSTID");
 }
 
-Task<> RedisBroker::finish(const TakenJob& job, const Outcome& outcome) {
+Task<> RedisBroker::finish(const LeasedJob& job, const Outcome& outcome) {
   const auto failed_job = outcome.failure ? std::string_view(job.job) : std::string_view();
   const auto error = outcome.failure.value_or("");
   co_await commands_.command("EVAL", finish_script, 3, jobs_, job.submitter, failed_, job.id, job.ticket,

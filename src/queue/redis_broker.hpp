@@ -22,13 +22,13 @@ class RedisBroker final : public Broker {
   Task<std::vector<SetAsideJob>> failed() override;
   Task<bool> discard(std::string id) override;
   Task<> join(std::chrono::milliseconds lease) override;
-  Task<std::vector<TakenJob>> take(std::int64_t most, std::chrono::milliseconds longest_wait,
-                                   const std::set<std::string>& in_hand) override;
+  Task<std::vector<LeasedJob>> take(std::int64_t most, std::chrono::milliseconds longest_wait,
+                                    const std::set<std::string>& in_hand) override;
   Task<> renew(std::string id, std::chrono::milliseconds time) override;
-  Task<> finish(const TakenJob& job, const Outcome& outcome) override;
+  Task<> finish(const LeasedJob& job, const Outcome& outcome) override;
 
  private:
-  Task<std::vector<TakenJob>> take_idle(std::int64_t most, const std::set<std::string>& in_hand);
+  Task<std::vector<LeasedJob>> take_idle(std::int64_t most, const std::set<std::string>& in_hand);
 
   std::string jobs_;
   std::string failed_;

@@ -65,12 +65,15 @@ Task<> StoreBroker::refill(Inbox& inbox, std::chrono::milliseconds longest_wait)
   }
   inbox.ids.clear();
   inbox.is_behind = false;
-  const auto listing = loop_backend(config_).perform(
-      {.op = Op::list, .number = inbox_size, .key = inbox.prefix, .expected = inbox.cursor});
-  const auto page = co_await listing;
-  const auto ids = keys_in(page, "");
+  std::vector<std::string> ids;
+  do {  // A page may be all of keys that have been deleted.
+    const auto listing = loop_backend(config_).perform(
+        {.op = Op::list, .number = inbox_size, .key = inbox.prefix, .expected = inbox.cursor});
+    const auto page = co_await listing;
+    ids = keys_in(page, "");
+    inbox.cursor = page.expected;
+  } while (ids.empty() && inbox.cursor);
   inbox.ids.insert(inbox.ids.begin(), ids.begin(), ids.end());
-  inbox.cursor = page.expected;
   inbox.is_behind |= inbox.cursor.has_value();
 }
 
@@ -132,15 +135,15 @@ Task<> StoreBroker::join(std::chrono::milliseconds lease) {
   co_await holds("");  // A store that cannot be opened says so now.
 }
 
-Task<std::vector<TakenJob>> StoreBroker::take(std::int64_t most, std::chrono::milliseconds longest_wait,
-                                              const std::set<std::string>& in_hand) {
+Task<std::vector<LeasedJob>> StoreBroker::take(std::int64_t most, std::chrono::milliseconds longest_wait,
+                                               const std::set<std::string>& in_hand) {
   co_await refill(jobs_, longest_wait);
-  std::vector<Task<std::optional<TakenJob>>> claims;
+  std::vector<Task<std::optional<LeasedJob>>> claims;
   for (; !jobs_.ids.empty() && std::ssize(claims) < most; jobs_.ids.pop_front()) {
     if (!in_hand.contains(jobs_.ids.front())) claims.push_back(claim(jobs_.ids.front()));
   }
   auto claimed = co_await all(std::move(claims));
-  std::vector<TakenJob> jobs;
+  std::vector<LeasedJob> jobs;
   for (auto& job : claimed) {
     if (job) jobs.push_back(std::move(*job));
   }
@@ -148,7 +151,7 @@ Task<std::vector<TakenJob>> StoreBroker::take(std::int64_t most, std::chrono::mi
   co_return jobs;
 }
 
-Task<std::optional<TakenJob>> StoreBroker::claim(std::string id) {
+Task<std::optional<LeasedJob>> StoreBroker::claim(std::string id) {
   // Reads first, which cost far less than a write that loses.
   const auto [lease, is_there] = co_await all(ask(Op::get, key_of("lease", id)), holds(id));
   if (lease.value || !is_there) co_return std::nullopt;
@@ -158,7 +161,7 @@ Task<std::optional<TakenJob>> StoreBroker::claim(std::string id) {
   if (!job.value) co_return std::nullopt;
   const auto attempt = co_await ask(Op::incr, key_of("attempts", id));
   const auto submitter = id.substr(id_digits + 1, id.size() - 2 * (id_digits + 1));
-  co_return TakenJob{id, std::move(*job.value), submitter, "", static_cast<int>(attempt.number)};
+  co_return LeasedJob{id, std::move(*job.value), submitter, "", static_cast<int>(attempt.number)};
 }
 
 Task<> StoreBroker::renew(std::string id, std::chrono::milliseconds time) {
@@ -166,15 +169,16 @@ Task<> StoreBroker::renew(std::string id, std::chrono::milliseconds time) {
 }
 
 // The job goes last, so that a crash in between can only have it run again.
-Task<> StoreBroker::finish(const TakenJob& job, const Outcome& outcome) {
+Task<> StoreBroker::finish(const LeasedJob& job, const Outcome& outcome) {
   const auto replies = key_of("reply", job.submitter + '/');
   if (outcome.failure) {
     const auto details = to_stored(Array{*outcome.failure, job.attempt});
     co_await all(ask(Op::set, key_of("error", job.id), details), ask(Op::set, key_of("failed", job.id), job.job));
   }
   co_await ask(Op::set, replies + job.id, outcome.stored, ttl_of(outcome_lifetime));
-  co_await all(ask(Op::del, jobs_.prefix + job.id), ask(Op::del, key_of("attempts", job.id)),
-               ask(Op::del, key_of("lease", job.id)), ask(Op::publish, topic_for(replies), job.id));
+  auto removing = ask(Op::del, jobs_.prefix + job.id);  // Before its lease, which would free it.
+  co_await all(std::move(removing), ask(Op::del, key_of("attempts", job.id)), ask(Op::del, key_of("lease", job.id)),
+               ask(Op::publish, topic_for(replies), job.id));
 }
 
 }  // namespace brood::detail

@@ -30,10 +30,10 @@ class StoreBroker final : public Broker {
   Task<std::vector<SetAsideJob>> failed() override;
   Task<bool> discard(std::string id) override;
   Task<> join(std::chrono::milliseconds lease) override;
-  Task<std::vector<TakenJob>> take(std::int64_t most, std::chrono::milliseconds longest_wait,
-                                   const std::set<std::string>& in_hand) override;
+  Task<std::vector<LeasedJob>> take(std::int64_t most, std::chrono::milliseconds longest_wait,
+                                    const std::set<std::string>& in_hand) override;
   Task<> renew(std::string id, std::chrono::milliseconds time) override;
-  Task<> finish(const TakenJob& job, const Outcome& outcome) override;
+  Task<> finish(const LeasedJob& job, const Outcome& outcome) override;
 
  private:
   /// The ids that may have a key under one prefix, oldest first.
@@ -52,7 +52,7 @@ class StoreBroker final : public Broker {
   Task<Packet> ask(Op op, std::string key, std::optional<std::string> value = {}, double ttl = Packet::for_ever) const;
   Task<> listen(Inbox& inbox);
   Task<> refill(Inbox& inbox, std::chrono::milliseconds longest_wait);
-  Task<std::optional<TakenJob>> claim(std::string id);
+  Task<std::optional<LeasedJob>> claim(std::string id);
 
   std::shared_ptr<const StoreConfig> config_;
   std::string prefix_;

@@ -95,7 +95,7 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
         assert.deepEqual(await Promise.all(sizes), Array(150).fill(4e6));
         await writing`),
     });
-    const program = here.start(['cluster', '-w1', '--name', 'app', '--store', await urlOf(t), 'app.mjs'], { env: { ASAN_OPTIONS: 'quarantine_size_mb=8' } });
+    const program = here.start(['cluster', '-w1', '--name', 'app', '--store', await urlOf(t), 'app.mjs'], { env: { ASAN_OPTIONS: `quarantine_size_mb=8:${process.env.ASAN_OPTIONS ?? ''}` } });
     const worker = Number((await program.waitFor('asked (\\d+)'))[1]);
     await until(() => fs.readFileSync(`/proc/${worker}/stat`, 'utf8').includes(') T'));
     await here.succeed('store', 'app', 'set', 'after', 'them');
