@@ -140,7 +140,8 @@ ASYNC_TEST(Queue, IsEmptiedByAConsumerWhenItHasFilledTheStore) {
   for (auto& job : jobs) job = site.queue.call("absent", filler);
   EXPECT_EQ((co_await failure_of(std::move(jobs.back()))).code(), std::errc::no_space_on_device);
   const auto consuming = site.queue.consume(site.pool, {.attempts = 1});
-  EXPECT_THAT((co_await failure_of(std::move(jobs.front()))).what(), HasSubstr("absent"));
+  jobs.pop_back();
+  for (auto& job : jobs) EXPECT_THAT((co_await failure_of(std::move(job))).what(), HasSubstr("absent"));
 }
 
 TEST(Queue, KeepsItsJobsOnDiskForTheNextProgram) {
