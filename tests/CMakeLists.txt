@@ -14,6 +14,10 @@ brood_sources(sources library)
 add_executable(library_tests ${sources} fuzz/targets.cpp manual.cpp)
 brood_configure(library_tests)
 target_link_libraries(library_tests PRIVATE brood_app brood::csv brood::script brood::web GTest::gmock rapidcheck)
+# GCC takes so long over these that one unit would leave a core idle.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set_target_properties(library_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 20)
+endif()
 target_precompile_headers(library_tests PRIVATE library/support.hpp)
 target_compile_definitions(library_tests PRIVATE
   TESTS_COMPILER="${CMAKE_CXX_COMPILER}" TESTS_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}" TESTS_BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")

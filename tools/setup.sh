@@ -54,7 +54,7 @@ need_from_conda() {
 configure() {
   local preset=$1 strict=()
   shift
-  [[ -z ${CI:-} ]] || strict=(-DBROOD_WARNINGS_AS_ERRORS=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=20)
+  [[ -z ${CI:-} ]] || strict=(-DBROOD_WARNINGS_AS_ERRORS=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=64)
   (cd "$root" && cmake --preset "$preset" --log-level WARNING "${strict[@]}" "$@" >/dev/null)
 }
 
