@@ -6,7 +6,7 @@ export default [
   js.configs.recommended,
   {
     languageOptions: { globals: globals.node },
-    rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' },
+    rules: { eqeqeq: 'error', 'max-len': ['error', 120], 'no-var': 'error', 'prefer-const': 'error' },
   },
   { files: ['**/*.js', '**/*.cjs'], languageOptions: { sourceType: 'commonjs' } },
 ];

@@ -34,7 +34,11 @@ async function openLoad(port, { perSecond, seconds, pathOf, oneShot = false }) {
     return { path, milliseconds: performance.now() - due };
   };
   const requests = [];
-  for (let due = performance.now(), end = due + seconds * 1000; due < end; due -= (Math.log(arrivals()) * 1000) / perSecond) {
+  for (
+    let due = performance.now(), end = due + seconds * 1000;
+    due < end;
+    due -= (Math.log(arrivals()) * 1000) / perSecond
+  ) {
     while (performance.now() < due) await timers.setTimeout(due - performance.now());
     requests.push(ask(pathOf(arrivals()), due));
   }

@@ -16,7 +16,9 @@ const median = (numbers) => [...numbers].sort((a, b) => a - b)[numbers.length >>
  * or an object whose `value` is the number and whose other fields are shown beside it. A quick run leaves out the
  * rows that are `long`, and the contenders that match `alsoRan`.
  */
-const rows = ['cluster', 'request', 'process', 'thread', 'http', 'web', 'commands', 'store', 'package', 'wide'].flatMap((file) => require(`./rows/${file}`));
+const rows = ['cluster', 'request', 'process', 'thread', 'http', 'web', 'commands', 'store', 'package', 'wide'].flatMap(
+  (file) => require(`./rows/${file}`),
+);
 
 /** pm2 contacts its makers when it starts, so a row that has it runs where there is only loopback. */
 function measureApart(row, who) {
@@ -24,7 +26,13 @@ function measureApart(row, who) {
   const script = 'ip link set lo up && exec "$@"';
   const self = [process.execPath, __filename, ...(isQuick ? ['--quick'] : [])];
   const env = { ...process.env, BROOD_BENCH_ONE: JSON.stringify([row.name, who]) };
-  return JSON.parse(execFileSync('unshare', ['--map-root-user', '--net', '--pid', '--kill-child', '--mount-proc', 'sh', '-c', script, 'sh', ...self], { env }));
+  return JSON.parse(
+    execFileSync(
+      'unshare',
+      ['--map-root-user', '--net', '--pid', '--kill-child', '--mount-proc', 'sh', '-c', script, 'sh', ...self],
+      { env },
+    ),
+  );
 }
 
 async function runRow(row) {
@@ -46,16 +54,23 @@ async function runRow(row) {
     const values = results.map((result) => result.value);
     const spread = `(${format(Math.min(...values))} to ${format(Math.max(...values))})`;
     const beside = Object.entries(details[who]).map(([field, number]) => `${field} ${format(number)}`);
-    console.log(`  ${who.padEnd(40)}${format(medians[who]).padStart(12)}  ${spread.padEnd(28)}${beside.join(', ')}`.trimEnd());
+    console.log(
+      `  ${who.padEnd(40)}${format(medians[who]).padStart(12)}  ${spread.padEnd(28)}${beside.join(', ')}`.trimEnd(),
+    );
   }
   const targets = row.targets(medians, details);
-  for (const target of targets) console.log(`  ${isMet(target) ? 'met   ' : 'MISSED'} ${target.what}: ${format(target.value)} (${wantedBy(target)})`);
+  for (const target of targets)
+    console.log(
+      `  ${isMet(target) ? 'met   ' : 'MISSED'} ${target.what}: ${format(target.value)} (${wantedBy(target)})`,
+    );
   return { name: row.name, title: row.title, medians, details, targets };
 }
 
 async function main(words) {
   const wanted = words.filter((word) => word !== '--quick' && word !== '--publish');
-  const chosen = rows.filter((row) => (wanted.length === 0 ? !(isQuick && row.long) : wanted.some((name) => row.name.startsWith(name))));
+  const chosen = rows.filter((row) =>
+    wanted.length === 0 ? !(isQuick && row.long) : wanted.some((name) => row.name.startsWith(name)),
+  );
   if (chosen.length === 0) throw new Error(`no such row; there are ${rows.map((row) => row.name).join(', ')}`);
   const machine = `${os.availableParallelism()} cores of an ${os.cpus()[0].model}, Linux ${os.release().split('-')[0]}; medians of ${ROUNDS}${process.env.ROUNDS || isQuick ? '' : ', and one round of each wide row'}`;
   console.log(machine);
@@ -69,7 +84,10 @@ async function main(words) {
 
 if (process.env.BROOD_BENCH_ONE) {
   const [name, who] = JSON.parse(process.env.BROOD_BENCH_ONE);
-  rows.find((row) => row.name === name).contenders[who]().then((result) => process.stdout.write(JSON.stringify(result), () => process.exit()));
+  rows
+    .find((row) => row.name === name)
+    .contenders[who]()
+    .then((result) => process.stdout.write(JSON.stringify(result), () => process.exit()));
 } else {
   // Stores and control sockets stay apart from the user's own.
   process.env.BROOD_HOME = fs.mkdtempSync(path.join(process.env.BROOD_CACHE, 'home-'));

@@ -18,7 +18,12 @@ const cached = (name) => path.join(process.env.BROOD_CACHE, name);
 
 /** By their names: "Node 20". */
 const named = (...binaries) =>
-  Object.fromEntries(binaries.map((binary) => [`Node ${execFileSync(binary, ['-p', 'parseInt(process.versions.node)'], { encoding: 'utf8' }).trim()}`, binary]));
+  Object.fromEntries(
+    binaries.map((binary) => [
+      `Node ${execFileSync(binary, ['-p', 'parseInt(process.versions.node)'], { encoding: 'utf8' }).trim()}`,
+      binary,
+    ]),
+  );
 /** The installed Node and the newest. */
 const nodes = named(process.execPath, cached('node-newest/bin/node'));
 const oldestAndNewest = named(cached('node-oldest/bin/node'), cached('node-newest/bin/node'));
@@ -37,7 +42,10 @@ function condaProgram(name, inPackage = name) {
   const prefix = cached('csv-tools');
   const program = path.join(prefix, 'bin', name);
   const verb = fs.existsSync(prefix) ? 'install' : 'create';
-  if (!fs.existsSync(program)) execFileSync('micromamba', [verb, '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', inPackage], { stdio: ['ignore', 2, 2] });
+  if (!fs.existsSync(program))
+    execFileSync('micromamba', [verb, '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', inPackage], {
+      stdio: ['ignore', 2, 2],
+    });
   return program;
 }
 
@@ -47,7 +55,11 @@ async function timed(command, input = '') {
   const output = fs.openSync(outputFile, 'w');
   const child = spawn(built('bench/stopwatch'), command, { stdio: ['pipe', output, 'pipe', 'pipe'] });
   child.stdin.on('error', () => {}).end(input);
-  const [complaints, use, [code]] = await Promise.all([child.stderr.toArray(), child.stdio[3].take(1).toArray(), once(child, 'exit')]);
+  const [complaints, use, [code]] = await Promise.all([
+    child.stderr.toArray(),
+    child.stdio[3].take(1).toArray(),
+    once(child, 'exit'),
+  ]);
   assert.equal(code, 0, `${command.join(' ')}: ${complaints.join('')}`);
   const [seconds, cpu, kilobytes] = use.join('').split(' ').map(Number);
   const result = { seconds, output: fs.readFileSync(outputFile), 'CPU s': cpu, MB: kilobytes / 1000 };
@@ -60,7 +72,8 @@ async function timed(command, input = '') {
 function npmPackage(name) {
   const prefix = cached('peers');
   const folder = path.join(prefix, 'node_modules', name);
-  if (!fs.existsSync(folder)) execFileSync('npm', ['install', '--loglevel', 'error', '--prefix', prefix, name], { stdio: ['ignore', 2, 2] });
+  if (!fs.existsSync(folder))
+    execFileSync('npm', ['install', '--loglevel', 'error', '--prefix', prefix, name], { stdio: ['ignore', 2, 2] });
   return folder;
 }
 
@@ -68,8 +81,20 @@ function npmPackage(name) {
 function ownPackage() {
   const project = path.join(process.env.BROOD_HOME, 'project');
   if (!fs.existsSync(project)) {
-    const tarball = execFileSync(path.join(__dirname, '../tools/package.sh'), [built(''), project], { encoding: 'utf8', stdio: 'pipe' }).match(/.*\.tgz/)[0];
-    execFileSync('npm', ['install', '--offline', '--no-audit', '--loglevel', 'error', '--prefix', project, path.join(project, tarball)]);
+    const tarball = execFileSync(path.join(__dirname, '../tools/package.sh'), [built(''), project], {
+      encoding: 'utf8',
+      stdio: 'pipe',
+    }).match(/.*\.tgz/)[0];
+    execFileSync('npm', [
+      'install',
+      '--offline',
+      '--no-audit',
+      '--loglevel',
+      'error',
+      '--prefix',
+      project,
+      path.join(project, tarball),
+    ]);
   }
   return path.join(project, 'node_modules/brood');
 }
@@ -93,13 +118,22 @@ function pm2(node) {
 const bun = () => path.join(npmPackage(`@oven/bun-linux-${process.arch === 'arm64' ? 'aarch64' : 'x64'}`), 'bin/bun');
 
 /** An object with the same keys and transformed values. */
-const forEach = (object, transform) => Object.fromEntries(Object.entries(object).map(([key, value]) => [key, transform(value)]));
+const forEach = (object, transform) =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, transform(value)]));
 
 /** The highest figure among the contenders whose names start with any of the prefixes. */
 const best = (figures, ...prefixes) =>
-  Math.max(...Object.keys(figures).filter((who) => prefixes.some((prefix) => who.startsWith(prefix))).map((who) => figures[who]));
+  Math.max(
+    ...Object.keys(figures)
+      .filter((who) => prefixes.some((prefix) => who.startsWith(prefix)))
+      .map((who) => figures[who]),
+  );
 
-const least = (figures, ...prefixes) => -best(forEach(figures, (figure) => -figure), ...prefixes);
+const least = (figures, ...prefixes) =>
+  -best(
+    forEach(figures, (figure) => -figure),
+    ...prefixes,
+  );
 
 async function freePort() {
   const server = net.createServer().listen(0);
@@ -111,20 +145,27 @@ async function freePort() {
 
 function get(port, path, agent = false) {
   return new Promise((resolve, reject) => {
-    const request = http.get({ protocol: agent.protocol, host: '127.0.0.1', port, path, agent, timeout: 5000 }, (response) => resolve(response.toArray().then((pieces) => pieces.join(''))));
+    const request = http.get(
+      { protocol: agent.protocol, host: '127.0.0.1', port, path, agent, timeout: 5000 },
+      (response) => resolve(response.toArray().then((pieces) => pieces.join(''))),
+    );
     request.on('error', reject).on('timeout', () => request.destroy());
   });
 }
 
 async function until(condition) {
-  for (const deadline = performance.now() + 60_000; !(await condition()); await timers.setTimeout(1)) assert.ok(performance.now() < deadline);
+  for (const deadline = performance.now() + 60_000; !(await condition()); await timers.setTimeout(1))
+    assert.ok(performance.now() < deadline);
 }
 
 /** Starts a server on $PORT, waits until `workers` different processes have answered, and calls `use`. */
 async function withServer([command, ...args], { workers, env, isSecure }, use) {
   const agent = isSecure ? new https.Agent({ rejectUnauthorized: false }) : false;
   const port = await freePort();
-  const server = spawn(command, args, { env: { ...process.env, ...env, PORT: port, WORKERS: workers }, stdio: 'ignore' });
+  const server = spawn(command, args, {
+    env: { ...process.env, ...env, PORT: port, WORKERS: workers },
+    stdio: 'ignore',
+  });
   const closed = once(server, 'close');
   try {
     const pids = new Set();
@@ -144,15 +185,62 @@ async function withServer([command, ...args], { workers, env, isSecure }, use) {
 /** Loads a server for some seconds, or a quarter of them for a quick run, and fails if any request did. */
 async function wrk(url, seconds, args) {
   const interrupt = isQuick ? ['timeout', '--preserve-status', '--signal', 'INT', seconds / 4] : ['env'];
-  const report = await run(interrupt[0], [...interrupt.slice(1), 'wrk', '--threads', '1', '--duration', `${seconds}s`, '--timeout', '30s', ...args, url]);
+  const report = await run(interrupt[0], [
+    ...interrupt.slice(1),
+    'wrk',
+    '--threads',
+    '1',
+    '--duration',
+    `${seconds}s`,
+    '--timeout',
+    '30s',
+    ...args,
+    url,
+  ]);
   assert.doesNotMatch(report, /Socket errors|Non-2xx/);
-  return { rate: Number(report.match(/Requests\/sec:\s*([\d.]+)/)[1]), requests: Number(report.match(/(\d+) requests in/)[1]) };
+  return {
+    rate: Number(report.match(/Requests\/sec:\s*([\d.]+)/)[1]),
+    requests: Number(report.match(/(\d+) requests in/)[1]),
+  };
 }
 
 /** Of all its threads. */
 const cpuMicroseconds = (pid) =>
-  fs.readdirSync(`/proc/${pid}/task`).reduce((sum, task) => sum + fs.readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8').split(' ')[0] / 1000, 0);
+  fs
+    .readdirSync(`/proc/${pid}/task`)
+    .reduce(
+      (sum, task) => sum + fs.readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8').split(' ')[0] / 1000,
+      0,
+    );
 
-const residentMegabytes = (pid, field = 'VmRSS') => (Number(fs.readFileSync(`/proc/${pid}/status`, 'utf8').match(`${field}:\\s*(\\d+)`)[1]) * 1024) / 1e6;
+const residentMegabytes = (pid, field = 'VmRSS') =>
+  (Number(fs.readFileSync(`/proc/${pid}/status`, 'utf8').match(`${field}:\\s*(\\d+)`)[1]) * 1024) / 1e6;
 
-module.exports = { besideBusyCores, best, built, bun, cached, condaProgram, cpuMicroseconds, forEach, freePort, get, isQuick, least, nodes, npmPackage, oldestAndNewest, ownPackage, peer, pm2, printed, residentMegabytes, run, scaled, timed, until, withServer, wrk };
+module.exports = {
+  besideBusyCores,
+  best,
+  built,
+  bun,
+  cached,
+  condaProgram,
+  cpuMicroseconds,
+  forEach,
+  freePort,
+  get,
+  isQuick,
+  least,
+  nodes,
+  npmPackage,
+  oldestAndNewest,
+  ownPackage,
+  peer,
+  pm2,
+  printed,
+  residentMegabytes,
+  run,
+  scaled,
+  timed,
+  until,
+  withServer,
+  wrk,
+};

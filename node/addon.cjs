@@ -18,7 +18,9 @@ function loadAddon() {
 function requireAddon(feature) {
   if (loadAddon()) return loadAddon();
   const [cause] = String(loaded?.error?.message).split('\n');
-  throw Object.assign(new Error(`brood: ${feature} needs the addon, which cannot be loaded: ${cause}`), { code: 'ERR_BROOD_NO_ADDON' });
+  throw Object.assign(new Error(`brood: ${feature} needs the addon, which cannot be loaded: ${cause}`), {
+    code: 'ERR_BROOD_NO_ADDON',
+  });
 }
 
 module.exports = { loadAddon, requireAddon };

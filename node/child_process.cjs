@@ -1,6 +1,6 @@
 'use strict';
-// `node:child_process`, with a launcher that does not copy the parent. Each function calls Node's own, and stands in for
-// Node's launcher only for the length of that call, so the rest of the program is not affected.
+// `node:child_process`, with a launcher that does not copy the parent. Each function calls Node's own, and stands in
+// for Node's launcher only for the length of that call, so the rest of the program is not affected.
 const nodes = require('node:child_process');
 const { promisify } = require('node:util');
 const { loadAddon, requireAddon } = require('./addon.cjs');
@@ -10,23 +10,27 @@ const { ChildProcess } = nodes;
 
 /** `execFile` passes on only the options that it knows. @param {any[]} args */
 function ownOptionsIn(args) {
-  const { killTree, dieWithParent } = args.findLast((arg) => typeof arg === 'object' && arg !== null && !Array.isArray(arg)) ?? {};
+  const { killTree, dieWithParent } =
+    args.findLast((arg) => typeof arg === 'object' && arg !== null && !Array.isArray(arg)) ?? {};
   const option = (killTree && 'killTree') || (dieWithParent && 'dieWithParent');
   if (option) requireAddon(option);
-  if (option && 'permission' in process) throw new Error(`brood: ${option} cannot be used under Node's permission model`);
+  if (option && 'permission' in process)
+    throw new Error(`brood: ${option} cannot be used under Node's permission model`);
   return { killTree, dieWithParent };
 }
 
 /**
  * Makes a function that calls `original` while `holder.spawn` is replaced, for one use.
- * @param {Function} original @param {() => any} findHolder @param {(self: any, options: any, spawn: Function) => unknown} standIn
+ * @param {Function} original @param {() => any} findHolder @param {(self: any, options: any, spawn: Function) =>
+ * unknown} standIn
  * @returns {any}
  */
 function withLauncher(original, findHolder, standIn) {
   /** @param {any[]} args */
   function launching(...args) {
     const own = ownOptionsIn(args);
-    if (!loadAddon() || 'permission' in process) return original(...args); // What that model forbids is for Node to refuse.
+    // What the permission model forbids is for Node to refuse.
+    if (!loadAddon() || 'permission' in process) return original(...args);
     const holder = findHolder();
     const { spawn } = holder;
     holder.spawn = function (/** @type {object} */ options) {
@@ -44,10 +48,14 @@ function withLauncher(original, findHolder, standIn) {
 
 /** @param {Function} original */
 const asynchronous = (original) =>
-  withLauncher(original, () => ChildProcess.prototype, (child, options, spawn) => {
-    child._handle = new ProcessHandle(options, child._handle);
-    return spawn.call(child, options);
-  });
+  withLauncher(
+    original,
+    () => ChildProcess.prototype,
+    (child, options, spawn) => {
+      child._handle = new ProcessHandle(options, child._handle);
+      return spawn.call(child, options);
+    },
+  );
 
 /** @param {Function} original */
 function promisifiable(original) {
@@ -69,7 +77,11 @@ function findSyncBinding() {
 
 /** @param {Function} original */
 const synchronous = (original) =>
-  withLauncher(original, () => syncBinding ?? findSyncBinding(), (_, options) => runToEnd(options));
+  withLauncher(
+    original,
+    () => syncBinding ?? findSyncBinding(),
+    (_, options) => runToEnd(options),
+  );
 
 const spawn = asynchronous(nodes.spawn);
 const fork = asynchronous(nodes.fork);

@@ -3,8 +3,14 @@ import Pool = require('./pool.cjs');
 
 export { Pool };
 
-/** Runs a function on a shared pool of threads. It is sent as text, so it must capture nothing; it may `require` and `import`. */
-export function offload<Args extends unknown[], Result>(job: (...args: Args) => Result, ...args: Args): Promise<Awaited<Result>>;
+/**
+ * Runs a function on a shared pool of threads. It is sent as text, so it must capture nothing; it may `require` and
+ * `import`.
+ */
+export function offload<Args extends unknown[], Result>(
+  job: (...args: Args) => Result,
+  ...args: Args
+): Promise<Awaited<Result>>;
 
 export interface WriteOptions {
   /** How many milliseconds the key lives. By default, for ever. */
@@ -28,7 +34,9 @@ export const store: {
   ttl(key: string): Promise<number | undefined>;
   /** Adds to a whole number, or to 0, and gives the sum. `ttl` applies only if this makes the key. */
   incr(key: string, by?: number, options?: WriteOptions): Promise<number>;
-  /** Sets the key only if it holds `expected`, and says whether it did. Undefined, as either value, stands for no key. */
+  /**
+   * Sets the key only if it holds `expected`, and says whether it did. Undefined, as either value, stands for no key.
+   */
   compareAndSet(key: string, expected: unknown, desired: unknown, options?: WriteOptions): Promise<boolean>;
   /** The keys that begin with `prefix`, sorted by their bytes. */
   list(prefix?: string): Promise<string[]>;
@@ -68,7 +76,10 @@ export class SessionStore extends EventEmitter {
 
 /** For express-rate-limit: `rateLimit({ limit: 100, store: new RateLimitStore() })`. */
 export class RateLimitStore {
-  /** Limiters with one `prefix` share their counts. By default each has its own, from its window, its limit and its place among its like. */
+  /**
+   * Limiters with one `prefix` share their counts. By default each has its own, from its window, its limit and its
+   * place among its like.
+   */
   constructor(options?: { prefix?: string });
   prefix?: string;
   localKeys: boolean;
@@ -94,7 +105,10 @@ export interface ConsumeOptions {
   concurrency?: number;
   /** A job that has failed or lost its consumer this often is set aside. By default, 3. */
   attempts?: number;
-  /** Milliseconds of silence after which a consumer's jobs are taken over. Give all consumers the same. By default, 30,000. */
+  /**
+   * Milliseconds of silence after which a consumer's jobs are taken over. Give all consumers the same. By default,
+   * 30,000.
+   */
   deadAfter?: number;
   /** Milliseconds for one attempt. By default, the pool's. */
   timeout?: number;
@@ -110,7 +124,10 @@ export interface FailedJob {
   attempts: number;
 }
 
-/** Runs a pool's jobs through Redis, on consumers anywhere, Node or C++. Each runs at least once, so it must bear running twice. */
+/**
+ * Runs a pool's jobs through Redis, on consumers anywhere, Node or C++. Each runs at least once, so it must bear
+ * running twice.
+ */
 export class Queue {
   constructor(name: string, options?: QueueOptions);
   /** The job's result, or the error of its last attempt. It waits for a consumer for as long as that takes. */

@@ -2,20 +2,28 @@ import { EventEmitter } from 'node:events';
 import { ResourceLimits, TransferListItem, Worker, WorkerOptions } from 'node:worker_threads';
 
 /**
- * Runs a module's functions on threads. Its names are piscina's. A value arrives as `structuredClone` would have given it
- * at the time of the call. Its events are `message`, `error`, `needsDrain`, `drain`, `workerCreate`, `workerDestroy` and `close`.
+ * Runs a module's functions on threads. Its names are piscina's. A value arrives as `structuredClone` would have given
+ * it at the time of the call. Its events are `message`, `error`, `needsDrain`, `drain`, `workerCreate`, `workerDestroy`
+ * and `close`.
  */
 declare class Pool<T = any, R = any> extends EventEmitter {
   constructor(options?: Pool.Options);
-  /** A pool of processes of a C++ program, whose jobs are its `BROOD_JOB` functions. `argv` and `env` are the program's. */
+  /**
+   * A pool of processes of a C++ program, whose jobs are its `BROOD_JOB` functions. `argv` and `env` are the program's.
+   */
   static ofProgram<T = any, R = any>(program: string | URL, options?: Pool.Options): Pool<T, R>;
 
   /** Calls a job with one argument. */
   run(value: T, options?: Pool.RunOptions): Promise<R>;
   /** Calls a job by name, with any number of arguments. */
   call<Result = R>(name: string, ...args: unknown[]): Promise<Result>;
-  /** Runs a job for each item. `for await` gives the results in order, in bounded memory, and `await` gives them all. */
-  map(items: Iterable<T> | AsyncIterable<T>, options?: Pool.MapOptions): AsyncGenerator<R> & Pick<Promise<R[]>, 'then' | 'catch'>;
+  /**
+   * Runs a job for each item. `for await` gives the results in order, in bounded memory, and `await` gives them all.
+   */
+  map(
+    items: Iterable<T> | AsyncIterable<T>,
+    options?: Pool.MapOptions,
+  ): AsyncGenerator<R> & Pick<Promise<R[]>, 'then' | 'catch'>;
 
   /** Takes no more jobs, lets the others finish, and ends the threads. With `force`, jobs that have not begun fail. */
   close(options?: { force?: boolean }): Promise<void>;
@@ -58,7 +66,10 @@ declare class Pool<T = any, R = any> extends EventEmitter {
 declare namespace Pool {
   export { Pool, Pool as Piscina, Pool as default };
 
-  export interface Options extends Pick<WorkerOptions, 'argv' | 'execArgv' | 'env' | 'workerData' | 'trackUnmanagedFds'> {
+  export interface Options extends Pick<
+    WorkerOptions,
+    'argv' | 'execArgv' | 'env' | 'workerData' | 'trackUnmanagedFds'
+  > {
     /** The module, CommonJS or ES, as a path or a file URL. */
     filename?: string | URL | null;
     /** The export to call. By default, the default one. */
@@ -69,7 +80,9 @@ declare namespace Pool {
     maxThreads?: number;
     /** Milliseconds after which an idle thread above `minThreads` is ended. By default, 10,000. */
     idleTimeout?: number;
-    /** Past this many waiting jobs, `run` rejects. `'auto'` is the square of `maxThreads`. By default there is no limit. */
+    /**
+     * Past this many waiting jobs, `run` rejects. `'auto'` is the square of `maxThreads`. By default there is no limit.
+     */
     maxQueue?: number | 'auto';
     /** For jobs that wait on I/O. Those that share a thread fail together if it is ended. By default, 1. */
     concurrentTasksPerWorker?: number;
@@ -92,8 +105,19 @@ declare namespace Pool {
     stricterFIFO?: boolean;
   }
 
-  type Defaulted = 'name' | 'minThreads' | 'maxThreads' | 'idleTimeout' | 'concurrentTasksPerWorker' | 'timeout' | 'closeTimeout' | 'niceIncrement' | 'recordTiming' | 'workerHistogram';
-  export type ResolvedOptions = Options & Required<Pick<Options, Defaulted>> & { filename: string | null; maxQueue: number };
+  type Defaulted =
+    | 'name'
+    | 'minThreads'
+    | 'maxThreads'
+    | 'idleTimeout'
+    | 'concurrentTasksPerWorker'
+    | 'timeout'
+    | 'closeTimeout'
+    | 'niceIncrement'
+    | 'recordTiming'
+    | 'workerHistogram';
+  export type ResolvedOptions = Options &
+    Required<Pick<Options, Defaulted>> & { filename: string | null; maxQueue: number };
 
   export interface RunOptions {
     name?: string | null;
@@ -135,7 +159,8 @@ declare namespace Pool {
     remove(task: Task): void;
   }
 
-  type Percentile = `p${'0_001' | '0_01' | '0_1' | 1 | '2_5' | 10 | 25 | 50 | 75 | 90 | '97_5' | 99 | '99_9' | '99_99' | '99_999'}`;
+  type Percentile =
+    `p${'0_001' | '0_01' | '0_1' | 1 | '2_5' | 10 | 25 | 50 | 75 | 90 | '97_5' | 99 | '99_9' | '99_99' | '99_999'}`;
   /** In milliseconds. */
   export type HistogramSummary = Record<'average' | 'mean' | 'stddev' | 'min' | 'max' | Percentile, number>;
 

@@ -5,7 +5,8 @@ const send = /** @type {Function} */ (process.send).bind(process);
 /** @param {object} message */
 const reply = (message) => send(message);
 // Wrapped, so that no progress can be taken for a result.
-process.send = (/** @type {unknown} */ value, /** @type {unknown[]} */ ...rest) => send({ brood: 'progress', value }, ...rest);
+process.send = (/** @type {unknown} */ value, /** @type {unknown[]} */ ...rest) =>
+  send({ brood: 'progress', value }, ...rest);
 
 /** @param {unknown} value */
 const text = (value) => (typeof value === 'string' ? value : require('node:util').inspect(value));

@@ -1,5 +1,6 @@
 'use strict';
-// Jobs across processes and machines. The work with the store is the C++ library's, in addon/queue.cpp; this runs the jobs and keeps the promises.
+// Jobs across processes and machines. The work with the store is the C++ library's, in addon/queue.cpp; this runs the
+// jobs and keeps the promises.
 const { requireAddon } = require('./addon.cjs');
 const { AbortError, failure, packError, unpackError } = require('./pool/errors.cjs');
 const { submit } = require('./pool/pool.cjs');
@@ -20,7 +21,10 @@ function wholeNumber(name, value) {
 }
 
 class Queue {
-  /** @type {Map<number, {resolve(strings: Buffer[]): void, reject(error: unknown): void, runJob?(job: Buffer): Promise<unknown>}>} */
+  /**
+   * @type {Map<number, {resolve(strings: Buffer[]): void, reject(error: unknown): void, runJob?(job: Buffer):
+   * Promise<unknown>}>}
+   */
   #requests = new Map();
   #lastId = 0;
   #link;
@@ -28,7 +32,10 @@ class Queue {
   /** @param {string} name @param {import('./index.d.cts').QueueOptions} options */
   constructor(name, { url = process.env.BROOD_STORE ?? 'disk', app = process.env.BROOD_APP, timeout = 5000 } = {}) {
     if (typeof name !== 'string') throw new TypeError('brood: a queue needs a name');
-    if (!app) throw new TypeError('brood: outside `brood cluster`, a queue needs the name of its app: new Queue(name, { app })');
+    if (!app)
+      throw new TypeError(
+        'brood: outside `brood cluster`, a queue needs the name of its app: new Queue(name, { app })',
+      );
     wholeNumber('timeout', timeout);
     // With no name, the library finds the supervisor's store as the rest of this process does.
     const isOwnApp = app === process.env.BROOD_APP && process.env.BROOD_STORE_SOCKET !== undefined;
@@ -50,7 +57,11 @@ class Queue {
   /** @param {any} pool @param {import('./index.d.cts').ConsumeOptions} options */
   async consume(pool, { concurrency, attempts = 3, deadAfter = 30_000, timeout, signal } = {}) {
     if (typeof pool?.[submit] !== 'function') throw new TypeError('brood: consume needs a Pool to run the jobs in');
-    const settings = { concurrency: concurrency ?? pool.maxThreads * pool.options.concurrentTasksPerWorker, attempts, deadAfter };
+    const settings = {
+      concurrency: concurrency ?? pool.maxThreads * pool.options.concurrentTasksPerWorker,
+      attempts,
+      deadAfter,
+    };
     const args = Object.entries(settings).map(([key, value]) => wholeNumber(key, value));
     if (signal?.aborted) return;
     const { id, answer } = this.#request('consume', args, async (job) => {

@@ -8,7 +8,10 @@ const RETRY_PAUSE = 1000;
 /** @param {unknown} value */
 const isBinary = (value) => value instanceof ArrayBuffer || ArrayBuffer.isView(value);
 
-/** What a client would get, so that one on another worker gets the same: JSON, with binary data kept. @param {unknown} message */
+/**
+ * What a client would get, so that one on another worker gets the same: JSON, with binary data kept.
+ * @param {unknown} message
+ */
 function pack(message) {
   /** @type {unknown[]} */
   const binaries = [];
@@ -24,7 +27,9 @@ function pack(message) {
 function unpack(packed) {
   if (typeof packed === 'string') return JSON.parse(packed);
   const [json, binaries] = packed;
-  return JSON.parse(json, (_, value) => (typeof value?._broodBinary === 'number' ? binaries[value._broodBinary] : value));
+  return JSON.parse(json, (_, value) =>
+    typeof value?._broodBinary === 'number' ? binaries[value._broodBinary] : value,
+  );
 }
 
 /** @param {any} audience */
@@ -39,7 +44,8 @@ process.prependListener('exit', () => openAdapters.forEach((adapter) => adapter.
 /** @type {typeof import('./socket.io.d.cts').createAdapter} */
 function createAdapter({ prefix = 'socket.io', ...heartbeats } = {}) {
   const { ClusterAdapterWithHeartbeat, MessageType } = appModule('socket.io-adapter', 'socket.io');
-  if (!ClusterAdapterWithHeartbeat) throw new Error('brood: the adapter needs socket.io-adapter 2.5.3 or later; run `npm update socket.io-adapter`');
+  if (!ClusterAdapterWithHeartbeat)
+    throw new Error('brood: the adapter needs socket.io-adapter 2.5.3 or later; run `npm update socket.io-adapter`');
 
   return class BusAdapter extends ClusterAdapterWithHeartbeat {
     /** @type {(() => void)[]} */
@@ -48,7 +54,8 @@ function createAdapter({ prefix = 'socket.io', ...heartbeats } = {}) {
 
     /** @param {any} namespace */
     constructor(namespace) {
-      if (namespace.server.opts?.connectionStateRecovery) throw new Error('brood: the adapter keeps no packets, so it cannot be used with connectionStateRecovery');
+      if (namespace.server.opts?.connectionStateRecovery)
+        throw new Error('brood: the adapter keeps no packets, so it cannot be used with connectionStateRecovery');
       super(namespace, heartbeats);
       this.cleanupTimer?.unref();
       this.#topic = `${prefix}:${namespace.name}`;

@@ -9,7 +9,9 @@ const path = require('node:path');
 const [output, ...pages] = process.argv.slice(2);
 const examples = path.join(__dirname, '../examples');
 const isInAnExample = (code) =>
-  fs.readdirSync(examples).some((name) => name.endsWith('.cpp') && fs.readFileSync(path.join(examples, name), 'utf8').includes(code));
+  fs
+    .readdirSync(examples)
+    .some((name) => name.endsWith('.cpp') && fs.readFileSync(path.join(examples, name), 'utf8').includes(code));
 
 function testFor(name, code) {
   if (code.includes('int main(')) {
@@ -36,7 +38,11 @@ TEST(Manual, ${name}) {
 }
 
 const tests = pages.flatMap((page) =>
-  [...fs.readFileSync(page, 'utf8').matchAll(/^```cpp\n([^]*?)^```/gm)].map(([, code], index) => testFor(`${path.basename(page, '.md')}_${index + 1}`, code)),
+  [...fs.readFileSync(page, 'utf8').matchAll(/^```cpp\n([^]*?)^```/gm)].map(([, code], index) =>
+    testFor(`${path.basename(page, '.md')}_${index + 1}`, code),
+  ),
 );
-const includes = ['gmock/gmock.h', 'brood/brood.hpp', 'brood/script/script_worker.hpp', 'iostream'].map((name) => `#include <${name}>\n`);
-fs.writeFileSync(output, `#include "${path.join(__dirname, '../tests/library/support.hpp')}"\n${includes.join('')}using namespace brood;\n${tests.join('')}`);
+const support = path.join(__dirname, '../tests/library/support.hpp');
+const includes = [support, 'gmock/gmock.h', 'brood/brood.hpp', 'brood/script/script_worker.hpp', 'iostream'];
+const head = includes.map((name) => `#include "${name}"\n`).join('');
+fs.writeFileSync(output, `${head}using namespace brood;\n${tests.join('')}`);

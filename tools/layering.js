@@ -3,9 +3,25 @@
 const fs = require('node:fs');
 const path = require('node:path');
 
-/** For each folder, those in it from the bottom up. Folders on one level do not include each other. `.` is its own files. */
+/**
+ * For each folder, those in it from the bottom up. Folders on one level do not include each other. `.` is its own
+ * files.
+ */
 const layers = {
-  '': [['base'], ['core'], ['io'], ['value', 'tls'], ['ipc'], ['process', 'thread'], ['http', 'pool', 'script', 'csv', 'batch'], ['front', 'web'], ['cluster'], ['supervise', 'store'], ['queue'], ['app']],
+  '': [
+    ['base'],
+    ['core'],
+    ['io'],
+    ['value', 'tls'],
+    ['ipc'],
+    ['process', 'thread'],
+    ['http', 'pool', 'script', 'csv', 'batch'],
+    ['front', 'web'],
+    ['cluster'],
+    ['supervise', 'store'],
+    ['queue'],
+    ['app'],
+  ],
   app: [['config'], ['logs'], ['system'], ['control'], ['machine', 'upgrade'], ['.']],
   cluster: [['link'], ['ports'], ['.']],
   http: [['wire'], ['.']],
@@ -16,7 +32,9 @@ const layers = {
 function upward(from, to, parent = '') {
   const [own = '.', other = '.'] = [from[0], to[0]];
   if (own === '.' && other === '.') return undefined;
-  const [ownLevel, otherLevel] = [own, other].map((name) => layers[parent]?.findIndex((level) => level.includes(name)) ?? -1);
+  const [ownLevel, otherLevel] = [own, other].map(
+    (name) => layers[parent]?.findIndex((level) => level.includes(name)) ?? -1,
+  );
   if (ownLevel < 0 || otherLevel < 0) return 'crosses a folder that has no layer';
   if (own === other) return upward(from.slice(1), to.slice(1), path.join(parent, own));
   return otherLevel < ownLevel ? undefined : 'is not in a lower layer';

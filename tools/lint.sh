@@ -41,10 +41,16 @@ gcc12_shapes() {
 }
 export -f gcc12_shapes
 
-if [[ ${1:-} == --fix ]]; then files '*.cpp' '*.hpp' | xargs clang-format-19 -i; fi
+prettier() { files '*.js' '*.[cm]js' '*.ts' '*.cts' | xargs npx --no-install prettier --log-level warn "$@"; }
+
+if [[ ${1:-} == --fix ]]; then
+  files '*.cpp' '*.hpp' | xargs clang-format-19 -i
+  prettier --write
+fi
 
 echo "Formatting"
 files '*.cpp' '*.hpp' | xargs clang-format-19 --dry-run --Werror
+prettier --check
 echo "Scripts"
 files '*.sh' dev .ci/run | xargs shellcheck --external-sources
 npx --no-install eslint .

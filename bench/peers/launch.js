@@ -1,5 +1,6 @@
 'use strict';
-// launch.js COUNT BALLAST [LIBRARY]: the twin of bench/launch.cpp, for Node and Bun. LIBRARY is execa's path, or a `child_process`.
+// launch.js COUNT BALLAST [LIBRARY]: the twin of bench/launch.cpp, for Node and Bun. LIBRARY is execa's path, or a
+// `child_process`.
 /* global Bun */
 const { promisify } = require('node:util');
 
@@ -15,7 +16,9 @@ async function launchWithBun() {
 
 async function launcher() {
   if (process.versions.bun) return launchWithBun;
-  const run = library.endsWith('execa') ? (await import(`${library}/index.js`)).execa : promisify(require(library).execFile);
+  const run = library.endsWith('execa')
+    ? (await import(`${library}/index.js`)).execa
+    : promisify(require(library).execFile);
   return () => run('/usr/bin/true');
 }
 

@@ -1,5 +1,6 @@
 'use strict';
-// pools.js PACKAGE_PATH VALUE IN_FLIGHT SECONDS [OPTIONS]: prints jobs/s for Brood's pool or a peer's, with a thread for each core.
+// pools.js PACKAGE_PATH VALUE IN_FLIGHT SECONDS [OPTIONS]: prints jobs/s for Brood's pool or a peer's, with a thread
+// for each core.
 const assert = require('node:assert/strict');
 const path = require('node:path');
 
@@ -15,16 +16,24 @@ async function makePool() {
     const pool = require(library).pool(filename, { minWorkers: threads, maxWorkers: threads, ...JSON.parse(options) });
     return (value, { name }) => pool.exec(name, [value]);
   }
-  const Pool = name === 'tinypool' ? (await import(`${library}/dist/index.js`)).Tinypool : (require(library).Pool ?? require(library).Piscina);
+  const Pool =
+    name === 'tinypool'
+      ? (await import(`${library}/dist/index.js`)).Tinypool
+      : (require(library).Pool ?? require(library).Piscina);
   const pool = new Pool(settings);
   return (value, how) => pool.run(value, how);
 }
 
-const rows = (length) => Array.from({ length }, (_, id) => ({ id, name: `customer ${id}`, balance: id * 1.5, tags: ['new', 'paid'] }));
+const rows = (length) =>
+  Array.from({ length }, (_, id) => ({ id, name: `customer ${id}`, balance: id * 1.5, tags: ['new', 'paid'] }));
 const shared = new Int32Array(new SharedArrayBuffer(4096)).fill(7);
 const echoing = (value, isRight) => ['echo', () => value, isRight];
 const work = {
-  small: () => ['small', (id) => ({ id, sku: 'A-1042', price: 2.5, count: 4 }), (result, id) => result.id === id && result.total === 10],
+  small: () => [
+    'small',
+    (id) => ({ id, sku: 'A-1042', price: 2.5, count: 4 }),
+    (result, id) => result.id === id && result.total === 10,
+  ],
   number: () => echoing(7, (result) => result === 7),
   records: () => echoing(rows(1000), (result) => result[999].id === 999),
   text: () => echoing('Lorem ipsum. '.repeat(5000), (result) => result.length === 65_000),

@@ -5,5 +5,7 @@ if (process.send) {
 } else {
   const [count, inFlight, serialization] = process.argv.slice(2);
   const child = require('node:child_process').fork(__filename, { serialization });
-  require('./echo').measure(child, (message) => child.send(message), Number(count), Number(inFlight)).then(() => child.disconnect());
+  require('./echo')
+    .measure(child, (message) => child.send(message), Number(count), Number(inFlight))
+    .then(() => child.disconnect());
 }

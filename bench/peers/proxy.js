@@ -31,11 +31,15 @@ const proxies = {
 };
 
 fs.writeFileSync(file, proxies[proxy].config);
-const children = sockets.map((socket) => spawn(process.execPath, [app], { env: { ...process.env, PORT: socket }, stdio: 'inherit' }));
+const children = sockets.map((socket) =>
+  spawn(process.execPath, [app], { env: { ...process.env, PORT: socket }, stdio: 'inherit' }),
+);
 const waiting = setInterval(() => {
   if (!sockets.every(fs.existsSync)) return;
   clearInterval(waiting);
-  children.push(spawn(proxy, proxies[proxy].args, { env: { PATH: `${process.env.PATH}:/usr/sbin` }, stdio: 'inherit' }));
+  children.push(
+    spawn(proxy, proxies[proxy].args, { env: { PATH: `${process.env.PATH}:/usr/sbin` }, stdio: 'inherit' }),
+  );
 }, 10);
 process.on('SIGTERM', () => children.forEach((child) => child.kill('SIGKILL')));
 process.on('exit', () => fs.rmSync(folder, { recursive: true }));

@@ -27,7 +27,12 @@ const measurements = {
 
   async piscina(count, packagePath) {
     const threads = require('node:os').availableParallelism();
-    const pool = new (require(packagePath).Piscina)({ filename: require.resolve('./add_one'), minThreads: threads, maxThreads: threads, concurrentTasksPerWorker: 128 });
+    const pool = new (require(packagePath).Piscina)({
+      filename: require.resolve('./add_one'),
+      minThreads: threads,
+      maxThreads: threads,
+      concurrentTasksPerWorker: 128,
+    });
     await pool.run(0);
     let submitted = 0;
     const lane = async () => {

@@ -19,9 +19,15 @@ if (process.versions.bun) {
   });
 } else {
   const answer = (request, response) => response.end(request.url === '/pid' ? String(process.pid) : 'hello\n');
-  const server = require(tls ? 'node:https' : 'node:http').createServer(tls || {}, answer).listen(PORT);
+  const server = require(tls ? 'node:https' : 'node:http')
+    .createServer(tls || {}, answer)
+    .listen(PORT);
   const sockets = new (require(WS).WebSocketServer)({ server });
   sockets.on('connection', (socket, { url }) => {
-    socket.on('message', (data, binary) => (url === '/room' ? sockets.clients.forEach((client) => client.send(data, { binary })) : socket.send(data, { binary })));
+    socket.on('message', (data, binary) =>
+      url === '/room'
+        ? sockets.clients.forEach((client) => client.send(data, { binary }))
+        : socket.send(data, { binary }),
+    );
   });
 }

@@ -44,11 +44,20 @@ const cases = {
   },
 
   async capture(bytes) {
-    assert.equal((await promisify(execFile)('head', ['-c', bytes, '/dev/zero'], { maxBuffer: bytes, encoding: 'buffer' })).stdout.length, bytes);
+    assert.equal(
+      (await promisify(execFile)('head', ['-c', bytes, '/dev/zero'], { maxBuffer: bytes, encoding: 'buffer' })).stdout
+        .length,
+      bytes,
+    );
   },
 
   async lines(count) {
-    await once(require('node:readline').createInterface(spawn('seq', [count]).stdout).on('line', () => count--), 'close');
+    await once(
+      require('node:readline')
+        .createInterface(spawn('seq', [count]).stdout)
+        .on('line', () => count--),
+      'close',
+    );
     assert.equal(count, 0);
   },
 
@@ -71,7 +80,12 @@ const cases = {
   async jobs(count, microseconds, piscina) {
     const threads = require('node:os').availableParallelism();
     const concurrentTasksPerWorker = microseconds < 1000 ? 128 : 1;
-    const pool = new (require(piscina).Piscina)({ filename: require.resolve('./stay_busy'), minThreads: threads, maxThreads: threads, concurrentTasksPerWorker });
+    const pool = new (require(piscina).Piscina)({
+      filename: require.resolve('./stay_busy'),
+      minThreads: threads,
+      maxThreads: threads,
+      concurrentTasksPerWorker,
+    });
     await inLanes(threads, () => pool.run(1));
     began = performance.now();
     await inLanes(256, async () => {

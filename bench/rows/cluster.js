@@ -4,27 +4,49 @@ const fs = require('node:fs');
 const http = require('node:http');
 const path = require('node:path');
 const timers = require('node:timers/promises');
-const { built, get, isQuick, least, nodes, peer, pm2, residentMegabytes, run, timed, until, withServer, wrk } = require('../tools');
+const {
+  built,
+  get,
+  isQuick,
+  least,
+  nodes,
+  peer,
+  pm2,
+  residentMegabytes,
+  run,
+  timed,
+  until,
+  withServer,
+  wrk,
+} = require('../tools');
 
 const WORKERS = 2;
 
 /** `measure` is also given the supervisor's `command`, and the `pid` of its process. */
 function supervisors(node, measure, { workers = WORKERS, withNode = true, withLimit = false } = {}) {
-  const under = (start, more, env) => withServer([...start, peer('app.js')], { workers, env }, (server) => measure({ ...server, ...more() }));
+  const under = (start, more, env) =>
+    withServer([...start, peer('app.js')], { workers, env }, (server) => measure({ ...server, ...more() }));
   const own = [node, peer('primary.js')];
   return {
-    Brood: () => under([built('brood'), 'cluster', '-w', workers, '--node', node], () => ({ command: [built('brood')] })),
+    Brood: () =>
+      under([built('brood'), 'cluster', '-w', workers, '--node', node], () => ({ command: [built('brood')] })),
     pm2() {
       const command = pm2(node);
-      const daemon = () => ({ command, pid: Number(fs.readFileSync(path.join(process.env.PM2_HOME, 'pm2.pid'), 'utf8')) });
+      const daemon = () => ({
+        command,
+        pid: Number(fs.readFileSync(path.join(process.env.PM2_HOME, 'pm2.pid'), 'utf8')),
+      });
       return under(['sh', '-c', '"$@" && exec sleep 600', 'sh', ...command, 'start', '-i', workers], daemon);
     },
     ...(withNode && { "Node's cluster": () => under(own, () => ({})) }),
-    ...(withLimit && { "limit: Node's unbalanced policy": () => under(own, () => ({}), { NODE_CLUSTER_SCHED_POLICY: 'none' }) }),
+    ...(withLimit && {
+      "limit: Node's unbalanced policy": () => under(own, () => ({}), { NODE_CLUSTER_SCHED_POLICY: 'none' }),
+    }),
   };
 }
 
-const oneShotLoad = (port, seconds) => wrk(`http://127.0.0.1:${port}/`, seconds, ['--connections', '32', '--header', 'Connection: close']);
+const oneShotLoad = (port, seconds) =>
+  wrk(`http://127.0.0.1:${port}/`, seconds, ['--connections', '32', '--header', 'Connection: close']);
 
 async function connectionRate({ port }) {
   await oneShotLoad(port, isQuick ? 2 : 1);
@@ -55,7 +77,11 @@ async function waitsBehindBlockedWorker({ port }) {
 async function memoryAfterLoad({ port, pid }) {
   await timers.setTimeout(1100); // Until the app counts as up.
   await oneShotLoad(port, 1);
-  return { value: residentMegabytes(pid), peak: residentMegabytes(pid, 'VmHWM'), private: residentMegabytes(pid, 'RssAnon') };
+  return {
+    value: residentMegabytes(pid),
+    peak: residentMegabytes(pid, 'VmHWM'),
+    private: residentMegabytes(pid, 'RssAnon'),
+  };
 }
 
 async function statusTime({ command }) {
@@ -69,7 +95,8 @@ async function failuresOverReloads({ port, command: [program, ...words] }) {
   let isLoading = true;
   const client = async () => {
     const agent = new http.Agent({ keepAlive: true });
-    for (; isLoading && counts['of requests'] < 1e7; counts['of requests']++) await get(port, '/', agent).catch(() => counts.value++);
+    for (; isLoading && counts['of requests'] < 1e7; counts['of requests']++)
+      await get(port, '/', agent).catch(() => counts.value++);
     agent.destroy();
   };
   const clients = Array.from({ length: 20 }, client);
@@ -83,7 +110,12 @@ async function timeFromCrashToServing({ port, pids: [worker] }) {
   await timers.setTimeout(1500); // Both hold back a worker that dies young.
   const began = performance.now();
   process.kill(worker, 'SIGKILL');
-  await until(() => Promise.race([get(port, '/pid'), timers.setTimeout(5, worker)]).then((pid) => Number(pid) !== worker, () => false));
+  await until(() =>
+    Promise.race([get(port, '/pid'), timers.setTimeout(5, worker)]).then(
+      (pid) => Number(pid) !== worker,
+      () => false,
+    ),
+  );
   return performance.now() - began;
 }
 
@@ -117,7 +149,12 @@ module.exports = [
     long: index < all.length - 1,
     alsoRan: /pm2|limit/,
     targets: (rate, details) => [
-      { what: 'times the best peer', value: rate.Brood / Math.max(rate["Node's cluster"], rate.pm2 ?? 0), atLeast: 2, chart: `New connections, ${version}` },
+      {
+        what: 'times the best peer',
+        value: rate.Brood / Math.max(rate["Node's cluster"], rate.pm2 ?? 0),
+        atLeast: 2,
+        chart: `New connections, ${version}`,
+      },
       { what: '% off an even share', value: details.Brood['% off an even share'], atMost: 10 },
     ],
   })),
@@ -162,7 +199,19 @@ module.exports = [
     name: 'logs',
     title: 'seconds to start an app and pass its million lines to a file',
     contenders: {
-      Brood: logLines((log) => [built('brood'), 'cluster', '-w1', '--detach', '--plain', '--min-uptime', '1ms', '--log', log, '--log-max-size', '1G']),
+      Brood: logLines((log) => [
+        built('brood'),
+        'cluster',
+        '-w1',
+        '--detach',
+        '--plain',
+        '--min-uptime',
+        '1ms',
+        '--log',
+        log,
+        '--log-max-size',
+        '1G',
+      ]),
       pm2: logLines((log) => [...pm2(process.execPath), 'start', '--output', log]),
     },
     long: true,

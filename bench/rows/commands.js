@@ -9,20 +9,24 @@ async function input(shape, megabytes, ids) {
   const stem = cached(`inputs/${shape}-${megabytes}-${ids}`);
   const [file, list, count] = ['csv', 'ids.csv', 'count'].map((extension) => `${stem}.${extension}`);
   fs.mkdirSync(path.dirname(stem), { recursive: true });
-  if (!fs.existsSync(count)) fs.writeFileSync(count, String(await printed(built('bench/make_csv'), shape, megabytes, ids, file, list)));
+  if (!fs.existsSync(count))
+    fs.writeFileSync(count, String(await printed(built('bench/make_csv'), shape, megabytes, ids, file, list)));
   return { file, list, expected: Number(fs.readFileSync(count, 'utf8')) };
 }
 
 function search(name, title, shape, size, atLeast, chart) {
-  const checked = (command, copies = 1) => async () => {
-    const { file, list, expected } = await input(shape, ...size);
-    await timed([built('bench/read_limit'), file]); // Into the page cache.
-    const { seconds, output, ...use } = await timed(command(file, list));
-    // Only the id column has a capital C.
-    assert.equal(output.toString('latin1').match(/C\d+/g).length, copies * expected);
-    return { value: seconds, ...use };
-  };
-  const table = (file) => `read_csv('${file}', all_varchar = true, header = true, delim = ',', quote = '"', escape = '"')`;
+  const checked =
+    (command, copies = 1) =>
+    async () => {
+      const { file, list, expected } = await input(shape, ...size);
+      await timed([built('bench/read_limit'), file]); // Into the page cache.
+      const { seconds, output, ...use } = await timed(command(file, list));
+      // Only the id column has a capital C.
+      assert.equal(output.toString('latin1').match(/C\d+/g).length, copies * expected);
+      return { value: seconds, ...use };
+    };
+  const table = (file) =>
+    `read_csv('${file}', all_varchar = true, header = true, delim = ',', quote = '"', escape = '"')`;
   return {
     name,
     title: `seconds to search ${title}`,
@@ -31,12 +35,19 @@ function search(name, title, shape, size, atLeast, chart) {
       // It has no semi-join, so each id comes out twice.
       xsv: checked((file, list) => [condaProgram('xsv'), 'join', 'id', file, 'id', list], 2),
       qsv: checked((file, list) => [condaProgram('qsv'), 'join', '--left-semi', 'id', file, 'id', list]),
-      DuckDB: checked((file, list) => [condaProgram('duckdb', 'duckdb-cli'), '-c', `COPY (SELECT * FROM ${table(file)} WHERE id IN (SELECT id FROM ${table(list)})) TO '/dev/stdout' (USE_TMP_FILE false)`]),
-      'limit: reading it': async () => (await timed([built('bench/read_limit'), (await input(shape, ...size)).file])).seconds,
+      DuckDB: checked((file, list) => [
+        condaProgram('duckdb', 'duckdb-cli'),
+        '-c',
+        `COPY (SELECT * FROM ${table(file)} WHERE id IN (SELECT id FROM ${table(list)})) TO '/dev/stdout' (USE_TMP_FILE false)`,
+      ]),
+      'limit: reading it': async () =>
+        (await timed([built('bench/read_limit'), (await input(shape, ...size)).file])).seconds,
     },
     long: !chart,
     alsoRan: /DuckDB|limit/,
-    targets: (time) => [{ what: 'times the best peer', value: least(time, 'xsv', 'qsv', 'DuckDB') / time.Brood, atLeast, chart }],
+    targets: (time) => [
+      { what: 'times the best peer', value: least(time, 'xsv', 'qsv', 'DuckDB') / time.Brood, atLeast, chart },
+    ],
   };
 }
 
@@ -52,7 +63,14 @@ function jobs(...command) {
 }
 
 module.exports = [
-  search('search', 'for 1,000 ids in 1.5 GB with 201 columns', 'wide', [scaled(1500), 1000], 20, 'Searching a 1.5 GB CSV'),
+  search(
+    'search',
+    'for 1,000 ids in 1.5 GB with 201 columns',
+    'wide',
+    [scaled(1500), 1000],
+    20,
+    'Searching a 1.5 GB CSV',
+  ),
   search('search-narrow', '500 MB with 3 columns', 'narrow', [scaled(500), 1000], 5),
   search('search-quoted', '500 MB of quoted text with line breaks', 'quoted', [scaled(500), 1000], 5),
   search('search-last', 'the last of 201 columns, in 500 MB', 'last', [scaled(500), 1000], 5),

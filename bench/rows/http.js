@@ -4,16 +4,30 @@ const { once } = require('node:events');
 const fs = require('node:fs');
 const net = require('node:net');
 const os = require('node:os');
-const { best, built, bun, cpuMicroseconds, forEach, get, nodes, peer, residentMegabytes, withServer, wrk } = require('../tools');
+const {
+  best,
+  built,
+  bun,
+  cpuMicroseconds,
+  forEach,
+  get,
+  nodes,
+  peer,
+  residentMegabytes,
+  withServer,
+  wrk,
+} = require('../tools');
 
-const underLoad = (path, args) => async ({ port, pids }) => {
-  const cpu = () => pids.reduce((sum, pid) => sum + cpuMicroseconds(pid), 0);
-  const url = `http://127.0.0.1:${port}${path}`;
-  if (!pids.every((pid) => fs.readlinkSync(`/proc/${pid}/exe`).startsWith(built('')))) await wrk(url, 1, args); // For the JIT.
-  const before = cpu();
-  const { rate, requests } = await wrk(url, 2, args);
-  return { value: rate, 'CPU µs a request': (cpu() - before) / requests };
-};
+const underLoad =
+  (path, args) =>
+  async ({ port, pids }) => {
+    const cpu = () => pids.reduce((sum, pid) => sum + cpuMicroseconds(pid), 0);
+    const url = `http://127.0.0.1:${port}${path}`;
+    if (!pids.every((pid) => fs.readlinkSync(`/proc/${pid}/exe`).startsWith(built('')))) await wrk(url, 1, args); // For the JIT.
+    const before = cpu();
+    const { rate, requests } = await wrk(url, 2, args);
+    return { value: rate, 'CPU µs a request': (cpu() - before) / requests };
+  };
 
 function servers(measure, workers = 1) {
   const under = (command) => () => withServer(command(), { workers }, measure);
@@ -26,7 +40,8 @@ function servers(measure, workers = 1) {
   };
 }
 
-const only = (contenders, ...prefixes) => Object.fromEntries(Object.entries(contenders).filter(([who]) => prefixes.some((prefix) => who.startsWith(prefix))));
+const only = (contenders, ...prefixes) =>
+  Object.fromEntries(Object.entries(contenders).filter(([who]) => prefixes.some((prefix) => who.startsWith(prefix))));
 
 const besideNode = (measure, workers) => ({
   contenders: only(servers(measure, workers), 'Brood', Object.keys(nodes).at(-1)),
@@ -47,7 +62,14 @@ const browserHeaders = [
 function sums(workers, clients) {
   const load = underLoad('/sum', ['--connections', String(clients)]);
   const checked = async (server) => {
-    assert.equal(await get(server.port, '/sum'), String(Array(100_000).fill(2 / 3).reduce((sum, addend) => sum + addend)));
+    assert.equal(
+      await get(server.port, '/sum'),
+      String(
+        Array(100_000)
+          .fill(2 / 3)
+          .reduce((sum, addend) => sum + addend),
+      ),
+    );
     return load(server);
   };
   return {
@@ -86,12 +108,25 @@ module.exports = [
   {
     name: 'http-pipelined',
     title: 'the same, pipelined 16 deep',
-    contenders: only(servers(underLoad('/', ['--connections', '64', '--script', peer('pipeline.lua')])), 'Brood', 'Bun', 'Node'),
+    contenders: only(
+      servers(underLoad('/', ['--connections', '64', '--script', peer('pipeline.lua')])),
+      'Brood',
+      'Bun',
+      'Node',
+    ),
     alsoRan: /Node/,
     targets: (rate) => [{ what: 'times Bun', value: rate.Brood / rate.Bun, atLeast: 2, chart: 'Pipelined HTTP' }],
   },
-  { name: 'http-browser', title: "requests/s with a browser's headers", ...besideNode(underLoad('/', ['--connections', '64', ...browserHeaders])) },
-  { name: 'http-upload', title: 'uploads/s of 1 MB', ...besideNode(underLoad('/', ['--connections', '8', '--script', peer('upload.lua')])) },
+  {
+    name: 'http-browser',
+    title: "requests/s with a browser's headers",
+    ...besideNode(underLoad('/', ['--connections', '64', ...browserHeaders])),
+  },
+  {
+    name: 'http-upload',
+    title: 'uploads/s of 1 MB',
+    ...besideNode(underLoad('/', ['--connections', '8', '--script', peer('upload.lua')])),
+  },
   { name: 'http-large', title: 'replies/s of 1 MB', ...besideNode(underLoad('/large', ['--connections', '8'])) },
   {
     name: 'http-idle',

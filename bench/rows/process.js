@@ -14,7 +14,10 @@ function launches(name, title, ballast, nodeCount, targets) {
       'limit: posix_spawn, no pipes': () => printed(built('bench/launch'), LAUNCHES, ballast, '/usr/bin/true'),
     },
     alsoRan: ballast > 0 ? /Node|Bun/ : /Node 20/,
-    targets: (rate) => [{ what: 'share of the limit', value: rate.Brood / best(rate, 'limit'), atLeast: 0.85 }, ...targets(rate)],
+    targets: (rate) => [
+      { what: 'share of the limit', value: rate.Brood / best(rate, 'limit'), atLeast: 0.85 },
+      ...targets(rate),
+    ],
   };
 }
 
@@ -27,13 +30,22 @@ function echoes(name, title, inFlight, count, chart) {
     name,
     title,
     contenders: Object.fromEntries([
-      ...inBothModes('Brood', (mode) => printed(built('bench/process_echo'), count * 10, inFlight, mode, built('examples/ipc_echo'))),
+      ...inBothModes('Brood', (mode) =>
+        printed(built('bench/process_echo'), count * 10, inFlight, mode, built('examples/ipc_echo')),
+      ),
       ...inBothModes('Bun', (mode) => printed(bun(), script, count, inFlight, mode)),
-      ...Object.entries(nodes).flatMap(([who, node]) => inBothModes(who, (mode) => printed(node, script, count, inFlight, mode))),
+      ...Object.entries(nodes).flatMap(([who, node]) =>
+        inBothModes(who, (mode) => printed(node, script, count, inFlight, mode)),
+      ),
     ]),
     alsoRan: /Node/,
     targets: (rate) =>
-      modes.map((mode) => ({ what: `${mode}, times the best peer`, value: rate[`Brood, ${mode}`] / best(rate, 'Bun', 'Node'), atLeast: 10, chart: mode === 'json' && chart })),
+      modes.map((mode) => ({
+        what: `${mode}, times the best peer`,
+        value: rate[`Brood, ${mode}`] / best(rate, 'Bun', 'Node'),
+        atLeast: 10,
+        chart: mode === 'json' && chart,
+      })),
   };
 }
 
@@ -43,7 +55,13 @@ module.exports = [
     { what: 'times Node', value: rate.Brood / best(rate, 'Node'), atLeast: 3 },
   ]),
   launches('launch-large', 'the same from a 1 GiB parent', 1024, 40, () => []),
-  echoes('process-echo', 'echoes/s between processes, a 90-byte object, 1,000 in flight', 1000, 100_000, 'Messages between processes'),
+  echoes(
+    'process-echo',
+    'echoes/s between processes, a 90-byte object, 1,000 in flight',
+    1000,
+    100_000,
+    'Messages between processes',
+  ),
   echoes('process-round-trip', 'round trips/s between processes', 1, scaled(20_000), 'Round trips between processes'),
   {
     name: 'process-node-child',

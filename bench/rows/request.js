@@ -10,8 +10,15 @@ const SHARED = 'a new connection each, to a shared socket';
 const PEERS = ["Node's cluster", 'pm2', 'HAProxy', 'nginx'];
 
 function spreaders(app, workers, measure, env) {
-  const under = (start, more = {}) => () => withServer([...start(), peer(app)], { workers, env: { ...env, ...more.env } }, (server) => measure({ ...server, ...more }));
-  const node = (script, ...args) => () => [process.execPath, peer(script), ...args];
+  const under =
+    (start, more = {}) =>
+    () =>
+      withServer([...start(), peer(app)], { workers, env: { ...env, ...more.env } }, (server) =>
+        measure({ ...server, ...more }),
+      );
+  const node =
+    (script, ...args) =>
+    () => [process.execPath, peer(script), ...args];
   return {
     Brood: under(() => [built('brood'), 'cluster', '-w', workers, '--policy', 'request']),
     'Brood, default policy': under(() => [built('brood'), 'cluster', '-w', workers]),
@@ -29,7 +36,10 @@ const only = (contenders, ...names) => Object.fromEntries(names.map((name) => [n
 async function lightTimes({ port, oneShot }, perSecond, pathOf, seconds) {
   await openLoad(port, { perSecond: 2000, seconds: 1, pathOf: () => '/0/0/0', oneShot });
   const results = await openLoad(port, { perSecond, seconds: isQuick ? 2 : seconds, pathOf, oneShot });
-  return results.filter((result) => result.path.split('/')[2] === '0').map((result) => result.milliseconds).sort((a, b) => a - b);
+  return results
+    .filter((result) => result.path.split('/')[2] === '0')
+    .map((result) => result.milliseconds)
+    .sort((a, b) => a - b);
 }
 
 const withSomeBlocking = (io) => (draw) => `/${io}/${draw < 0.03 ? 100 : 0}/0`;
@@ -45,11 +55,16 @@ async function shareOver50(server) {
 /** In microseconds, over all of its threads. */
 function cpuTimeOf(pid) {
   const threads = fs.readdirSync(`/proc/${pid}/task`);
-  return threads.reduce((sum, thread) => sum + parseInt(fs.readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'), 10) / 1000, 0);
+  return threads.reduce(
+    (sum, thread) => sum + parseInt(fs.readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'), 10) / 1000,
+    0,
+  );
 }
 
 async function underFullLoad({ port, pid, isProxy }, ...more) {
-  const dispatcher = isProxy ? fs.readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ').at(-1) : pid;
+  const dispatcher = isProxy
+    ? fs.readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ').at(-1)
+    : pid;
   const load = (seconds) => wrk(`http://127.0.0.1:${port}/`, seconds, ['--connections', '64', ...more]);
   await load(3);
   const before = cpuTimeOf(dispatcher);
@@ -59,12 +74,17 @@ async function underFullLoad({ port, pid, isProxy }, ...more) {
 
 const cores = os.availableParallelism();
 
-const express = { get EXPRESS() { return path.resolve(npmPackage('express')); } };
+const express = {
+  get EXPRESS() {
+    return path.resolve(npmPackage('express'));
+  },
+};
 
 module.exports = [
   {
     name: 'request-tail',
-    title: 'p99 ms of light requests: 8 workers, 700 requests/s on keep-alive connections, 3% of which block for 100 ms',
+    title:
+      'p99 ms of light requests: 8 workers, 700 requests/s on keep-alive connections, 3% of which block for 100 ms',
     contenders: spreaders('renderer.js', 8, tailBehindBlocks),
     alsoRan: /default|pm2|HAProxy|nginx|shared/,
     targets: (p99) => [{ what: "times Node's cluster", value: p99["Node's cluster"] / p99.Brood, atLeast: 8 }],
@@ -72,7 +92,13 @@ module.exports = [
   {
     name: 'request-busy',
     title: 'the same, while other processes keep every core busy',
-    contenders: only(spreaders('renderer.js', 8, (server) => besideBusyCores(() => tailBehindBlocks(server))), 'Brood', "Node's cluster", 'HAProxy', 'nginx'),
+    contenders: only(
+      spreaders('renderer.js', 8, (server) => besideBusyCores(() => tailBehindBlocks(server))),
+      'Brood',
+      "Node's cluster",
+      'HAProxy',
+      'nginx',
+    ),
     long: true,
     targets: (p99) => [{ what: 'times the best peer', value: least(p99, ...PEERS) / p99.Brood, atLeast: 1 }],
   },
@@ -81,12 +107,16 @@ module.exports = [
     title: '% of light requests over 50 ms: the first, when every handler first waits 10 ms for I/O',
     contenders: spreaders('renderer.js', 8, shareOver50),
     long: true,
-    targets: (share) => [{ what: 'times the best peer', value: least(share, ...PEERS, SHARED) / share.Brood, atLeast: 2 }],
+    targets: (share) => [
+      { what: 'times the best peer', value: least(share, ...PEERS, SHARED) / share.Brood, atLeast: 2 },
+    ],
   },
   {
     name: 'request-cpu',
     title: `p99 ms when every request takes 10 ms of CPU: ${cores} workers at 70% load`,
-    contenders: spreaders('renderer.js', cores, async (server) => p99Of(await lightTimes(server, 70 * cores, () => '/0/0/10', 20))),
+    contenders: spreaders('renderer.js', cores, async (server) =>
+      p99Of(await lightTimes(server, 70 * cores, () => '/0/0/10', 20)),
+    ),
     long: true,
     targets: (p99) => [
       { what: "times Node's cluster and pm2", value: least(p99, "Node's cluster", 'pm2') / p99.Brood, atLeast: 1.5 },
@@ -96,22 +126,50 @@ module.exports = [
   {
     name: 'request-cost',
     title: "µs of the dispatcher's CPU for a request: 2 workers, 64 connections at full speed",
-    contenders: only(spreaders('renderer.js', 2, (server) => underFullLoad(server).then(({ rate, cost }) => ({ value: cost, 'requests/s': rate }))), 'Brood', 'HAProxy', 'nginx'),
+    contenders: only(
+      spreaders('renderer.js', 2, (server) =>
+        underFullLoad(server).then(({ rate, cost }) => ({ value: cost, 'requests/s': rate })),
+      ),
+      'Brood',
+      'HAProxy',
+      'nginx',
+    ),
     long: true,
-    targets: (cost) => [{ what: 'times the best peer', value: least(cost, 'HAProxy', 'nginx') / cost.Brood, atLeast: 1 }],
+    targets: (cost) => [
+      { what: 'times the best peer', value: least(cost, 'HAProxy', 'nginx') / cost.Brood, atLeast: 1 },
+    ],
   },
   {
     name: 'request-one-shot',
     title: 'requests/s when each has a new connection: 2 workers',
-    contenders: only(spreaders('renderer.js', 2, async (server) => (await underFullLoad(server, '--header', 'Connection: close')).rate), 'Brood', 'Brood, default policy', "Node's cluster", 'HAProxy', 'nginx'),
+    contenders: only(
+      spreaders(
+        'renderer.js',
+        2,
+        async (server) => (await underFullLoad(server, '--header', 'Connection: close')).rate,
+      ),
+      'Brood',
+      'Brood, default policy',
+      "Node's cluster",
+      'HAProxy',
+      'nginx',
+    ),
     long: true,
     targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, ...PEERS), atLeast: 1 }],
   },
   {
     name: 'request-express',
     title: "an Express app's requests/s: 2 workers, 64 connections",
-    contenders: only(spreaders('express_app.js', 2, async (server) => (await underFullLoad(server)).rate, express), 'Brood', 'Brood, default policy', 'HAProxy', 'nginx'),
+    contenders: only(
+      spreaders('express_app.js', 2, async (server) => (await underFullLoad(server)).rate, express),
+      'Brood',
+      'Brood, default policy',
+      'HAProxy',
+      'nginx',
+    ),
     long: true,
-    targets: (rate) => [{ what: 'of its rate under the default policy', value: rate.Brood / rate['Brood, default policy'], atLeast: 0.8 }],
+    targets: (rate) => [
+      { what: 'of its rate under the default policy', value: rate.Brood / rate['Brood, default policy'], atLeast: 0.8 },
+    ],
   },
 ];

@@ -1,5 +1,18 @@
 'use strict';
-const { besideBusyCores, best, built, bun, forEach, least, nodes, npmPackage, peer, printed, run, scaled } = require('../tools');
+const {
+  besideBusyCores,
+  best,
+  built,
+  bun,
+  forEach,
+  least,
+  nodes,
+  npmPackage,
+  peer,
+  printed,
+  run,
+  scaled,
+} = require('../tools');
 
 const peers = (...args) => ({
   Bun: () => printed(bun(), peer('threads.js'), ...args),
@@ -9,16 +22,24 @@ const peers = (...args) => ({
 const echoes = (name, title, inFlight, count, chart) => ({
   name,
   title,
-  contenders: { Brood: () => printed(built('bench/thread_echo'), count * 20, inFlight), ...peers('echo', count, inFlight) },
+  contenders: {
+    Brood: () => printed(built('bench/thread_echo'), count * 20, inFlight),
+    ...peers('echo', count, inFlight),
+  },
   alsoRan: /Node/,
-  targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'Bun', 'Node'), atLeast: 10, chart }],
+  targets: (rate) => [
+    { what: 'times the best peer', value: rate.Brood / best(rate, 'Bun', 'Node'), atLeast: 10, chart },
+  ],
 });
 
 const libuv = (threads) => async () =>
-  Number(await run(built('bench/pool_jobs'), ['2000000', 'libuv'], { env: { ...process.env, UV_THREADPOOL_SIZE: threads } }));
+  Number(
+    await run(built('bench/pool_jobs'), ['2000000', 'libuv'], { env: { ...process.env, UV_THREADPOOL_SIZE: threads } }),
+  );
 const cores = require('node:os').availableParallelism();
 
-const nodePool = (name, options) => printed(process.execPath, peer('pools.js'), npmPackage(name), 'number', 256, 1, JSON.stringify(options));
+const nodePool = (name, options) =>
+  printed(process.execPath, peer('pools.js'), npmPackage(name), 'number', 256, 1, JSON.stringify(options));
 const processPool = (name, title, atLeast, beside) => ({
   name,
   title,
@@ -27,11 +48,19 @@ const processPool = (name, title, atLeast, beside) => ({
     'piscina, with threads': () => beside(() => nodePool('piscina', { concurrentTasksPerWorker: 128 })),
     workerpool: () => beside(() => nodePool('workerpool', { workerType: 'process' })),
   },
-  targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'piscina', 'workerpool'), atLeast }],
+  targets: (rate) => [
+    { what: 'times the best peer', value: rate.Brood / best(rate, 'piscina', 'workerpool'), atLeast },
+  ],
 });
 
 module.exports = [
-  echoes('thread-echo', 'echoes/s between threads, the same object, 1,000 in flight', 1000, 300_000, 'Messages between threads'),
+  echoes(
+    'thread-echo',
+    'echoes/s between threads, the same object, 1,000 in flight',
+    1000,
+    300_000,
+    'Messages between threads',
+  ),
   echoes('thread-round-trip', 'round trips/s between threads', 1, scaled(30_000), 'Round trips between threads'),
   {
     name: 'worker-start',
@@ -45,8 +74,18 @@ module.exports = [
     targets(time) {
       const quickest = least(time, 'Bun', 'Node');
       return [
-        { what: 'C++, times the best peer', value: quickest / time['Brood, C++'], atLeast: 100, chart: 'Starting a C++ worker' },
-        { what: 'JavaScript, times the best peer', value: quickest / time['Brood, JavaScript'], atLeast: 5, chart: 'Starting a JavaScript worker' },
+        {
+          what: 'C++, times the best peer',
+          value: quickest / time['Brood, C++'],
+          atLeast: 100,
+          chart: 'Starting a C++ worker',
+        },
+        {
+          what: 'JavaScript, times the best peer',
+          value: quickest / time['Brood, JavaScript'],
+          atLeast: 5,
+          chart: 'Starting a JavaScript worker',
+        },
       ];
     },
   },
@@ -61,8 +100,18 @@ module.exports = [
       piscina: () => printed(process.execPath, peer('threads.js'), 'piscina', 100_000, npmPackage('piscina')),
     },
     alsoRan: /Asio|piscina/,
-    targets: (rate) => [{ what: 'times the best peer', value: rate.Brood / best(rate, 'uv', 'Asio', 'piscina'), atLeast: 2, chart: 'Tiny pool jobs' }],
+    targets: (rate) => [
+      {
+        what: 'times the best peer',
+        value: rate.Brood / best(rate, 'uv', 'Asio', 'piscina'),
+        atLeast: 2,
+        chart: 'Tiny pool jobs',
+      },
+    ],
   },
   processPool('pool-of-processes', 'the same, in a pool of processes', 10, (measure) => measure()),
-  { ...processPool('pool-of-processes-busy', 'the same, beside a busy process on each core', 1, besideBusyCores), long: true },
+  {
+    ...processPool('pool-of-processes-busy', 'the same, beside a busy process on each core', 1, besideBusyCores),
+    long: true,
+  },
 ];

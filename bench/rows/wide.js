@@ -20,15 +20,29 @@ function feature(name, title, amount, more = () => [], { scales = true } = {}) {
   return {
     name: `wide-${name}`,
     title: `seconds for ${title}`,
-    contenders: { Brood: ours(amount), ...(scales && { 'Brood, a tenth': ours(amount / 10) }), [nodeName]: selfTimed(() => [node, peer('wide.js'), kind, amount, ...more()]) },
-    targets: (time) => [pastNode(time), ...(scales ? [{ what: 'times a tenth', value: time.Brood / time['Brood, a tenth'], atMost: 15 }] : [])],
+    contenders: {
+      Brood: ours(amount),
+      ...(scales && { 'Brood, a tenth': ours(amount / 10) }),
+      [nodeName]: selfTimed(() => [node, peer('wide.js'), kind, amount, ...more()]),
+    },
+    targets: (time) => [
+      pastNode(time),
+      ...(scales ? [{ what: 'times a tenth', value: time.Brood / time['Brood, a tenth'], atMost: 15 }] : []),
+    ],
   };
 }
 
 const shapes = {
   ascii: (size) => 'the quick brown '.repeat(size / 16),
   unicode: (size) => 'žluť 速い 😀'.repeat(Math.ceil(size / 18)),
-  nested: (size) => (size < 100 ? { a: { b: [1, 2] } } : Array.from({ length: size / 100 }, (_, id) => ({ id, user: { name: `réader ${id}`, tags: ['new', 'paid'] }, cart: [{ sku: id * 7, price: 9.95 }] }))),
+  nested: (size) =>
+    size < 100
+      ? { a: { b: [1, 2] } }
+      : Array.from({ length: size / 100 }, (_, id) => ({
+          id,
+          user: { name: `réader ${id}`, tags: ['new', 'paid'] },
+          cart: [{ sku: id * 7, price: 9.95 }],
+        })),
 };
 
 function payload(shape, size) {
@@ -38,16 +52,30 @@ function payload(shape, size) {
   return file;
 }
 
-const sizes = [['16B', 16, 50_000], ['4KB', 4000, 4000], ['1MB', 1e6, 20], ['100MB', 1e8, 1]];
+const sizes = [
+  ['16B', 16, 50_000],
+  ['4KB', 4000, 4000],
+  ['1MB', 1e6, 20],
+  ['100MB', 1e8, 1],
+];
 
 /** One row for each size, in which each shape meets Node's. */
 function echoes(name, title, count, ways) {
-  const pairs = Object.entries(ways).flatMap(([way, [ours, theirs]]) => [[`Brood, ${way}`, selfTimed(ours)], [`Node, ${way}`, selfTimed(theirs)]]);
+  const pairs = Object.entries(ways).flatMap(([way, [ours, theirs]]) => [
+    [`Brood, ${way}`, selfTimed(ours)],
+    [`Node, ${way}`, selfTimed(theirs)],
+  ]);
   return {
     name: `wide-${name}`,
     title: `seconds for ${count.toLocaleString('en-US')} ${title}`,
     contenders: Object.fromEntries(pairs),
-    targets: (time) => [{ what: 'times Node, at worst', value: Math.min(...Object.keys(ways).map((way) => time[`Node, ${way}`] / time[`Brood, ${way}`])), atLeast: 1 }],
+    targets: (time) => [
+      {
+        what: 'times Node, at worst',
+        value: Math.min(...Object.keys(ways).map((way) => time[`Node, ${way}`] / time[`Brood, ${way}`])),
+        atLeast: 1,
+      },
+    ],
   };
 }
 
@@ -55,25 +83,55 @@ const forShapes = (way) => Object.fromEntries(Object.keys(shapes).map((shape) =>
 
 const messages = ['json', 'advanced'].flatMap((mode) =>
   sizes.map(([label, size, count]) =>
-    echoes(`${mode}-${label}`, `echoes between processes`, count,
-      forShapes((shape) => [[built('bench/wide')], [node, peer('wide.js')]].map((program) => () => [...program, 'messages', count, mode, payload(shape, size)]))),
+    echoes(
+      `${mode}-${label}`,
+      `echoes between processes`,
+      count,
+      forShapes((shape) =>
+        [[built('bench/wide')], [node, peer('wide.js')]].map((program) => () => [
+          ...program,
+          'messages',
+          count,
+          mode,
+          payload(shape, size),
+        ]),
+      ),
+    ),
   ),
 );
 
 const scripts = sizes.slice(0, 3).map(([label, size, count]) =>
-  echoes(`script-${label}`, 'echoes through a JavaScript worker', count,
+  echoes(
+    `script-${label}`,
+    'echoes through a JavaScript worker',
+    count,
     forShapes((shape) => [
       () => [built('bench/script_echo'), count, payload(shape, size), peer('echo_worker.js')],
       () => [node, peer('wide.js'), 'script', count, payload(shape, size)],
-    ])),
+    ]),
+  ),
 );
 
-const jobs = [['1us', 1, 100_000], ['100us', 100, 5000], ['100ms', 100_000, 6]].map(([label, length, count]) =>
-  feature(`jobs-${label}`, `${count.toLocaleString('en-US')} pool jobs, beside piscina`, count, () => [length, npmPackage('piscina')], { scales: false }),
+const jobs = [
+  ['1us', 1, 100_000],
+  ['100us', 100, 5000],
+  ['100ms', 100_000, 6],
+].map(([label, length, count]) =>
+  feature(
+    `jobs-${label}`,
+    `${count.toLocaleString('en-US')} pool jobs, beside piscina`,
+    count,
+    () => [length, npmPackage('piscina')],
+    { scales: false },
+  ),
 );
 
-const trickle = (transport) => selfTimed(() => ['taskset', '--cpu-list', '0', built('bench/wide'), 'trickle', 1000, transport]);
-const milliseconds = (...command) => async () => (await timed(command, 'id\n1\n')).seconds * 1000;
+const trickle = (transport) =>
+  selfTimed(() => ['taskset', '--cpu-list', '0', built('bench/wide'), 'trickle', 1000, transport]);
+const milliseconds =
+  (...command) =>
+  async () =>
+    (await timed(command, 'id\n1\n')).seconds * 1000;
 
 module.exports = [
   ...messages,
@@ -103,13 +161,33 @@ module.exports = [
       'Brood, each': milliseconds(built('brood'), 'each', '--', 'true'),
       'Node, empty': milliseconds(node, '-e', ''),
     },
-    targets: (time) => [{ what: 'times Node, at worst', value: time['Node, empty'] / Math.max(...Object.values(time).slice(0, -1)), atLeast: 1 }],
+    targets: (time) => [
+      {
+        what: 'times Node, at worst',
+        value: time['Node, empty'] / Math.max(...Object.values(time).slice(0, -1)),
+        atLeast: 1,
+      },
+    ],
   },
   {
     name: 'wide-compile',
     title: 'seconds for g++ -O2 to compile examples/hello_cluster.cpp',
     contenders: {
-      Brood: async () => (await timed(['g++', '-std=c++20', '-O2', '-w', '-I', built('../../include'), '-c', built('../../examples/hello_cluster.cpp'), '-o', '/dev/null'])).seconds,
+      Brood: async () =>
+        (
+          await timed([
+            'g++',
+            '-std=c++20',
+            '-O2',
+            '-w',
+            '-I',
+            built('../../include'),
+            '-c',
+            built('../../examples/hello_cluster.cpp'),
+            '-o',
+            '/dev/null',
+          ])
+        ).seconds,
     },
     targets: (time) => [{ what: 'seconds', value: time.Brood, atMost: 3 }],
   },

@@ -4,10 +4,41 @@
 const { types } = require('node:util');
 const { SHORT_STRING, latin1String } = require('../short_strings.cjs');
 
-const [INTEGER, DOUBLE, CONSTANT, LATIN1, UTF16, BIGINT, OBJECT, ARRAY, DATE, MAP, SET, BUFFER, ATTACHMENT, VIEW, REFERENCE] = Array(16).keys();
+const [
+  INTEGER,
+  DOUBLE,
+  CONSTANT,
+  LATIN1,
+  UTF16,
+  BIGINT,
+  OBJECT,
+  ARRAY,
+  DATE,
+  MAP,
+  SET,
+  BUFFER,
+  ATTACHMENT,
+  VIEW,
+  REFERENCE,
+] = Array(16).keys();
 const CONSTANTS = [undefined, null, false, true];
-const VIEWS = [Uint8Array, Int8Array, Uint8ClampedArray, Int16Array, Uint16Array, Int32Array, Uint32Array, Float32Array, Float64Array, BigInt64Array, BigUint64Array];
-const VIEW_KINDS = new Map([...VIEWS.map(({ prototype }, kind) => /** @type {[object, number]} */ ([prototype, kind])), [Buffer.prototype, 0]]);
+const VIEWS = [
+  Uint8Array,
+  Int8Array,
+  Uint8ClampedArray,
+  Int16Array,
+  Uint16Array,
+  Int32Array,
+  Uint32Array,
+  Float32Array,
+  Float64Array,
+  BigInt64Array,
+  BigUint64Array,
+];
+const VIEW_KINDS = new Map([
+  ...VIEWS.map(({ prototype }, kind) => /** @type {[object, number]} */ ([prototype, kind])),
+  [Buffer.prototype, 0],
+]);
 
 /** A larger buffer is copied once, and the copy is transferred beside the words. */
 const LARGEST_INLINE_BUFFER = 32 << 10;
@@ -45,12 +76,16 @@ function isOrdinary(prototype) {
   if (known !== undefined) return known;
   const type = Object.getOwnPropertyDescriptor(prototype, 'constructor')?.value;
   const isOwnCode = typeof type === 'function' && !Function.prototype.toString.call(type).includes('[native code]');
-  const answer = isOwnCode && Object.getOwnPropertySymbols(prototype).length === 0 && isOrdinary(Object.getPrototypeOf(prototype));
+  const answer =
+    isOwnCode && Object.getOwnPropertySymbols(prototype).length === 0 && isOrdinary(Object.getPrototypeOf(prototype));
   ordinaryPrototypes.set(prototype, answer);
   return answer;
 }
 
-/** A record in memory of its own, all of which can be transferred. @typedef {{words: Int32Array, attachments: ArrayBuffer[]}} Encoded */
+/**
+ * A record in memory of its own, all of which can be transferred.
+ * @typedef {{words: Int32Array, attachments: ArrayBuffer[]}} Encoded
+ */
 
 class Encoder {
   words = new Int32Array(0);
@@ -84,7 +119,10 @@ class Encoder {
   /** @returns {Encoded} */
   take() {
     const isLarge = this.#capacity > FIRST_WORDS;
-    const encoded = { words: isLarge ? this.words.subarray(0, this.size) : this.words.slice(0, this.size), attachments: this.attachments };
+    const encoded = {
+      words: isLarge ? this.words.subarray(0, this.size) : this.words.slice(0, this.size),
+      attachments: this.attachments,
+    };
     [this.size, this.attachments] = [0, []];
     if (isLarge) this.#resize(FIRST_WORDS);
     return encoded;
@@ -121,7 +159,8 @@ class Encoder {
     if (!this.#reserve(3)) return false;
     if (typeof value === 'number') return this.#number(value);
     if (typeof value === 'string') return this.#string(value);
-    if (typeof value === 'object') return value === null ? this.#add(CONSTANT, 1) : depth < DEEPEST && this.#object(value, depth + 1);
+    if (typeof value === 'object')
+      return value === null ? this.#add(CONSTANT, 1) : depth < DEEPEST && this.#object(value, depth + 1);
     if (typeof value === 'boolean') return this.#add(CONSTANT, value ? 3 : 2);
     if (typeof value === 'bigint') return this.#add(BIGINT, 0) && this.#string(String(value));
     return value === undefined && this.#add(CONSTANT, 0);
@@ -175,18 +214,26 @@ class Encoder {
     const prototype = Object.getPrototypeOf(object);
     if (Array.isArray(object)) {
       const { length } = object;
-      return Object.values(object).length === length && this.#add(ARRAY, length) && this.#elements(object, depth, length);
+      return (
+        Object.values(object).length === length && this.#add(ARRAY, length) && this.#elements(object, depth, length)
+      );
     }
     if (prototype === Object.prototype) return this.#properties(object, depth);
-    if (prototype === Date.prototype && types.isDate(object)) return this.#add(DATE, 0) && this.#value(object.getTime(), depth);
-    if (prototype === Set.prototype && types.isSet(object)) return this.#add(SET, object.size) && this.#elements([...object], depth);
+    if (prototype === Date.prototype && types.isDate(object))
+      return this.#add(DATE, 0) && this.#value(object.getTime(), depth);
+    if (prototype === Set.prototype && types.isSet(object))
+      return this.#add(SET, object.size) && this.#elements([...object], depth);
     if (prototype === Map.prototype && types.isMap(object)) {
       return this.#add(MAP, object.size) && [...object].every((entry) => this.#elements(entry, depth));
     }
     if (prototype === ArrayBuffer.prototype && types.isArrayBuffer(object)) return this.#buffer(object);
     const kind = VIEW_KINDS.get(prototype);
     if (kind === undefined) return isOrdinary(prototype) && this.#properties(object, depth);
-    return types.isTypedArray(object) && this.#add(VIEW, kind) && this.#elements([object.buffer, object.byteOffset, object.length], depth);
+    return (
+      types.isTypedArray(object) &&
+      this.#add(VIEW, kind) &&
+      this.#elements([object.buffer, object.byteOffset, object.length], depth)
+    );
   }
 
   /** @param {unknown[]} array @param {number} depth */
@@ -215,7 +262,8 @@ class Encoder {
   #buffer(buffer) {
     const { byteLength } = buffer;
     if (byteLength === 0 || Reflect.get(buffer, 'resizable')) return false;
-    if (byteLength > LARGEST_INLINE_BUFFER) return this.#add(ATTACHMENT, this.attachments.push(copyOf(new Uint8Array(buffer))) - 1);
+    if (byteLength > LARGEST_INLINE_BUFFER)
+      return this.#add(ATTACHMENT, this.attachments.push(copyOf(new Uint8Array(buffer))) - 1);
     if (!this.#reserve(1 + wordsFor(byteLength))) return false;
     this.#add(BUFFER, byteLength);
     this.#bytes.set(new Uint8Array(buffer), this.size * 4);

@@ -47,7 +47,12 @@ class Crew {
   #jobs;
   #events;
 
-  /** @param {WorkerKind} kind @param {import('./options.cjs').Options} options @param {SharedArrayBuffer | undefined} jobs @param {CrewEvents} events */
+  /**
+   * @param {WorkerKind} kind
+   * @param {import('./options.cjs').Options} options
+   * @param {SharedArrayBuffer | undefined} jobs
+   * @param {CrewEvents} events
+   */
   constructor(kind, options, jobs, events) {
     this.#kind = kind;
     this.#options = options;
@@ -90,7 +95,8 @@ class Crew {
 
   /**
    * Sees to it that so many threads are at work, or about to look for some.
-   * @param {number} count @param {boolean} mayNap Whether one thread can keep up, so that waking a second costs more than it gains.
+   * @param {number} count @param {boolean} mayNap Whether one thread can keep up, so that waking a second costs more
+   * than it gains.
    */
   wake(count, mayNap) {
     let awake = 0;
@@ -115,7 +121,10 @@ class Crew {
     }
   }
 
-  /** Looks for reports in each turn of the event loop for as long as they keep coming, and then has the next one wake it. */
+  /**
+   * Looks for reports in each turn of the event loop for as long as they keep coming, and then has the next one wake
+   * it.
+   */
   poll() {
     if (this.#isPolling || !this.#jobs) return;
     this.#isPolling = true;

@@ -1,5 +1,6 @@
 'use strict';
-// How a job's error reaches its caller. `structuredClone` alone would drop its `code`, and any class but the language's own.
+// How a job's error reaches its caller. `structuredClone` alone would drop its `code`, and any class but the language's
+// own.
 const util = require('node:util');
 const v8 = require('node:v8');
 
@@ -48,26 +49,39 @@ function cloneablePart(value, depth = 3) {
   if (isCloneable(value)) return value;
   if (typeof value !== 'object' || depth === 0 || util.types.isProxy(value)) return undefined;
   const entries = Object.entries(value).map(([key, inner]) => [key, cloneablePart(inner, depth - 1)]);
-  return Object.assign(Array.isArray(value) ? [] : {}, Object.fromEntries(entries.filter(([, inner]) => inner !== undefined)));
+  return Object.assign(
+    Array.isArray(value) ? [] : {},
+    Object.fromEntries(entries.filter(([, inner]) => inner !== undefined)),
+  );
 }
 
 /** @param {NodeJS.Module | undefined} module @param {string} name */
-const exportsNamed = (module, name) => [module?.exports, Object.getOwnPropertyDescriptor(Object(module?.exports), name)?.value];
+const exportsNamed = (module, name) => [
+  module?.exports,
+  Object.getOwnPropertyDescriptor(Object(module?.exports), name)?.value,
+];
 
 /** @type {WeakMap<Function, ClassIdentity>} */
 const identities = new WeakMap();
 
 /** @param {Function} type */
 function identityOf(type) {
-  const exporter = () => Object.values(require.cache).findLast((module) => exportsNamed(module, type.name).includes(type));
+  const exporter = () =>
+    Object.values(require.cache).findLast((module) => exportsNamed(module, type.name).includes(type));
   const identity = identities.get(type) ?? [type.name, Function.prototype.toString.call(type), exporter()?.filename];
   identities.set(type, identity);
   return identity;
 }
 
-/** Its own, and the values of its classes' getters, which may read what is private. @param {any} error @param {Function[]} types */
+/**
+ * Its own, and the values of its classes' getters, which may read what is private.
+ * @param {any} error
+ * @param {Function[]} types
+ */
 function propertiesOf(error, types) {
-  const getters = types.flatMap(({ prototype }) => Object.entries(Object.getOwnPropertyDescriptors(prototype)).filter(([, { get }]) => get));
+  const getters = types.flatMap(({ prototype }) =>
+    Object.entries(Object.getOwnPropertyDescriptors(prototype)).filter(([, { get }]) => get),
+  );
   return [...getters, ...Object.entries(Object.getOwnPropertyDescriptors(error))].flatMap(([key, { enumerable }]) => {
     try {
       return [{ key, value: error[key], isEnumerable: Boolean(enumerable) && Object.hasOwn(error, key) }];
@@ -79,7 +93,8 @@ function propertiesOf(error, types) {
 
 /** The result can always be cloned. @param {any} error @returns {PackedError} */
 function packError(error, seen = new Set()) {
-  if (Array.isArray(error) && error.length > 0 && error.every(isError)) return { list: error.map((each) => packError(each, seen)) };
+  if (Array.isArray(error) && error.length > 0 && error.every(isError))
+    return { list: error.map((each) => packError(each, seen)) };
   if (!isError(error)) return { message: seen.size > 0 ? '' : util.format(error), thrown: cloneablePart(error) };
   if (seen.has(error) || seen.size === MOST_ERRORS) return { thrown: String(error) };
   seen.add(error);
@@ -88,10 +103,19 @@ function packError(error, seen = new Set()) {
   for (let type = error.constructor; isError(type?.prototype); type = Object.getPrototypeOf(type)) types.push(type);
   /** @type {PackedError['properties']} */
   const properties = [{ key: 'code', value: code, isEnumerable: false }, ...propertiesOf(error, types)]
-    .filter(({ key, value }) => value !== undefined && typeof value !== 'function' && key !== 'stack' && key !== 'message')
+    .filter(
+      ({ key, value }) => value !== undefined && typeof value !== 'function' && key !== 'stack' && key !== 'message',
+    )
     .map(({ key, value, isEnumerable }) => [key, packError(value, seen), isEnumerable]);
   const classes = types.map(identityOf);
-  return { name: String(name), message: String(message), stack: String(stack), code: String(code ?? ''), classes, properties };
+  return {
+    name: String(name),
+    message: String(message),
+    stack: String(stack),
+    code: String(code ?? ''),
+    classes,
+    properties,
+  };
 }
 
 /** For the classes that this thread has not loaded. @type {Map<string, any>} */
@@ -101,18 +125,34 @@ const standIns = new Map();
 function classFor(classes, offered) {
   if (classes.length === 0) return Error;
   const [[name, source, exportedBy = ''], ...bases] = classes;
-  const isIt = (/** @type {any} */ type) => typeof type === 'function' && type.name === name && Function.prototype.toString.call(type) === source;
+  const isIt = (/** @type {any} */ type) =>
+    typeof type === 'function' && type.name === name && Function.prototype.toString.call(type) === source;
   const key = JSON.stringify(classes);
-  const known = [...exportsNamed(require.cache[exportedBy], name), ...offered, Reflect.get(globalThis, name)].find(isIt) ?? standIns.get(key);
-  return known ?? standIns.set(key, Object.defineProperty(class extends classFor(bases, offered) {}, 'name', { value: name })).get(key);
+  const known =
+    [...exportsNamed(require.cache[exportedBy], name), ...offered, Reflect.get(globalThis, name)].find(isIt) ??
+    standIns.get(key);
+  return (
+    known ??
+    standIns
+      .set(key, Object.defineProperty(class extends classFor(bases, offered) {}, 'name', { value: name }))
+      .get(key)
+  );
 }
 
-/** @param {PackedError} packed @param {Function[]} offered Classes that no loaded CommonJS module may export. @returns {any} */
+/**
+ * @param {PackedError} packed
+ * @param {Function[]} offered Classes that no loaded CommonJS module may export.
+ * @returns {any}
+ */
 function unpackError(packed, offered = []) {
   const { name, message, stack, classes = [], properties = [], errc } = packed;
   if ('thrown' in packed) return packed.thrown;
   if (packed.list) return packed.list.map((each) => unpackError(each, offered));
-  if (errc) return failure(`${[packed.operation, packed.subject].filter(Boolean).join(' ')}: ${packed.cause}`, util.getSystemErrorName(-errc));
+  if (errc)
+    return failure(
+      `${[packed.operation, packed.subject].filter(Boolean).join(' ')}: ${packed.cause}`,
+      util.getSystemErrorName(-errc),
+    );
   if (stack === undefined) return new (STANDARD_CLASSES[packed.standard ?? -1] ?? Error)(message);
 
   // Its own constructor is not run, since its arguments are not known.
@@ -120,9 +160,15 @@ function unpackError(packed, offered = []) {
   const isDom = type === globalThis.DOMException;
   const error = isDom ? new DOMException(message, name) : Reflect.construct(Error, [message], type);
   /** @param {string} key @param {unknown} value */
-  const define = (key, value, enumerable = false) => Object.defineProperty(error, key, { value, enumerable, writable: true, configurable: true });
+  const define = (key, value, enumerable = false) =>
+    Object.defineProperty(error, key, { value, enumerable, writable: true, configurable: true });
   for (const [key, value, isEnumerable] of properties) define(key, unpackError(value, offered), isEnumerable);
-  if (!Object.hasOwn(error, 'name') && !isDom && Object.getOwnPropertyDescriptor(type.prototype, 'name')?.value !== name) define('name', name);
+  if (
+    !Object.hasOwn(error, 'name') &&
+    !isDom &&
+    Object.getOwnPropertyDescriptor(type.prototype, 'name')?.value !== name
+  )
+    define('name', name);
   return define('stack', stack);
 }
 

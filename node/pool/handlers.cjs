@@ -25,18 +25,26 @@ async function load(filename) {
 async function findExport(filename, name) {
   const exports = await load(filename);
   const main = typeof exports === 'function' ? exports : await exports?.default;
-  const isOwn = (/** @type {any} */ holder) => holder?.[name] !== Reflect.get(Function.prototype, name) && holder?.[name] !== Reflect.get({}, name);
+  const isOwn = (/** @type {any} */ holder) =>
+    holder?.[name] !== Reflect.get(Function.prototype, name) && holder?.[name] !== Reflect.get({}, name);
   const handler = await (name === 'default' ? (main?.default ?? main) : [exports, main].find(isOwn)?.[name]);
   if (typeof handler === 'function') return handler;
   throw new Error(`No handler function exported from ${filename}${name === 'default' ? '' : ` by the name ${name}`}`);
 }
 
-/** It is strict, so that assigning to a variable that it had captured throws. @param {string} filename @param {string} source */
+/**
+ * It is strict, so that assigning to a variable that it had captured throws.
+ * @param {string} filename
+ * @param {string} source
+ */
 function compile(filename, source) {
   /** @param {string} expression */
   const evaluate = (expression) => {
     const module = /** @type {any} */ (new Module(filename));
-    Object.assign(module, { filename, paths: Reflect.get(Module, '_nodeModulePaths')(require('node:path').dirname(filename)) });
+    Object.assign(module, {
+      filename,
+      paths: Reflect.get(Module, '_nodeModulePaths')(require('node:path').dirname(filename)),
+    });
     module._compile(`'use strict'; module.exports = ${expression}`, filename);
     return module.exports;
   };

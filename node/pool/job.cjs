@@ -3,7 +3,10 @@ const { now } = require('./timing.cjs');
 
 const queueOptionsSymbol = Symbol.for('Piscina.queueOptions');
 
-/** What to post, and its words if they could go in the ring instead. @typedef {{message: any, transferList?: any[], words?: Int32Array}} Snapshot */
+/**
+ * What to post, and its words if they could go in the ring instead.
+ * @typedef {{message: any, transferList?: any[], words?: Int32Array}} Snapshot
+ */
 
 let lastId = 0;
 
@@ -20,7 +23,10 @@ class Job {
 
   flags = 0;
   timeout = 0;
-  /** A copy of it while it waits in the backlog, since its caller is free to change the original. @type {Snapshot | undefined} */
+  /**
+   * A copy of it while it waits in the backlog, since its caller is free to change the original.
+   * @type {Snapshot | undefined}
+   */
   snapshot;
   ringNumber = -1;
   workerId = 0;
@@ -42,7 +48,9 @@ class Job {
 
 const TABLE_SLOTS = 1024;
 
-/** Jobs by id. Ids rise by one and most jobs are soon gone, so an array holds nearly all, at a fraction of a Map's cost. */
+/**
+ * Jobs by id. Ids rise by one and most jobs are soon gone, so an array holds nearly all, at a fraction of a Map's cost.
+ */
 class JobTable {
   size = 0;
   /** @type {(Job | undefined)[]} */

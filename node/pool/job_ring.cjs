@@ -64,7 +64,10 @@ class JobRingWriter {
 
   /** False if a thread has it. @param {Entry} entry */
   cancel({ ringNumber }) {
-    return ringNumber >= 0 && Atomics.compareExchange(this.#control, slotOf(ringNumber), ringNumber, CANCELLED) === ringNumber;
+    return (
+      ringNumber >= 0 &&
+      Atomics.compareExchange(this.#control, slotOf(ringNumber), ringNumber, CANCELLED) === ringNumber
+    );
   }
 
   /** @param {Entry} entry */

@@ -5,7 +5,8 @@ const { Fifo } = require('./job.cjs');
  * Runs a job for each item, at most `window` ahead of the reader, and yields the results in order. Leaving early, or a
  * failure, takes no more items; `onEnd` then sees to the jobs that were begun.
  * @template T, R
- * @param {Iterable<T> | AsyncIterable<T>} items @param {(item: T) => Promise<R>} run @param {number} window @param {() => void} onEnd
+ * @param {Iterable<T> | AsyncIterable<T>} items @param {(item: T) => Promise<R>} run @param {number} window @param {()
+ * => void} onEnd
  */
 async function* mapInOrder(items, run, window, onEnd) {
   /** @type {Fifo<Promise<R>>} */

@@ -8,8 +8,13 @@ const moved = Symbol.for('brood.moved');
 /** Marks a job's value or result to be transferred, not copied. @param {any} value */
 function move(value) {
   if (typeof value !== 'object' || value === null) return value;
-  if (transferableSymbol in value && valueSymbol in value) return Object.defineProperty(value, moved, { value: true, configurable: true });
-  return { [moved]: true, [transferableSymbol]: ArrayBuffer.isView(value) ? value.buffer : value, [valueSymbol]: value };
+  if (transferableSymbol in value && valueSymbol in value)
+    return Object.defineProperty(value, moved, { value: true, configurable: true });
+  return {
+    [moved]: true,
+    [transferableSymbol]: ArrayBuffer.isView(value) ? value.buffer : value,
+    [valueSymbol]: value,
+  };
 }
 
 /** @param {any} value */

@@ -28,10 +28,17 @@ const RULES = {
   niceIncrement: atLeast(0),
   resourceLimits: ofType('object'),
   loadBalancer: ofType('function'),
-  taskQueue: ['a TaskQueue', (queue) => 'size' in Object(queue) && ['push', 'shift', 'remove'].every((name) => typeof queue[name] === 'function')],
+  taskQueue: [
+    'a TaskQueue',
+    (queue) =>
+      'size' in Object(queue) && ['push', 'shift', 'remove'].every((name) => typeof queue[name] === 'function'),
+  ],
   errorClasses: ['an array', Array.isArray],
   transferList: ['an array', Array.isArray],
-  signal: ['an AbortSignal or an EventEmitter', (signal) => typeof (signal.addEventListener ?? signal.on) === 'function'],
+  signal: [
+    'an AbortSignal or an EventEmitter',
+    (signal) => typeof (signal.addEventListener ?? signal.on) === 'function',
+  ],
   window: atLeast(1),
 };
 
@@ -40,14 +47,17 @@ function checkOptions(options) {
   if (typeof options !== 'object' || options === null) throw new TypeError('options must be an object');
   for (const key in options) {
     const value = options[key];
-    if (value !== undefined && value !== null && RULES[key]?.[1]?.(value) === false) throw new TypeError(`options.${key} must be ${RULES[key][0]}`);
+    if (value !== undefined && value !== null && RULES[key]?.[1]?.(value) === false)
+      throw new TypeError(`options.${key} must be ${RULES[key][0]}`);
   }
 }
 
 /** A name that is no file's is left for `require`, as a package's. @param {string | URL} filename */
 function pathOf(filename) {
   if (filename instanceof URL || filename.startsWith('file:')) return fileURLToPath(filename);
-  return filename.startsWith('/') || filename.startsWith('.') || fs.existsSync(filename) ? path.resolve(filename) : filename;
+  return filename.startsWith('/') || filename.startsWith('.') || fs.existsSync(filename)
+    ? path.resolve(filename)
+    : filename;
 }
 
 /** This process's share of the cores. Node 18 knows nothing of a container's CPU quota, and the addon does. */
@@ -59,7 +69,9 @@ function defaultSize() {
 /** @param {import('../pool.d.cts').Options} options @returns {Options} */
 function resolveOptions(options) {
   checkOptions(options);
-  const given = Object.fromEntries(Object.entries(options).filter(([key, value]) => (value !== undefined && value !== null) || key === 'workerData'));
+  const given = Object.fromEntries(
+    Object.entries(options).filter(([key, value]) => (value !== undefined && value !== null) || key === 'workerData'),
+  );
   const maxThreads = Math.ceil(given.maxThreads ?? Math.max(defaultSize(), given.minThreads ?? 0));
   const minThreads = given.minThreads ?? Math.min(Math.max(Math.floor(defaultSize() / 2), 1), maxThreads);
   if (minThreads > maxThreads) throw new RangeError('options.minThreads must not be above options.maxThreads');

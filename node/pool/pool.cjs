@@ -75,21 +75,32 @@ class Pool extends EventEmitter {
   map(items, options = NO_OPTIONS) {
     checkOptions(options);
     const { maxQueue } = this.#options;
-    const window = Math.min(options.window ?? Math.max(256, this.#capacity * 4), Math.max(this.#capacity + maxQueue - 1, 1));
+    const window = Math.min(
+      options.window ?? Math.max(256, this.#capacity * 4),
+      Math.max(this.#capacity + maxQueue - 1, 1),
+    );
     /** @type {Set<Job>} */
     const begun = new Set();
-    const cancelTheRest = () => begun.forEach((job) => this.#scheduler.cancel(job, new AbortError('the map has ended')));
+    const cancelTheRest = () =>
+      begun.forEach((job) => this.#scheduler.cancel(job, new AbortError('the map has ended')));
     return awaitable(mapInOrder(items, (item) => this[submit](item, options, 0, begun), window, cancelTheRest));
   }
 
-  /** @param {any} value @param {RunOptions} options @param {number} flags @param {Set<Job>} [group] Holds the job until it settles. */
+  /**
+   * @param {any} value
+   * @param {RunOptions} options
+   * @param {number} flags
+   * @param {Set<Job>} [group] Holds the job until it settles.
+   */
   [submit](value, options, flags, group) {
     return new Promise((resolve, reject) => {
       const job = new Job(resolve, reject);
       const { signal } = this.#prepare(job, options, flags);
-      if (this.#options.taskQueue || this.#options.loadBalancer) job[queueOptionsSymbol] = value?.[queueOptionsSymbol] ?? null;
+      if (this.#options.taskQueue || this.#options.loadBalancer)
+        job[queueOptionsSymbol] = value?.[queueOptionsSymbol] ?? null;
       const transferList = options.transferList?.length ? options.transferList : undefined;
-      if (isMoved(value)) this.#scheduler.submit(job, value[valueSymbol], [...(transferList ?? []), ...transferListOf(value)]);
+      if (isMoved(value))
+        this.#scheduler.submit(job, value[valueSymbol], [...(transferList ?? []), ...transferListOf(value)]);
       else this.#scheduler.submit(job, value, transferList && [...transferList]);
       if (signal) this.#signals.watch(signal, job);
       job.group = group?.add(job);
@@ -110,7 +121,10 @@ class Pool extends EventEmitter {
     if (signal && 'aborted' in signal && signal.aborted) throw new AbortError(signal.reason);
     const { maxQueue } = this.#options;
     if (this.#scheduler.load < this.#capacity + maxQueue) return options;
-    throw failure(maxQueue === 0 ? 'No task queue available and all Workers are busy' : 'Task queue is at limit', 'ERR_BROOD_QUEUE_FULL');
+    throw failure(
+      maxQueue === 0 ? 'No task queue available and all Workers are busy' : 'Task queue is at limit',
+      'ERR_BROOD_QUEUE_FULL',
+    );
   }
 
   async close({ force = false } = {}) {
@@ -174,34 +188,73 @@ class Pool extends EventEmitter {
     const jobs = () => this.#scheduler.jobsOf(member);
     const description = this.#descriptions.get(member) ?? {
       id: member.worker.systemId,
-      get currentUsage() { return jobs().length; },
-      get isRunningAbortableTask() { return jobs().some((job) => job.isAbortable); },
-      get histogram() { return member.histogram?.summary() ?? null; },
-      get terminating() { return member.isRemoved && !member.hasExited; },
-      get destroyed() { return member.isRemoved; },
+      get currentUsage() {
+        return jobs().length;
+      },
+      get isRunningAbortableTask() {
+        return jobs().some((job) => job.isAbortable);
+      },
+      get histogram() {
+        return member.histogram?.summary() ?? null;
+      },
+      get terminating() {
+        return member.isRemoved && !member.hasExited;
+      },
+      get destroyed() {
+        return member.isRemoved;
+      },
     };
     this.#descriptions.set(member, description);
     return description;
   }
 
-  get options() { return this.#options; }
-  get minThreads() { return this.#options.minThreads; }
-  get maxThreads() { return this.#options.maxThreads; }
-  get needsDrain() { return this.#needsDrain; }
-  get threads() { return this.#scheduler.crew.members.map(({ worker }) => worker.handle); }
-  get idleThreads() { return this.#scheduler.crew.members.filter((member) => member.isReady && this.#describe(member).currentUsage === 0).length; }
-  get queueSize() { return Math.max(this.#scheduler.load - this.threads.length * this.#options.concurrentTasksPerWorker, 0); }
-  get completed() { return this.#scheduler.statistics.completed; }
-  get duration() { return now() - this.#began; }
-  get utilization() { return this.#scheduler.statistics.busyTime / (this.duration * this.maxThreads); }
-  get runTime() { return this.histogram.runTime; }
-  get waitTime() { return this.histogram.waitTime; }
+  get options() {
+    return this.#options;
+  }
+  get minThreads() {
+    return this.#options.minThreads;
+  }
+  get maxThreads() {
+    return this.#options.maxThreads;
+  }
+  get needsDrain() {
+    return this.#needsDrain;
+  }
+  get threads() {
+    return this.#scheduler.crew.members.map(({ worker }) => worker.handle);
+  }
+  get idleThreads() {
+    return this.#scheduler.crew.members.filter((member) => member.isReady && this.#describe(member).currentUsage === 0)
+      .length;
+  }
+  get queueSize() {
+    return Math.max(this.#scheduler.load - this.threads.length * this.#options.concurrentTasksPerWorker, 0);
+  }
+  get completed() {
+    return this.#scheduler.statistics.completed;
+  }
+  get duration() {
+    return now() - this.#began;
+  }
+  get utilization() {
+    return this.#scheduler.statistics.busyTime / (this.duration * this.maxThreads);
+  }
+  get runTime() {
+    return this.histogram.runTime;
+  }
+  get waitTime() {
+    return this.histogram.waitTime;
+  }
 
   get histogram() {
     const { runTime, waitTime } = this.#scheduler.statistics;
     return {
-      get runTime() { return runTime.summary(); },
-      get waitTime() { return waitTime.summary(); },
+      get runTime() {
+        return runTime.summary();
+      },
+      get waitTime() {
+        return waitTime.summary();
+      },
       resetRunTime: () => runTime.reset(),
       resetWaitTime: () => waitTime.reset(),
     };
@@ -214,13 +267,18 @@ let sharedPool;
 /** @type {typeof import('../index.d.cts').offload} */
 async function offload(job, ...args) {
   const source = typeof job === 'function' ? Function.prototype.toString.call(job) : '';
-  if (!source || source.endsWith('{ [native code] }')) throw new TypeError('offload needs a function that is written in JavaScript, and not bound');
+  if (!source || source.endsWith('{ [native code] }'))
+    throw new TypeError('offload needs a function that is written in JavaScript, and not bound');
   // No such file is read. It is where the function's `require` and `import` start from.
-  sharedPool ??= new Pool({ minThreads: 0, filename: path.join(path.dirname(path.resolve(process.argv[1] ?? 'none')), '[offload]') });
+  sharedPool ??= new Pool({
+    minThreads: 0,
+    filename: path.join(path.dirname(path.resolve(process.argv[1] ?? 'none')), '[offload]'),
+  });
   try {
     return await sharedPool[submit](args, { name: source }, JobFlag.spreads | JobFlag.isSource);
   } catch (error) {
-    if (error instanceof ReferenceError) error.message += '; an offloaded function cannot use the variables around it, so pass them as arguments';
+    if (error instanceof ReferenceError)
+      error.message += '; an offloaded function cannot use the variables around it, so pass them as arguments';
     throw error;
   }
 }

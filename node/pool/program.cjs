@@ -21,7 +21,11 @@ class PoolProgram {
     return { message: decode(encode(record)) };
   }
 
-  /** @param {number} _id @param {import('./options.cjs').Options} options @param {import('./crew.cjs').WorkerEvents} events */
+  /**
+   * @param {number} _id
+   * @param {import('./options.cjs').Options} options
+   * @param {import('./crew.cjs').WorkerEvents} events
+   */
   constructor(_id, { filename, name, argv = [], env }, events) {
     this.#defaultName = name;
     this.#events = events;
@@ -39,7 +43,14 @@ class PoolProgram {
     this.exited = new Promise((resolve) => {
       child.on('close', (code, signal) => {
         resolve(undefined);
-        events.onExit(launchError ?? failure(`${filename} ${signal ? `was killed by ${signal}` : `exited with code ${code}`}`, 'ERR_BROOD_WORKER_EXIT'), false);
+        events.onExit(
+          launchError ??
+            failure(
+              `${filename} ${signal ? `was killed by ${signal}` : `exited with code ${code}`}`,
+              'ERR_BROOD_WORKER_EXIT',
+            ),
+          false,
+        );
       });
     });
     child.unref();
@@ -63,10 +74,18 @@ class PoolProgram {
   /** @param {any} message */
   #receive(message) {
     const kind = message?.brood;
-    if (!['ready', 'result', 'error'].includes(kind)) return this.#events.onMessage(kind === 'progress' ? message.value : message);
+    if (!['ready', 'result', 'error'].includes(kind))
+      return this.#events.onMessage(kind === 'progress' ? message.value : message);
     const { id, started } = this.#job;
     if (kind === 'ready') this.#events.onReport([0, ReportKind.ready, 0, 0, undefined]);
-    else this.#events.onReport([id, kind === 'error' ? ReportKind.error : ReportKind.value, started, now(), message.error ?? message.value]);
+    else
+      this.#events.onReport([
+        id,
+        kind === 'error' ? ReportKind.error : ReportKind.value,
+        started,
+        now(),
+        message.error ?? message.value,
+      ]);
     this.#events.onWoken();
   }
 }

@@ -50,7 +50,11 @@ class Scheduler {
   /** How many jobs have not settled. */
   load = 0;
 
-  /** @param {import('./crew.cjs').WorkerKind} kind @param {import('./options.cjs').Options} options @param {Owner} owner */
+  /**
+   * @param {import('./crew.cjs').WorkerKind} kind
+   * @param {import('./options.cjs').Options} options
+   * @param {Owner} owner
+   */
   constructor(kind, options, owner) {
     this.#kind = kind;
     this.#options = options;
@@ -58,7 +62,10 @@ class Scheduler {
     this.#backlog = /** @type {any} */ (options.taskQueue) ?? new Fifo();
     this.#ring = kind === PoolThread ? new JobRingWriter() : undefined;
     // Threads that take several jobs each would not share them out evenly by themselves.
-    this.#usesRing = kind === PoolThread && !options.loadBalancer && (options.concurrentTasksPerWorker === 1 || options.maxThreads === 1);
+    this.#usesRing =
+      kind === PoolThread &&
+      !options.loadBalancer &&
+      (options.concurrentTasksPerWorker === 1 || options.maxThreads === 1);
     this.statistics = new Statistics(options.recordTiming);
     this.crew = new Crew(kind, options, this.#ring?.memory, {
       onReport: (member, report) => this.#onReport(member, report),
@@ -75,11 +82,19 @@ class Scheduler {
     const { name, filename, taskQueue, loadBalancer } = this.#options;
     this.#hire(this.load + 1);
     /** @type {import('./thread_link.cjs').JobRecord} */
-    const record = [job.taskId, job.flags, job.name === name ? undefined : job.name, job.filename === filename ? undefined : String(job.filename), value];
+    const record = [
+      job.taskId,
+      job.flags,
+      job.name === name ? undefined : job.name,
+      job.filename === filename ? undefined : String(job.filename),
+      value,
+    ];
     const isEncoded = this.#ring !== undefined && !transferList && encoder.encode(record);
-    const isFirst = !this.#next && this.#backlog.size === 0 && (!taskQueue || Boolean(loadBalancer) || this.#hasFreeWorker());
+    const isFirst =
+      !this.#next && this.#backlog.size === 0 && (!taskQueue || Boolean(loadBalancer) || this.#hasFreeWorker());
     if (isEncoded) this.#placeEncoded(job, isFirst);
-    else if (!isFirst || !this.#post(job, record, transferList)) job.snapshot = this.#kind.snapshotOf(record, transferList);
+    else if (!isFirst || !this.#post(job, record, transferList))
+      job.snapshot = this.#kind.snapshotOf(record, transferList);
     if (job.snapshot) this.#backlog.push(job);
     if (this.load++ === 0 && busyPools++ === 0) keepAlive.ref();
     this.#owner.onLoadChange();
@@ -91,7 +106,8 @@ class Scheduler {
     if (isFirst && suitsRing && this.#share(job, encoder.words, encoder.size)) return;
     const message = encoder.take();
     const transferList = buffersOf(message);
-    if (!isFirst || suitsRing || !this.#post(job, message, transferList)) job.snapshot = { message, transferList, words: suitsRing ? message.words : undefined };
+    if (!isFirst || suitsRing || !this.#post(job, message, transferList))
+      job.snapshot = { message, transferList, words: suitsRing ? message.words : undefined };
   }
 
   /** Fails a job that no worker has begun, and says whether it did. @param {Job} job @param {unknown} error */
@@ -140,7 +156,10 @@ class Scheduler {
   }
 
   #hasFreeWorker() {
-    return this.#sent.size < this.crew.members.filter(({ isReady }) => isReady).length * this.#options.concurrentTasksPerWorker;
+    return (
+      this.#sent.size <
+      this.crew.members.filter(({ isReady }) => isReady).length * this.#options.concurrentTasksPerWorker
+    );
   }
 
   /** @param {Job} job @param {Int32Array} words @param {number} size */
@@ -206,7 +225,8 @@ class Scheduler {
   #sendNext() {
     const { taskQueue, loadBalancer } = this.#options;
     // A queue of the user's own may put a later job first, so each stays in it until a worker is free.
-    if (!this.#next && this.#backlog.size > 0 && (!taskQueue || loadBalancer || this.#hasFreeWorker())) this.#next = this.#backlog.shift();
+    if (!this.#next && this.#backlog.size > 0 && (!taskQueue || loadBalancer || this.#hasFreeWorker()))
+      this.#next = this.#backlog.shift();
     const job = this.#next;
     if (!job) return false;
     const { message, transferList, words } = /** @type {import('./job.cjs').Snapshot} */ (job.snapshot);
@@ -222,7 +242,11 @@ class Scheduler {
     const job = this.#sent.get(id);
     if (!job) return;
     if (kind === ReportKind.started) {
-      const expire = () => this.#interrupt(job, Object.assign(failure(`The task ran for over ${job.timeout} ms`, 'ETIMEDOUT'), { name: 'TimeoutError' }));
+      const expire = () =>
+        this.#interrupt(
+          job,
+          Object.assign(failure(`The task ran for over ${job.timeout} ms`, 'ETIMEDOUT'), { name: 'TimeoutError' }),
+        );
       job.timer = setTimeout(expire, Math.max(job.timeout - (now() - started), 1));
       return;
     }
@@ -258,7 +282,11 @@ class Scheduler {
     this.#owner.onLoadChange();
   }
 
-  /** Ends the worker that has the job, unless it turns out to have moved on to another. @param {Job} job @param {unknown} error */
+  /**
+   * Ends the worker that has the job, unless it turns out to have moved on to another.
+   * @param {Job} job
+   * @param {unknown} error
+   */
   #interrupt(job, error) {
     const member = this.crew.members.find(({ id }) => id === this.#ownerOf(job));
     member?.link?.setHalted(true);
@@ -302,7 +330,8 @@ class Scheduler {
       this.cancelWaitingJobs(() => cause);
     }
     if (!wasRemoved && member.isReady) this.#replaceWorker(failed > 0);
-    if (!wasRemoved && isUncaught && failed === 0 && (member.isReady || this.load === 0)) this.#owner.emit('error', cause);
+    if (!wasRemoved && isUncaught && failed === 0 && (member.isReady || this.load === 0))
+      this.#owner.emit('error', cause);
     this.#sendBacklog();
   }
 

@@ -16,7 +16,10 @@ class AbortSignals {
 
   /** @param {any} signal An AbortSignal, or an EventEmitter that emits `abort`. @param {Job} job */
   watch(signal, job) {
-    const watch = this.#watches.get(signal) ?? { jobs: new Set(), listener: () => this.#abort(watch.jobs, new AbortError(signal.reason)) };
+    const watch = this.#watches.get(signal) ?? {
+      jobs: new Set(),
+      listener: () => this.#abort(watch.jobs, new AbortError(signal.reason)),
+    };
     if (watch.jobs.size === 0) (signal.addEventListener ?? signal.on).call(signal, 'abort', watch.listener);
     this.#watches.set(signal, watch);
     watch.jobs.add(job);
@@ -26,7 +29,11 @@ class AbortSignals {
     };
   }
 
-  /** Those that wait go first, so that no thread begins one only to be ended. @param {Set<Job>} jobs @param {Error} error */
+  /**
+   * Those that wait go first, so that no thread begins one only to be ended.
+   * @param {Set<Job>} jobs
+   * @param {Error} error
+   */
   #abort(jobs, error) {
     for (const job of [...jobs].filter((each) => each.snapshot)) this.#scheduler.cancel(job, error);
     for (const job of [...jobs].reverse()) this.#scheduler.cancel(job, error);

@@ -34,7 +34,13 @@ class Histogram {
   summary() {
     const { count, sum, squares, min, max } = this.#totals;
     const mean = sum / count;
-    const figures = { average: mean, mean, stddev: Math.sqrt(Math.max(squares / count - mean * mean, 0)), min: Math.min(min, max), max };
+    const figures = {
+      average: mean,
+      mean,
+      stddev: Math.sqrt(Math.max(squares / count - mean * mean, 0)),
+      min: Math.min(min, max),
+      max,
+    };
     const percentiles = PERCENTILES.map((share) => [`p${share}`.replace('.', '_'), this.#percentile(share)]);
     return { ...figures, ...Object.fromEntries(percentiles) };
   }

@@ -14,16 +14,26 @@ class PoolThread {
   }
 
   /**
-   * @param {number} id @param {import('./options.cjs').Options} options @param {import('./crew.cjs').WorkerEvents} events
+   * @param {number} id @param {import('./options.cjs').Options} options @param {import('./crew.cjs').WorkerEvents}
+   * events
    * @param {SharedArrayBuffer | undefined} jobs
    */
   constructor(id, options, events, jobs) {
     const { env, argv, execArgv, resourceLimits, workerData, trackUnmanagedFds } = options;
-    const worker = (this.handle = new Worker(path.join(__dirname, 'thread_main.cjs'), { env, argv, execArgv, resourceLimits, workerData, trackUnmanagedFds }));
+    const worker = (this.handle = new Worker(path.join(__dirname, 'thread_main.cjs'), {
+      env,
+      argv,
+      execArgv,
+      resourceLimits,
+      workerData,
+      trackUnmanagedFds,
+    }));
     const { port1, port2 } = new MessageChannel();
     const link = (this.link = new PoolEnd(port1, events.onReport, events.onWoken));
     const { filename, name, concurrentTasksPerWorker: concurrency, niceIncrement } = options;
-    worker.postMessage({ id, jobs, link: link.memory, port: port2, filename, name, concurrency, niceIncrement }, [port2]);
+    worker.postMessage({ id, jobs, link: link.memory, port: port2, filename, name, concurrency, niceIncrement }, [
+      port2,
+    ]);
     this.systemId = worker.threadId;
 
     /** @type {[unknown] | undefined} */
@@ -35,7 +45,10 @@ class PoolThread {
         link.collectPosted();
         port1.close();
         resolve(undefined);
-        events.onExit(uncaught ? uncaught[0] : failure(`worker exited with code: ${code}`, 'ERR_BROOD_WORKER_EXIT'), Boolean(uncaught));
+        events.onExit(
+          uncaught ? uncaught[0] : failure(`worker exited with code: ${code}`, 'ERR_BROOD_WORKER_EXIT'),
+          Boolean(uncaught),
+        );
       });
     });
     worker.unref();

@@ -1,6 +1,7 @@
 'use strict';
 // What a pool shares with one of its threads: a ring of reports, and the words by which each wakes the other.
-// Whatever does not fit in memory goes over their port, where `null` only wakes the receiver, and a number says whose report is next.
+// Whatever does not fit in memory goes over their port, where `null` only wakes the receiver, and a number says whose
+// report is next.
 const { receiveMessageOnPort } = require('node:worker_threads');
 const { Decoder, copyWords, decode, encoder } = require('./codec.cjs');
 const { now } = require('./timing.cjs');
@@ -65,12 +66,17 @@ class PoolEnd {
     if (state === ThreadState.asleep) this.#port.postMessage(null);
   }
 
-  /** The thread takes it before any job that is added to the ring later. @param {unknown} job @param {any[]} [transferList] */
+  /**
+   * The thread takes it before any job that is added to the ring later.
+   * @param {unknown} job
+   * @param {any[]} [transferList]
+   */
   post(job, transferList) {
     this.#port.postMessage(job, transferList);
     Atomics.add(this.#control, POSTED_JOBS, 1);
     // One that is asleep must still say so: it may have done this job already.
-    if (Atomics.compareExchange(this.#control, STATE, ThreadState.napping, ThreadState.awake) === ThreadState.napping) Atomics.notify(this.#control, STATE);
+    if (Atomics.compareExchange(this.#control, STATE, ThreadState.napping, ThreadState.awake) === ThreadState.napping)
+      Atomics.notify(this.#control, STATE);
   }
 
   /** A halted thread begins no job after the next report that `collect` can miss. @param {boolean} isHalted */
@@ -187,7 +193,8 @@ class ThreadEnd {
       return this.#post(report, transferList);
     }
     if (encoder.attachments.length === 0 && this.#write(encoder.words, encoder.size)) {
-      if (Atomics.load(this.#control, WANTS_WAKING) && Atomics.exchange(this.#control, WANTS_WAKING, 0)) this.#port.postMessage(null);
+      if (Atomics.load(this.#control, WANTS_WAKING) && Atomics.exchange(this.#control, WANTS_WAKING, 0))
+        this.#port.postMessage(null);
       return;
     }
     const encoded = encoder.take();

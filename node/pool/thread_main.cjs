@@ -12,7 +12,8 @@ const { SpinPolicy, now } = require('./timing.cjs');
 
 /**
  * @typedef {import('./thread_link.cjs').JobRecord} JobRecord
- * @typedef {{id: number, jobs: SharedArrayBuffer, link: SharedArrayBuffer, port: import('node:worker_threads').MessagePort,
+ * @typedef {{id: number, jobs: SharedArrayBuffer, link: SharedArrayBuffer, port:
+ * import('node:worker_threads').MessagePort,
  *   filename: string | null, name: string, concurrency: number, niceIncrement: number}} Setup
  */
 
@@ -53,7 +54,8 @@ class JobRunner {
         this.#turnEnd = now() + TURN;
       }
       const job = this.#take();
-      if (job) await this.#start(job); // What a job leaves in the microtask queue runs before the next.
+      if (job)
+        await this.#start(job); // What a job leaves in the microtask queue runs before the next.
       else if (!this.#awaitJob()) break;
     }
     this.#isWorking = false;
@@ -91,8 +93,11 @@ class JobRunner {
     try {
       const args = flags & JobFlag.spreads ? value : [value];
       const handler = knownHandler(filename, name);
-      const result = handler ? handler(...args) : loadHandler(filename, name, (flags & JobFlag.isSource) !== 0).then((loaded) => loaded(...args));
-      if (typeof result?.then === 'function' || stdout.writableLength + stderr.writableLength > 0) this.#finishLater(id, started, result);
+      const result = handler
+        ? handler(...args)
+        : loadHandler(filename, name, (flags & JobFlag.isSource) !== 0).then((loaded) => loaded(...args));
+      if (typeof result?.then === 'function' || stdout.writableLength + stderr.writableLength > 0)
+        this.#finishLater(id, started, result);
       else this.#finish(id, ReportKind.value, started, result);
     } catch (error) {
       this.#finishLater(id, started, Promise.reject(error));
@@ -131,7 +136,8 @@ class JobRunner {
 parentPort?.once('message', async (/** @type {Setup} */ setup) => {
   require('./this_thread.cjs').isPoolThread = true;
   // On Linux this is the priority of the thread alone.
-  if (setup.niceIncrement > 0) os.setPriority(Math.min(os.getPriority() + setup.niceIncrement, os.constants.priority.PRIORITY_LOW));
+  if (setup.niceIncrement > 0)
+    os.setPriority(Math.min(os.getPriority() + setup.niceIncrement, os.constants.priority.PRIORITY_LOW));
   // A failure is for each job that needs it to report.
   if (setup.filename !== null) await loadHandler(setup.filename, setup.name, false).catch(() => {});
   new JobRunner(setup);

@@ -22,7 +22,7 @@ class SpinPolicy {
       this.#waitsWithoutSpinning--;
       return false;
     }
-    for (const end = performance.now() + LONGEST_SPIN; performance.now() < end; ) {
+    for (const end = performance.now() + LONGEST_SPIN; performance.now() < end;) {
       if (!isReady()) continue;
       this.#penalty >>= 1;
       return true;

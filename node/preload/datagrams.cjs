@@ -2,7 +2,10 @@
 // Every worker has the same UDP socket, so one that is not in service must leave it to the others.
 const { errno } = require('node:os').constants;
 
-/** @typedef {{recvStart(): number, recvStop(): number, addMembership(...args: any[]): number, addSourceSpecificMembership(...args: any[]): number}} Handle */
+/**
+ * @typedef {{recvStart(): number, recvStop(): number, addMembership(...args: any[]): number,
+ * addSourceSpecificMembership(...args: any[]): number}} Handle
+ */
 
 /** Each with its own way to start. @type {Map<Handle, () => number>} */
 const handles = new Map();

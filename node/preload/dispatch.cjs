@@ -1,6 +1,6 @@
 'use strict';
-// Under `--policy request` the supervisor has the clients, and sends a server one Unix socket for each that it is to hear
-// from. This makes those look like the clients' own. src/front/backend.hpp has the protocol.
+// Under `--policy request` the supervisor has the clients, and sends a server one Unix socket for each that it is to
+// hear from. This makes those look like the clients' own. src/front/backend.hpp has the protocol.
 const net = require('node:net');
 const { dispatched } = require('./traffic.cjs');
 
@@ -10,7 +10,10 @@ const IPC = 2;
 /** The HTTP servers that wait for their ports, by the number in their query. @type {Map<number, net.Server>} */
 const asking = new Map();
 let lastNumber = 0;
-/** The handle that a server is being given, and the socket that Node then makes of it. @type {{socket?: net.Socket} | undefined} */
+/**
+ * The handle that a server is being given, and the socket that Node then makes of it.
+ * @type {{socket?: net.Socket} | undefined}
+ */
 let arriving;
 
 /** @param {any} socket */
@@ -30,16 +33,28 @@ function declareKind(server, query) {
 }
 
 /** @param {string} address @param {string} port */
-const nameOf = (address, port) => (/** @type {object} */ out) => (Object.assign(out, { address, family: address.includes(':') ? 'IPv6' : 'IPv4', port: Number(port) }), 0);
+const nameOf = (address, port) => (/** @type {object} */ out) => (
+  Object.assign(out, { address, family: address.includes(':') ? 'IPv6' : 'IPv4', port: Number(port) }),
+  0
+);
 
-/** @param {any} server @param {any} handle @param {string[]} addresses @param {(wasRefused: boolean) => void} tellClosed */
+/**
+ * @param {any} server
+ * @param {any} handle
+ * @param {string[]} addresses
+ * @param {(wasRefused: boolean) => void} tellClosed
+ */
 function accept(server, handle, [remoteHost, remotePort, localHost, localPort], tellClosed) {
-  if (remoteHost) Object.assign(handle, { getpeername: nameOf(remoteHost, remotePort), getsockname: nameOf(localHost, localPort) });
+  if (remoteHost)
+    Object.assign(handle, { getpeername: nameOf(remoteHost, remotePort), getsockname: nameOf(localHost, localPort) });
   /** @type {{socket?: net.Socket}} */
   const own = (arriving = {});
   const { close } = handle;
   // The supervisor holds a copy of this end, so it can see an `end` but not a close.
-  handle.close = (/** @type {any} */ done) => (own.socket?.writableFinished || tellClosed(!own.socket), close.call(handle, done));
+  handle.close = (/** @type {any} */ done) => (
+    own.socket?.writableFinished || tellClosed(!own.socket),
+    close.call(handle, done)
+  );
   try {
     if (server._handle?.onconnection) server._handle.onconnection(0, handle);
     else handle.close();
@@ -75,13 +90,16 @@ function openChannel(notice, given) {
     pipe.pendingHandle = undefined;
     for (const line of buffer.toString('latin1', 0, size - 1).split('\n')) {
       const [id, ...addresses] = line.split(' ');
-      const sendId = (wasRefused = true) => void (channel.writable && channel.write(`${id}${wasRefused ? ' refused' : ''}\n`));
+      const sendId = (wasRefused = true) =>
+        void (channel.writable && channel.write(`${id}${wasRefused ? ' refused' : ''}\n`));
       if (id !== '0' && handle) accept(server, handle, addresses, sendId);
       else sendId();
     }
     return true;
   };
-  const channel = new net.Socket(/** @type {any} */ ({ handle: pipe, readable: true, writable: true, onread: { buffer, callback } }));
+  const channel = new net.Socket(
+    /** @type {any} */ ({ handle: pipe, readable: true, writable: true, onread: { buffer, callback } }),
+  );
   channel.on('error', () => {}).unref();
 }
 

@@ -9,7 +9,8 @@ const { closeAllAfterResponses } = require('./traffic.cjs');
 /**
  * @typedef {import('./servers.cjs').Server} Server
  * @typedef {import('./traffic.cjs').Socket} Socket
- * @typedef {{signal: NodeJS.Signals, for_requests: number, for_streams: number, spread: number, idle_grace: number}} DrainRequest
+ * @typedef {{signal: NodeJS.Signals, for_requests: number, for_streams: number, spread: number, idle_grace: number}}
+ * DrainRequest
  */
 
 const CHECK_PERIOD_MS = 20;
@@ -76,7 +77,11 @@ function windDown(exclusive) {
   return streams;
 }
 
-/** Closes them at an even pace, so that the last goes at the deadline. @param {Socket[]} streams @param {number} timeLeft */
+/**
+ * Closes them at an even pace, so that the last goes at the deadline.
+ * @param {Socket[]} streams
+ * @param {number} timeLeft
+ */
 function closeSomeStreams(streams, timeLeft) {
   if (terms.spread === 0 || timeLeft > terms.spread) return;
   const mayStay = Math.ceil(((streams.length + state.closed_streams) * Math.max(timeLeft, 0)) / terms.spread);

@@ -1,6 +1,6 @@
 'use strict';
-// In pm2's fork mode an app is no cluster worker: it may fork a cluster of its own, and its `listen` binds at once. This
-// asks the supervisor for its ports all the same, in a worker's words, so that clients can wait through a reload.
+// In pm2's fork mode an app is no cluster worker: it may fork a cluster of its own, and its `listen` binds at once.
+// This asks the supervisor for its ports all the same, in a worker's words, so that clients can wait through a reload.
 const fs = require('node:fs');
 const net = require('node:net');
 const util = require('node:util');
@@ -25,7 +25,10 @@ function standInFor({ address, port, addressType }) {
     ref: () => alive.ref(),
     unref: () => alive.unref(),
     close: () => clearInterval(alive),
-    fchmod: (/** @type {number} */ mode) => (fs.chmodSync(address, fs.statSync(address).mode | (mode & 1 ? 0o444 : 0) | (mode & 2 ? 0o222 : 0)), 0),
+    fchmod: (/** @type {number} */ mode) => (
+      fs.chmodSync(address, fs.statSync(address).mode | (mode & 1 ? 0o444 : 0) | (mode & 2 ? 0o222 : 0)),
+      0
+    ),
     ...(addressType !== -1 && { getsockname: (/** @type {object} */ out) => (Object.assign(out, name), 0) }),
   };
 }
@@ -40,7 +43,13 @@ function waitForFile(file) {
 function listenError(errno, { address, port }) {
   const [code, text] = util.getSystemErrorMap().get(errno) ?? [];
   const where = port > 0 ? `${address ?? '::'}:${port}` : address;
-  return Object.assign(new Error(`listen ${code}: ${text} ${where}`), { code, errno, syscall: 'listen', address: address ?? '::', port });
+  return Object.assign(new Error(`listen ${code}: ${text} ${where}`), {
+    code,
+    errno,
+    syscall: 'listen',
+    address: address ?? '::',
+    port,
+  });
 }
 
 /** @param {Send} send */
@@ -54,7 +63,15 @@ function holdPortsInSupervisor(send) {
     // Nobody can be waiting on a port that is yet to be chosen.
     if (this._handle || port === 0 || fd >= 0 || exclusiveServers.has(this)) return setUp.apply(this, args);
     const hasFile = addressType === -1 && given[0] !== '\0';
-    const query = { address: hasFile ? require('node:path').resolve(given) : given, port, addressType, backlog, flags, index: 0, data: this._getServerData?.() ?? null };
+    const query = {
+      address: hasFile ? require('node:path').resolve(given) : given,
+      port,
+      addressType,
+      backlog,
+      flags,
+      index: 0,
+      data: this._getServerData?.() ?? null,
+    };
     const standIn = (this._handle = standInFor(query));
     const answered = declareKind(this, query);
     questions.set(nextSeq, ({ errno, key, data }, shared) => {
@@ -78,16 +95,19 @@ function holdPortsInSupervisor(send) {
     waitForFile(query.address);
   };
 
-  /** @type {NodeJS.EventEmitter} */ (process).on('internalMessage', (/** @type {any} */ message, /** @type {any} */ handle) => {
-    if (message.cmd !== 'NODE_CLUSTER') return;
-    const answer = questions.get(message.ack);
-    if (questions.delete(message.ack)) answer?.(message, handle);
-    if (message.act !== 'newconn') return;
-    const server = handles.get(message.key);
-    tell({ ack: message.seq, accepted: Boolean(server) });
-    if (server) server.onconnection(0, handle);
-    else handle.close();
-  });
+  /** @type {NodeJS.EventEmitter} */ (process).on(
+    'internalMessage',
+    (/** @type {any} */ message, /** @type {any} */ handle) => {
+      if (message.cmd !== 'NODE_CLUSTER') return;
+      const answer = questions.get(message.ack);
+      if (questions.delete(message.ack)) answer?.(message, handle);
+      if (message.act !== 'newconn') return;
+      const server = handles.get(message.key);
+      tell({ ack: message.seq, accepted: Boolean(server) });
+      if (server) server.onconnection(0, handle);
+      else handle.close();
+    },
+  );
 }
 
 module.exports = { holdPortsInSupervisor };

@@ -48,7 +48,8 @@ function holdRequests(session, held) {
   };
   return () => {
     Reflect.deleteProperty(session, 'emit');
-    for (const args of held) if (!args[0].destroyed) emit.call(session, 'stream', args[0].off('error', ignore), ...args.slice(1));
+    for (const args of held)
+      if (!args[0].destroyed) emit.call(session, 'stream', args[0].off('error', ignore), ...args.slice(1));
   };
 }
 
@@ -100,7 +101,8 @@ const sendAllAway = () => sessions.forEach(sendAway);
 function useOfSession(socket) {
   const streams = sessions.get(socket)?.streams;
   if (!streams) return undefined;
-  const isEventStream = (/** @type {Stream} */ stream) => String(stream.sentHeaders?.['content-type']).startsWith('text/event-stream');
+  const isEventStream = (/** @type {Stream} */ stream) =>
+    String(stream.sentHeaders?.['content-type']).startsWith('text/event-stream');
   if (streams.size === 0) return 'idle';
   return [...streams].every(isEventStream) ? 'streams' : 'requests';
 }

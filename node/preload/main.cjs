@@ -15,9 +15,13 @@ function tellPrimary(message) {
 /** The primary reports a refused port in one line, which a stack trace from every worker would bury. */
 function exitQuietlyIfRefused() {
   let refusal = 0;
-  /** @type {NodeJS.EventEmitter} */ (process).prependListener('internalMessage', (/** @type {PrimaryMessage} */ { errno }) => (refusal = errno || refusal));
+  /** @type {NodeJS.EventEmitter} */ (process).prependListener(
+    'internalMessage',
+    (/** @type {PrimaryMessage} */ { errno }) => (refusal = errno || refusal),
+  );
   process.on('uncaughtExceptionMonitor', (/** @type {NodeJS.ErrnoException} */ error) => {
-    const refused = refusal !== 0 && error?.errno === refusal && (error.syscall === 'bind' || error.syscall === 'listen');
+    const refused =
+      refusal !== 0 && error?.errno === refusal && (error.syscall === 'bind' || error.syscall === 'listen');
     if (refused && process.listenerCount('uncaughtException') === 0) process.exit(1);
   });
 }
@@ -32,21 +36,26 @@ function takeVariable(name) {
 /** Node asks the primary for every shared socket through this one function. */
 function watchSharedSockets() {
   const getServer = Reflect.get(cluster, '_getServer');
-  Reflect.set(cluster, '_getServer', (/** @type {any} */ owner, /** @type {any} */ query, /** @type {Function} */ done) => {
-    process.channel?.ref();
-    const answered = require('./dispatch.cjs').declareKind(owner, query);
-    getServer.call(cluster, owner, query, (/** @type {number} */ errno, /** @type {any} */ handle) => {
-      answered();
-      if (!errno && query.addressType === -1) require('./socket_files.cjs').keepSocketFile(query.address);
-      if (!errno && typeof query.addressType === 'string') require('./datagrams.cjs').share(owner, handle);
-      done(errno, handle);
-    });
-  });
+  Reflect.set(
+    cluster,
+    '_getServer',
+    (/** @type {any} */ owner, /** @type {any} */ query, /** @type {Function} */ done) => {
+      process.channel?.ref();
+      const answered = require('./dispatch.cjs').declareKind(owner, query);
+      getServer.call(cluster, owner, query, (/** @type {number} */ errno, /** @type {any} */ handle) => {
+        answered();
+        if (!errno && query.addressType === -1) require('./socket_files.cjs').keepSocketFile(query.address);
+        if (!errno && typeof query.addressType === 'string') require('./datagrams.cjs').share(owner, handle);
+        done(errno, handle);
+      });
+    },
+  );
 }
 
 /** @param {any} request @param {any} output */
 function takeProfile(request, output) {
-  const done = (/** @type {Error | void} */ error) => tellPrimary({ cmd: 'NODE_BROOD_PROFILED', id: request.id, error: error ? error.message : undefined });
+  const done = (/** @type {Error | void} */ error) =>
+    tellPrimary({ cmd: 'NODE_BROOD_PROFILED', id: request.id, error: error ? error.message : undefined });
   require('./profile.cjs').profile(request, output).then(done, done);
 }
 
@@ -80,16 +89,19 @@ function start() {
   }
 
   const report = () => tellPrimary({ cmd: 'NODE_BROOD_REPORT', body: { ...traffic.report(), ...drainReport() } });
-  /** @type {NodeJS.EventEmitter} */ (process).prependListener('internalMessage', (/** @type {PrimaryMessage} */ { cmd, body }, /** @type {unknown} */ handle) => {
-    if (cmd === 'NODE_BROOD_PROFILE') takeProfile(body, handle);
-    if (cmd === 'NODE_BROOD_DISPATCH') require('./dispatch.cjs').openChannel(body, handle);
-    if (cmd === 'NODE_BROOD_DRAIN') drain(body, report);
-    if (cmd !== 'NODE_BROOD_POLL') return;
-    traffic.follow(body);
-    datagrams.setReading(body.reads_datagrams);
-    if (body.gives_up_clients) sessions.sendAllAway();
-    report();
-  });
+  /** @type {NodeJS.EventEmitter} */ (process).prependListener(
+    'internalMessage',
+    (/** @type {PrimaryMessage} */ { cmd, body }, /** @type {unknown} */ handle) => {
+      if (cmd === 'NODE_BROOD_PROFILE') takeProfile(body, handle);
+      if (cmd === 'NODE_BROOD_DISPATCH') require('./dispatch.cjs').openChannel(body, handle);
+      if (cmd === 'NODE_BROOD_DRAIN') drain(body, report);
+      if (cmd !== 'NODE_BROOD_POLL') return;
+      traffic.follow(body);
+      datagrams.setReading(body.reads_datagrams);
+      if (body.gives_up_clients) sessions.sendAllAway();
+      report();
+    },
+  );
   tellPrimary({ cmd: 'NODE_BROOD_PRELOADED', heap_limit: require('node:v8').getHeapStatistics().heap_size_limit });
 }
 

@@ -7,13 +7,16 @@ const fs = require('node:fs');
 /** @param {number} fd @param {string} text */
 function writeAll(fd, text) {
   const bytes = Buffer.from(text);
-  for (let at = 0; at < bytes.length; ) at += fs.writeSync(fd, bytes, at);
+  for (let at = 0; at < bytes.length;) at += fs.writeSync(fd, bytes, at);
 }
 
 /** @param {{heap: boolean, milliseconds: number}} request @param {Handle} output */
 async function profile({ heap, milliseconds }, output) {
   const session = new (require('node:inspector').Session)();
-  const post = (/** @type {string} */ method) => new Promise((resolve, reject) => session.post(method, (error, result) => (error ? reject(error) : resolve(result))));
+  const post = (/** @type {string} */ method) =>
+    new Promise((resolve, reject) =>
+      session.post(method, (error, result) => (error ? reject(error) : resolve(result))),
+    );
   try {
     session.connect();
     // A snapshot is made in one turn of the loop, and would otherwise all be queued in memory.
@@ -39,7 +42,9 @@ async function profile({ heap, milliseconds }, output) {
     // A reader that has been suspended must not block a worker that is serving.
     output.setBlocking(false);
     const socket = new (require('node:net').Socket)(/** @type {object} */ ({ handle: output, readable: false }));
-    await new Promise((resolve, reject) => socket.on('error', reject).write(JSON.stringify(samples), (error) => error || resolve(socket.destroy())));
+    await new Promise((resolve, reject) =>
+      socket.on('error', reject).write(JSON.stringify(samples), (error) => error || resolve(socket.destroy())),
+    );
   } finally {
     session.disconnect();
     output.close();

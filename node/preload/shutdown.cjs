@@ -25,7 +25,10 @@ function signalToGive(received) {
   return losesNothing && ownListeners(other) > ownListeners(received) ? other : received;
 }
 
-/** Sends pm2's message. An app that starts no work on hearing it has no handler for it. @param {() => void} ifIgnored */
+/**
+ * Sends pm2's message. An app that starts no work on hearing it has no handler for it.
+ * @param {() => void} ifIgnored
+ */
 function sendShutdownMessage(ifIgnored) {
   if (process.listeners('message').every((listener) => nodeListeners.includes(listener))) return ifIgnored();
   let beganWork = false;
@@ -47,7 +50,8 @@ function handOverToApp(received, dropConnections) {
   // The handler may say goodbye to WebSockets first. What then remains would hold up its `server.close()`.
   setTimeout(dropConnections, EXIT_GRACE_MS).unref();
   const signal = signalToGive(received);
-  if (ownListeners(signal) > 0) /** @type {NodeJS.EventEmitter} */ (process).emit(signal, signal, require('node:os').constants.signals[signal]);
+  if (ownListeners(signal) > 0)
+    /** @type {NodeJS.EventEmitter} */ (process).emit(signal, signal, require('node:os').constants.signals[signal]);
   else sendShutdownMessage(() => void setTimeout(() => process.exit(), EXIT_GRACE_MS).unref());
 }
 

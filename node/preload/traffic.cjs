@@ -120,7 +120,8 @@ function follow(terms) {
 function closeAllAfterResponses(sockets) {
   closesAll = true;
   for (const socket of sockets) {
-    if (socket._httpMessage?.headersSent === false && !socket[pipelines] && !socket[dispatched]) closeAfter(socket._httpMessage);
+    if (socket._httpMessage?.headersSent === false && !socket[pipelines] && !socket[dispatched])
+      closeAfter(socket._httpMessage);
   }
 }
 
@@ -131,4 +132,14 @@ function report() {
   return now;
 }
 
-module.exports = { closeAllAfterResponses, countRequests, dispatched, follow, noteAnswer, noteClosed, noteEnd, noteStart, report };
+module.exports = {
+  closeAllAfterResponses,
+  countRequests,
+  dispatched,
+  follow,
+  noteAnswer,
+  noteClosed,
+  noteEnd,
+  noteStart,
+  report,
+};

@@ -8,14 +8,19 @@ const { loadAddon } = require('../addon.cjs');
 /**
  * As Node has made them ready, with whatever else the caller gave.
  * @typedef {{type: string, fd?: number, handle?: any, readable?: boolean, input?: ArrayBufferView}} Stdio
- * @typedef {{stdio: Stdio[], cwd?: string | Uint8Array, timeout?: number, maxBuffer?: number, killSignal?: number, killTree?: boolean}} Options
+ * @typedef {{stdio: Stdio[], cwd?: string | Uint8Array, timeout?: number, maxBuffer?: number, killSignal?: number,
+ * killTree?: boolean}} Options
  */
 
 const NO_DESCRIPTOR = -1;
 const NEW_PIPE = -2;
 
 /** Where two names share a number, Node gives the first. */
-const signalNames = new Map(Object.entries(constants.signals).reverse().map(([name, number]) => [number, name]));
+const signalNames = new Map(
+  Object.entries(constants.signals)
+    .reverse()
+    .map(([name, number]) => [number, name]),
+);
 
 /** @param {Stdio} entry */
 const isPipe = ({ type }) => type === 'pipe' || type === 'overlapped';
@@ -25,11 +30,23 @@ function launch(options) {
   const child = new (loadAddon().Child)();
   const stdio = options.stdio.map((entry) => (isPipe(entry) ? NEW_PIPE : (entry.fd ?? entry.handle?.fd)));
   // Such as a socket that is not open yet.
-  if (stdio.some((fd, number) => Number(fd) < 0 && !isPipe(options.stdio[number]))) return [child, -constants.errno.EINVAL];
-  return [child, child.launch(options, stdio.map((fd) => fd ?? NO_DESCRIPTOR))];
+  if (stdio.some((fd, number) => Number(fd) < 0 && !isPipe(options.stdio[number])))
+    return [child, -constants.errno.EINVAL];
+  return [
+    child,
+    child.launch(
+      options,
+      stdio.map((fd) => fd ?? NO_DESCRIPTOR),
+    ),
+  ];
 }
 
-/** There is no event for a group becoming empty. @param {any} child @param {number} deadline @param {() => void} done */
+/**
+ * There is no event for a group becoming empty.
+ * @param {any} child
+ * @param {number} deadline
+ * @param {() => void} done
+ */
 function endSurvivors(child, deadline, done) {
   if (!child.dismissSurvivors()) return done();
   if (performance.now() < deadline) return void setTimeout(endSurvivors, 10, child, deadline, done);
@@ -55,8 +72,8 @@ class ProcessHandle {
   }
 
   /**
-   * Node's handle is freed only by closing it, and can be closed only once it has tried to launch. So it is given a launch
-   * that libuv refuses at once.
+   * Node's handle is freed only by closing it, and can be closed only once it has tried to launch. So it is given a
+   * launch that libuv refuses at once.
    * @param {unknown[]} args Node's, which are the options or, in newer releases, their parts.
    */
   #freeReplaced(args) {
@@ -117,10 +134,19 @@ class ProcessHandle {
 /** Stands in for the native half of `spawnSync`. @param {Options} options */
 function runToEnd(options) {
   const { stdio, timeout, maxBuffer, killSignal } = options;
-  const [child, pid] = launch(options.cwd instanceof Uint8Array ? { ...options, cwd: Buffer.from(options.cwd).toString() } : options);
+  const [child, pid] = launch(
+    options.cwd instanceof Uint8Array ? { ...options, cwd: Buffer.from(options.cwd).toString() } : options,
+  );
   if (pid < 0) return { error: pid, status: null, signal: null, output: null, pid: 0 };
-  const inputs = stdio.map(({ readable, input }) => (readable ? Buffer.from(input?.buffer ?? new ArrayBuffer(0), input?.byteOffset, input?.byteLength) : null));
-  const { error, code, signal, outputs } = child.wait(inputs, timeout ?? 0, maxBuffer ?? 0, killSignal ?? constants.signals.SIGTERM);
+  const inputs = stdio.map(({ readable, input }) =>
+    readable ? Buffer.from(input?.buffer ?? new ArrayBuffer(0), input?.byteOffset, input?.byteLength) : null,
+  );
+  const { error, code, signal, outputs } = child.wait(
+    inputs,
+    timeout ?? 0,
+    maxBuffer ?? 0,
+    killSignal ?? constants.signals.SIGTERM,
+  );
   return {
     ...(error && { error }),
     status: signal ? null : code,

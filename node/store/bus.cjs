@@ -40,16 +40,22 @@ function resubscribe(subscribers, key) {
 }
 
 /** A cluster worker lives as long as its channel does, and must be free to exit after its drain. */
-const updateKeepAlive = () => connection.setWanted(topics.size > 0 && !Reflect.get(require('node:cluster'), 'isWorker'));
+const updateKeepAlive = () =>
+  connection.setWanted(topics.size > 0 && !Reflect.get(require('node:cluster'), 'isWorker'));
 
 /** @type {typeof import('../index.d.cts').bus} */
 const bus = {
   publish: async (topic, value) => void (await connection.call({ op: Op.publish, key: topic, value: encode(value) })),
 
   async subscribe(topic, listener, { onGap } = {}) {
-    if (typeof listener !== 'function') throw new TypeError('brood: subscribe needs a function to call with each message');
+    if (typeof listener !== 'function')
+      throw new TypeError('brood: subscribe needs a function to call with each message');
     /** @type {Subscriber} */
-    const subscriber = { listener, onGap: onGap ?? ((missed) => process.emitWarning(`brood: ${missed ?? 'some'} messages on "${topic}" were missed`)) };
+    const subscriber = {
+      listener,
+      onGap:
+        onGap ?? ((missed) => process.emitWarning(`brood: ${missed ?? 'some'} messages on "${topic}" were missed`)),
+    };
     const subscribers = topics.get(topic) ?? new Set();
     topics.set(topic, subscribers.add(subscriber));
     const unsubscribe = () => {

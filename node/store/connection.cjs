@@ -11,7 +11,8 @@ const { Op, PacketReader, PacketWriter, VERSION } = require('./protocol.cjs');
 const failure = (message, code) => Object.assign(new Error(`brood: ${message}`), { code });
 
 /** @param {Packet} packet */
-const errorIn = ({ number, key, expected, value }) => failure(`${key} ${expected}: ${value}`, util.getSystemErrorName(-number));
+const errorIn = ({ number, key, expected, value }) =>
+  failure(`${key} ${expected}: ${value}`, util.getSystemErrorName(-number));
 
 /** It emits `news` with each packet of the bus, and `lost`. */
 class Connection extends EventEmitter {
@@ -26,8 +27,10 @@ class Connection extends EventEmitter {
   /** @param {import('./protocol.cjs').Request} request @returns {Promise<Packet>} */
   call(request) {
     return new Promise((resolve, reject) => {
-      if (typeof request.key !== 'string') throw new TypeError(`brood: a key or a topic must be a string, not ${typeof request.key}`);
-      if (/\p{Surrogate}/u.test(request.key)) throw new TypeError('brood: a key or a topic must not hold half of a surrogate pair');
+      if (typeof request.key !== 'string')
+        throw new TypeError(`brood: a key or a topic must be a string, not ${typeof request.key}`);
+      if (/\p{Surrogate}/u.test(request.key))
+        throw new TypeError('brood: a key or a topic must not hold half of a surrogate pair');
       if (request.key.startsWith('\0')) throw failure('a key or a topic must not hold a NUL', 'EINVAL');
       const socket = this.#socket ?? this.#open();
       this.#lastId = (this.#lastId % 0x3fffffff) + 1;
@@ -59,12 +62,20 @@ class Connection extends EventEmitter {
 
   #open() {
     const path = process.env.BROOD_STORE_SOCKET;
-    if (!path) throw failure('the store and the bus need a supervisor; start this program with `brood cluster`, not `node`', 'ERR_BROOD_NO_SUPERVISOR');
+    if (!path)
+      throw failure(
+        'the store and the bus need a supervisor; start this program with `brood cluster`, not `node`',
+        'ERR_BROOD_NO_SUPERVISOR',
+      );
     const reader = new PacketReader();
     let cause = failure('the supervisor has gone; a write may or may not have been made', 'ECONNRESET');
     const socket = (this.#socket = net.connect(path));
     socket.on('data', (/** @type {Buffer} */ piece) => reader.feed(piece, this.#receive));
-    socket.on('error', (/** @type {NodeJS.ErrnoException} */ error) => (cause = failure(`cannot use the store: ${error.message}`, error.code ?? 'EIO')));
+    socket.on(
+      'error',
+      (/** @type {NodeJS.ErrnoException} */ error) =>
+        (cause = failure(`cannot use the store: ${error.message}`, error.code ?? 'EIO')),
+    );
     socket.on('close', () => this.#drop(cause));
     process.on('exit', this.#flush);
     this.#send(0, { op: Op.hello, key: '', number: VERSION });

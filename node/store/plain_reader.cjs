@@ -3,8 +3,28 @@
 // been made. src/value/v8_format.hpp has all of the tags.
 const { latin1String } = require('../short_strings.cjs');
 
-const [PADDING, UNDEFINED, NULL, TRUE, FALSE, INTEGER, DOUBLE, LATIN1, UTF16, UTF8, OBJECT, OBJECT_END, ARRAY, ARRAY_END] = Buffer.from('\0_0TFIN"cSo{A$');
-const CONSTANTS = new Map([[UNDEFINED, undefined], [NULL, null], [TRUE, true], [FALSE, false]]);
+const [
+  PADDING,
+  UNDEFINED,
+  NULL,
+  TRUE,
+  FALSE,
+  INTEGER,
+  DOUBLE,
+  LATIN1,
+  UTF16,
+  UTF8,
+  OBJECT,
+  OBJECT_END,
+  ARRAY,
+  ARRAY_END,
+] = Buffer.from('\0_0TFIN"cSo{A$');
+const CONSTANTS = new Map([
+  [UNDEFINED, undefined],
+  [NULL, null],
+  [TRUE, true],
+  [FALSE, false],
+]);
 const VERSION = 15;
 /** What is left for V8 to read. */
 const NOT_PLAIN = Symbol('not plain');
@@ -47,7 +67,9 @@ class PlainReader {
     const size = this.#varint();
     const start = (this.#at += size) - size;
     if (this.#at > this.#bytes.length) return NOT_PLAIN;
-    return encoding === 'latin1' ? latin1String(this.#bytes, start, size) : this.#bytes.toString(encoding, start, this.#at);
+    return encoding === 'latin1'
+      ? latin1String(this.#bytes, start, size)
+      : this.#bytes.toString(encoding, start, this.#at);
   }
 
   #object() {

@@ -5,8 +5,24 @@ const VERSION = 2;
 const FOR_EVER = -1;
 const NO_KEY = -2;
 const Op = Object.freeze({
-  hello: 0, locate: 1, get: 2, ttl: 3, list: 4, set: 5, del: 6, expire: 7, incr: 8, swap: 9, publish: 10, subscribe: 11, unsubscribe: 12,
-  answer: 13, error: 14, message: 15, gap: 16, bye: 17,
+  hello: 0,
+  locate: 1,
+  get: 2,
+  ttl: 3,
+  list: 4,
+  set: 5,
+  del: 6,
+  expire: 7,
+  incr: 8,
+  swap: 9,
+  publish: 10,
+  subscribe: 11,
+  unsubscribe: 12,
+  answer: 13,
+  error: 14,
+  message: 15,
+  gap: 16,
+  bye: 17,
 });
 /** With the frame's length. */
 const HEAD_SIZE = 37;
@@ -18,7 +34,10 @@ const HEAD_SIZE = 37;
  */
 
 /** @param {Bytes} bytes */
-const mostBytes = (bytes) => (typeof bytes === 'string' ? Math.min(bytes.length * 3, bytes.length > 4096 ? Buffer.byteLength(bytes) : Infinity) : (bytes?.length ?? 0));
+const mostBytes = (bytes) =>
+  typeof bytes === 'string'
+    ? Math.min(bytes.length * 3, bytes.length > 4096 ? Buffer.byteLength(bytes) : Infinity)
+    : (bytes?.length ?? 0);
 
 /** Gathers requests for one write. */
 class PacketWriter {

@@ -16,7 +16,10 @@ class RateLimitStore {
     this.prefix = prefix;
   }
 
-  /** Each limiter counts by itself, as it would in memory, and is the same one in every worker. @param {{windowMs: number, limit?: unknown}} options */
+  /**
+   * Each limiter counts by itself, as it would in memory, and is the same one in every worker.
+   * @param {{windowMs: number, limit?: unknown}} options
+   */
   init({ windowMs, limit }) {
     this.#windowMs = windowMs;
     if (this.prefix !== undefined) return;
@@ -41,7 +44,9 @@ class RateLimitStore {
   async get(client) {
     const key = this.#keyOf(client);
     const end = await store.get(key);
-    return end === undefined ? undefined : { totalHits: (await store.get(`${key}:${end}`)) ?? 0, resetTime: new Date(end) };
+    return end === undefined
+      ? undefined
+      : { totalHits: (await store.get(`${key}:${end}`)) ?? 0, resetTime: new Date(end) };
   }
 
   /** @param {string} client */
@@ -60,7 +65,10 @@ class RateLimitStore {
     await Promise.all((await store.list(this.prefix ?? 'rate:')).map((key) => store.del(key)));
   }
 
-  /** A client may choose its own name, which could be too long for a key, or be another's count. @param {string} client */
+  /**
+   * A client may choose its own name, which could be too long for a key, or be another's count.
+   * @param {string} client
+   */
   #keyOf(client) {
     return `${this.prefix ?? 'rate:'}${createHash('sha256').update(String(client)).digest('base64url').slice(0, 22)}`;
   }

@@ -40,7 +40,8 @@ class SessionStore extends EventEmitter {
   }
 
   /**
-   * How @fastify/session saves one that it has loaded, so that a slow request cannot bring back a session that has ended.
+   * How @fastify/session saves one that it has loaded, so that a slow request cannot bring back a session that has
+   * ended.
    * @param {string} id @param {string} generation @param {Session} session @param {(error: any) => void} [done]
    */
   compareAndSet(id, generation, session, done) {
@@ -106,7 +107,8 @@ class SessionStore extends EventEmitter {
   async #renew(key, session) {
     const ttl = this.#ttlOf(session);
     const stored = session.cookie?.expires ? await store.get(key) : undefined;
-    if (stored && (await store.compareAndSet(key, stored, { ...stored, cookie: throughJson(session.cookie) }, { ttl }))) return;
+    if (stored && (await store.compareAndSet(key, stored, { ...stored, cookie: throughJson(session.cookie) }, { ttl })))
+      return;
     await store.expire(key, ttl);
   }
 

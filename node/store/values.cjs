@@ -21,7 +21,9 @@ class Serializer extends v8.DefaultSerializer {
 
 class Deserializer extends v8.DefaultDeserializer {
   _readHostObject() {
-    return this.readUint32() === 0 ? Reflect.get(v8.DefaultDeserializer.prototype, '_readHostObject').call(this) : this.readValue();
+    return this.readUint32() === 0
+      ? Reflect.get(v8.DefaultDeserializer.prototype, '_readHostObject').call(this)
+      : this.readValue();
   }
 }
 
@@ -29,7 +31,8 @@ class Deserializer extends v8.DefaultDeserializer {
 function encode(value) {
   if (value === undefined) return undefined;
   if (Number.isSafeInteger(value) && !Object.is(value, -0)) return String(value);
-  const bytes = typeof value === 'string' && !isCount(value) && !/\p{Surrogate}/u.test(value) ? value : serialize(value);
+  const bytes =
+    typeof value === 'string' && !isCount(value) && !/\p{Surrogate}/u.test(value) ? value : serialize(value);
   if (bytes.length > LARGEST) throw new RangeError('brood: the value is larger than 64 MiB');
   return bytes;
 }
@@ -61,7 +64,8 @@ function decode(bytes) {
   }
   const plain = bytes.length <= SMALL ? readPlain(bytes) : NOT_PLAIN;
   if (plain !== NOT_PLAIN) return plain;
-  const deserializer = new Deserializer(asVersion15(Buffer.from(bytes))); // A Buffer inside becomes a view of these bytes.
+  // A Buffer inside becomes a view of these bytes.
+  const deserializer = new Deserializer(asVersion15(Buffer.from(bytes)));
   deserializer.readHeader();
   return deserializer.readValue();
 }

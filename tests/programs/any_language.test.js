@@ -38,14 +38,19 @@ for (const protocol of ['HTTP/1.1', 'HTTP/1.0']) {
   test(`a Python server of ${protocol} gets every core, probation, and reloads with no gap`, async (t) => {
     const here = site(t, { 'app.py': python('old', { protocol }) });
     const server = await here.serve([...proxied, '--probation', '1s', '--health', '/', 'app.py']);
-    assert.equal((await distinct(os.availableParallelism(), () => get(server.port, '/pid'))).length, (await here.workers()).length);
+    assert.equal(
+      (await distinct(os.availableParallelism(), () => get(server.port, '/pid'))).length,
+      (await here.workers()).length,
+    );
     const finish = load(server.port);
     t.after(finish);
     const held = get(server.port, '/hold');
     await server.waitFor(/asked GET \/hold/);
     here.write('app.py', python('new', { protocol }));
     const reload = here.succeed('reload');
-    await until(async () => (await here.workers()).some((worker) => worker.state === 'draining' && worker.requests === 1));
+    await until(async () =>
+      (await here.workers()).some((worker) => worker.state === 'draining' && worker.requests === 1),
+    );
     here.write('release', '');
     assert.equal(await held, 'old');
     assert.match(await reload, /reloaded/);
@@ -64,14 +69,23 @@ test('code that is worse, or that does not listen on its PORT, is refused', asyn
   here.write('app.py', python('new', { status: 500 }));
   assert.match((await here.run('reload')).output, /the new workers failed \d+ of \d+ requests, and the old ones 0/);
   assert.equal(await get(port), 'old');
-  assert.match((await here.run('cluster', ...proxied, '-w1', '--ready-timeout', '50ms', 'sleep', '600')).output, /did not listen on the port in its PORT variable/);
-  assert.match((await here.run('cluster', '--plain', '--port', String(port), '--name', 'second', 'app.py')).output, /EADDRINUSE/);
+  assert.match(
+    (await here.run('cluster', ...proxied, '-w1', '--ready-timeout', '50ms', 'sleep', '600')).output,
+    /did not listen on the port in its PORT variable/,
+  );
+  assert.match(
+    (await here.run('cluster', '--plain', '--port', String(port), '--name', 'second', 'app.py')).output,
+    /EADDRINUSE/,
+  );
 });
 
 test("it is told its client's address, and a request that would hide that is refused", async (t) => {
   const { port } = await site(t, { 'app.py': python('') }).serve([...proxied, '-w1', 'app.py']);
   assert.equal(await get(port, '/from'), "['127.0.0.1']");
-  assert.equal(await get({ host: '::1', port, headers: { 'x-forwarded-for': ['10.0.0.1', '10.0.0.2'] } }, '/from'), "['10.0.0.1, 10.0.0.2, ::1']");
+  assert.equal(
+    await get({ host: '::1', port, headers: { 'x-forwarded-for': ['10.0.0.1', '10.0.0.2'] } }, '/from'),
+    "['10.0.0.1, 10.0.0.2, ::1']",
+  );
   const socket = net.connect(port, '127.0.0.1');
   socket.write('GET /from HTTP/1.1\nX-Forwarded-For: 10.0.0.1\n\n');
   assert.match(String(await socket.toArray()), /^HTTP\/1.1 400/);
@@ -91,13 +105,19 @@ test('a GET is sent again if its copy dies, but not if that only hangs up', asyn
   const client = keepingAlive(t, server.port);
   for (let count = 0; count < 6; count++) assert.equal(await get(client, '/brief'), 'fine');
   await server.stop();
-  assert.deepEqual(['GET /fatal-once', 'POST /fatal-once', 'GET /throw'].map((line) => server.matches(`^asked ${line}`).length), [2, 1, 1]);
+  assert.deepEqual(
+    ['GET /fatal-once', 'POST /fatal-once', 'GET /throw'].map((line) => server.matches(`^asked ${line}`).length),
+    [2, 1, 1],
+  );
 });
 
 test('WebSockets pass, and an ecosystem file can ask for all this', async (t) => {
   const echo = `new (require(${JSON.stringify(require.resolve('ws'))}).Server)({ port: process.env.PORT }).on('connection', (s) => s.on('message', (m) => s.send(m)))`;
   const port = await freePort(t);
-  const here = site(t, { 'echo.js': echo, 'a.config.json': JSON.stringify({ apps: [{ script: 'echo.js', plain: true, policy: 'request', port }] }) });
+  const here = site(t, {
+    'echo.js': echo,
+    'a.config.json': JSON.stringify({ apps: [{ script: 'echo.js', plain: true, policy: 'request', port }] }),
+  });
   await here.serve(['a.config.json']);
   const socket = new WebSocket(`ws://127.0.0.1:${port}`);
   await once(socket, 'open');

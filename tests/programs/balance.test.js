@@ -69,7 +69,9 @@ test('NODE_CLUSTER_SCHED_POLICY is honoured, and --policy overrides it', async (
     }).listen(0);`,
   });
   const sockets = async (policy, ...args) => {
-    const { port } = await serve(t, ['-w', '2', ...args, path.join(files, 'app.js')], { env: { NODE_CLUSTER_SCHED_POLICY: policy } });
+    const { port } = await serve(t, ['-w', '2', ...args, path.join(files, 'app.js')], {
+      env: { NODE_CLUSTER_SCHED_POLICY: policy },
+    });
     return [...new Set(await times(64, () => get(port)))];
   };
   assert.deepEqual(await sockets('rr'), ['handed over']);

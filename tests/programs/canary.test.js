@@ -20,7 +20,8 @@ async function answersTo(count, target) {
 
 const shareOfNew = (answers) => answers.filter((answer) => answer === 'new').length / answers.length;
 /** Over seven standard deviations, for 400 answers. */
-const assertNear = (share, expected) => assert.ok(Math.abs(share - expected) < 0.16, `${share} is not near ${expected}`);
+const assertNear = (share, expected) =>
+  assert.ok(Math.abs(share - expected) < 0.16, `${share} is not near ${expected}`);
 
 for (const policy of ['request', 'reuseport']) {
   test(`a canary keeps its share until it is promoted, and no request fails, under ${policy}`, async (t) => {
@@ -28,12 +29,21 @@ for (const policy of ['request', 'reuseport']) {
     const client = policy === 'request' ? keepingAlive(t, port) : port;
     const finish = load(port);
     t.after(finish);
-    assert.match(await here.succeed('reload', '--canary', '25%'), /gives 25% of its traffic to a canary of .*\/2\n.*brood promote/);
+    assert.match(
+      await here.succeed('reload', '--canary', '25%'),
+      /gives 25% of its traffic to a canary of .*\/2\n.*brood promote/,
+    );
     assertNear(shareOfNew(await answersTo(400, () => client)), 0.25);
     await until(async () => (await canary()).fresh.mean_latency > 0 && (await canary()).old.p99_latency > 0);
-    assert.match(await here.succeed('status'), /^app: canary[^]*\n {2}old +75% +\S+ +0 +0.0% +\S+ ms +\S+ ms .*\/1\n {2}canary +25% .*\/2\n/);
+    assert.match(
+      await here.succeed('status'),
+      /^app: canary[^]*\n {2}old +75% +\S+ +0 +0.0% +\S+ ms +\S+ ms .*\/1\n {2}canary +25% .*\/2\n/,
+    );
     for (const command of [['reload'], ['reload', '--canary', '5%'], ['scale', '3'], ['upgrade']])
-      assert.match((await here.run(...command)).output, /has a canary: end that first, with `brood promote` or `brood rollback`/);
+      assert.match(
+        (await here.run(...command)).output,
+        /has a canary: end that first, with `brood promote` or `brood rollback`/,
+      );
 
     await here.succeed('promote', '--to', '75%');
     assertNear(shareOfNew(await answersTo(400, () => client)), 0.75);
@@ -46,7 +56,7 @@ for (const policy of ['request', 'reuseport']) {
   });
 }
 
-test("a sticky client stays on one release, also when its worker dies, until the canary is rolled back", async (t) => {
+test('a sticky client stays on one release, also when its worker dies, until the canary is rolled back', async (t) => {
   const { here, port } = await released(t, ['--policy', 'request', '--sticky', 'header:User']);
   const client = keepingAlive(t, port);
   const askUsers = () => answersTo(400, (user) => ({ ...client, headers: { user } }));
@@ -63,7 +73,11 @@ test("a sticky client stays on one release, also when its worker dies, until the
 });
 
 test('a canary that is clearly worse ends by itself', async (t) => {
-  const { here, server, port, canary } = await released(t, ['--policy', 'request'], "require('http').createServer((q, r) => r.writeHead(500).end()).listen(0)");
+  const { here, server, port, canary } = await released(
+    t,
+    ['--policy', 'request'],
+    "require('http').createServer((q, r) => r.writeHead(500).end()).listen(0)",
+  );
   await here.succeed('reload', '--canary', '10%');
   t.after(load(port));
   await server.waitFor(/the reload failed, and the app goes on as it was: the new workers failed \d+ of/);

@@ -26,7 +26,8 @@ async function dispatching(t, flags, more = '') {
   const here = site(t, { 'app.js': source + more, seen: '' });
   const server = await here.serve(['--policy', 'request', '--metrics', '0', ...flags, 'app.js']);
   const metricsPort = Number((await server.waitFor(/metrics are at .*:(\d+)/))[1]);
-  const metric = async (name, label = '') => Number((await get(metricsPort, '/metrics')).match(`\nbrood_${name}\\{app="app"${label}\\} (.*)`)?.[1]);
+  const metric = async (name, label = '') =>
+    Number((await get(metricsPort, '/metrics')).match(`\nbrood_${name}\\{app="app"${label}\\} (.*)`)?.[1]);
   const release = path.join(here.cwd, 'release');
   const block = async () => {
     const count = server.matches(/^blocked/).length;
@@ -34,8 +35,21 @@ async function dispatching(t, flags, more = '') {
     const [, slot] = await server.waitFor(/^blocked (\d)/, count + 1);
     return { slot, answer };
   };
-  const timesSeen = (line) => here.read('seen').split('\n').filter((each) => each === line).length;
-  return { here, server, port: server.port, metric, block, timesSeen, release, unblock: () => fs.writeFileSync(release, '') };
+  const timesSeen = (line) =>
+    here
+      .read('seen')
+      .split('\n')
+      .filter((each) => each === line).length;
+  return {
+    here,
+    server,
+    port: server.port,
+    metric,
+    block,
+    timesSeen,
+    release,
+    unblock: () => fs.writeFileSync(release, ''),
+  };
 }
 
 test("a keep-alive client's requests pass a blocked worker by, even if that has the fewest", async (t) => {
@@ -56,7 +70,12 @@ test("a keep-alive client's requests pass a blocked worker by, even if that has 
 
 test('only a GET or HEAD with no answer yet is tried again when its worker dies, and only once', async (t) => {
   const { here, port, metric, timesSeen } = await dispatching(t, ['-w2']);
-  for (const [method, status, times] of [['GET', 200, 2], ['HEAD', 200, 2], ['POST', 502, 1], ['DELETE', 502, 1]]) {
+  for (const [method, status, times] of [
+    ['GET', 200, 2],
+    ['HEAD', 200, 2],
+    ['POST', 502, 1],
+    ['DELETE', 502, 1],
+  ]) {
     fs.rmSync(path.join(here.cwd, 'died'), { force: true });
     assert.equal((await ask(port, method, '/fatal-once')).status, status);
     assert.equal(timesSeen(`${method} /fatal-once`), times);
@@ -64,9 +83,15 @@ test('only a GET or HEAD with no answer yet is tried again when its worker dies,
   assert.equal((await ask(port, 'GET', '/fatal')).status, 502);
   await assert.rejects(get(port, '/half'), /aborted/);
   await assert.rejects(get(port, '/hang-up'), /socket hang up/);
-  assert.deepEqual(['/fatal', '/half', '/hang-up'].map((url) => timesSeen(`GET ${url}`)), [2, 1, 1]);
+  assert.deepEqual(
+    ['/fatal', '/half', '/hang-up'].map((url) => timesSeen(`GET ${url}`)),
+    [2, 1, 1],
+  );
   assert.deepEqual([await metric('request_retries_total'), await metric('requests_total', ',code="502"')], [3, 3]);
-  assert.equal(await metric('request_duration_seconds_bucket', ',le="\\+Inf"'), await metric('request_queue_seconds_count'));
+  assert.equal(
+    await metric('request_duration_seconds_bucket', ',le="\\+Inf"'),
+    await metric('request_queue_seconds_count'),
+  );
 });
 
 test('a POST that its worker never read outlives that worker, and an idle client does too', async (t) => {
@@ -89,7 +114,8 @@ test('past the length of the queue a request gets a 503, and one whose client ha
   const waiting = [];
   t.after(() => waiting.forEach((socket) => socket.destroy()));
   while (waiting.length < 4096) {
-    for (let count = 0; count < 256; count++) waiting[waiting.push(net.connect(port, '127.0.0.1')) - 1].write('GET /crowd HTTP/1.1\r\nHost: a\r\n\r\n');
+    for (let count = 0; count < 256; count++)
+      waiting[waiting.push(net.connect(port, '127.0.0.1')) - 1].write('GET /crowd HTTP/1.1\r\nHost: a\r\n\r\n');
     await until(async () => (await metric('requests_queued')) === waiting.length);
   }
   const refused = await ask(port, 'GET', '/');
@@ -103,7 +129,11 @@ test('past the length of the queue a request gets a 503, and one whose client ha
 });
 
 test('a worker at its maxConnections is passed by', async (t) => {
-  const { port } = await dispatching(t, ['-w2'], "if (process.env.NODE_APP_INSTANCE === '0') Object.assign(server, { maxConnections: 1, _connections: 1 });");
+  const { port } = await dispatching(
+    t,
+    ['-w2'],
+    "if (process.env.NODE_APP_INSTANCE === '0') Object.assign(server, { maxConnections: 1, _connections: 1 });",
+  );
   for (let count = 0; count < 10; count++) assert.equal((await ask(port, 'POST', '/', 'x')).body, '1x');
 });
 
@@ -122,7 +152,8 @@ test('--sticky goes by each request, though all come over one connection', async
   const byHeader = keepingAlive(t, (await dispatching(t, ['-w3', '--sticky', 'header:X-Real-IP'])).port);
   const slotsByHeader = async () => {
     const slots = [];
-    for (let user = 0; user < 30; user++) slots.push(await get({ ...byHeader, headers: { 'x-real-ip': `10.0.0.${user}` } }));
+    for (let user = 0; user < 30; user++)
+      slots.push(await get({ ...byHeader, headers: { 'x-real-ip': `10.0.0.${user}` } }));
     return slots;
   };
   const first = await slotsByHeader();
@@ -134,7 +165,10 @@ test('--sticky goes by each request, though all come over one connection', async
   const logins = [];
   while (new Set(logins.map((login) => login.body)).size < 3) logins.push(await ask(port, 'GET', '/login'));
   for (const { body, headers } of [...logins, ...logins])
-    assert.equal(await get({ ...byCookie, headers: { cookie: `xsid=1; ${headers['set-cookie'][1].split(';')[0]}; b=2` } }), body);
+    assert.equal(
+      await get({ ...byCookie, headers: { cookie: `xsid=1; ${headers['set-cookie'][1].split(';')[0]}; b=2` } }),
+      body,
+    );
 });
 
 test('a port that is not HTTP is balanced by connection, even one that a reload changes', async (t) => {
@@ -146,7 +180,10 @@ test('a port that is not HTTP is balanced by connection, even one that a reload 
     const expected = `hello ${socket.localPort}`;
     assert.equal(String(await socket.toArray()), expected);
   };
-  here.write('app.js', `${greeter}.listen(0); ${greeter}.listen(0, function () { console.log('second', this.address().port) });`);
+  here.write(
+    'app.js',
+    `${greeter}.listen(0); ${greeter}.listen(0, function () { console.log('second', this.address().port) });`,
+  );
   await here.succeed('reload');
   await greeting(port);
   await greeting(Number((await server.waitFor(/^second (\d+)/))[1]));
@@ -157,7 +194,9 @@ test('a port that is not HTTP is balanced by connection, even one that a reload 
 
 test('C++ workers are sent requests too', async (t) => {
   const here = site(t);
-  const { port } = await here.serve(['-w2', '--policy', 'request', path.join(build, 'tests/moody_server')], { env: { STATUS: '200' } });
+  const { port } = await here.serve(['-w2', '--policy', 'request', path.join(build, 'tests/moody_server')], {
+    env: { STATUS: '200' },
+  });
   const client = keepingAlive(t, port);
   const { body, localPort } = await ask(client, 'GET', '/who');
   assert.equal(body, `[::ffff:127.0.0.1]:${localPort}`);
@@ -167,7 +206,8 @@ test('C++ workers are sent requests too', async (t) => {
 });
 
 test('under the default policy, status suggests this one when requests wait behind a blocked loop', async (t) => {
-  const slow = "require('http').createServer((q, r) => { if (process.env.NODE_APP_INSTANCE === '0') Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60); r.end() }).listen(0)";
+  const slow =
+    "require('http').createServer((q, r) => { if (process.env.NODE_APP_INSTANCE === '0') Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60); r.end() }).listen(0)";
   const here = site(t, { 'app.js': slow });
   const { port } = await here.serve(['-w2', '--policy', 'round-robin', '--stuck-timeout', '2s', 'app.js']);
   assert.doesNotMatch(await here.succeed('status'), /policy/);
@@ -188,5 +228,6 @@ test('options that cannot work together are refused, with the way out', async (t
     ['--port 0 app.js', /set PORT for it, or add --plain/],
     ['--plain --policy request app.py', /needs --port/],
     ['--plain --port example:80 app.py', /an IP address and a port/],
-  ]) assert.match((await here.run('cluster', ...flags.split(' '))).output, advice);
+  ])
+    assert.match((await here.run('cluster', ...flags.split(' '))).output, advice);
 });

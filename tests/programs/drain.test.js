@@ -26,14 +26,24 @@ async function serveKind(t, kind, flags, options) {
 
 async function openEvents(port) {
   const response = await request(port, '/events');
-  return { closed: new Promise((resolve) => response.on('error', () => {}).on('close', resolve).resume()) };
+  return {
+    closed: new Promise((resolve) =>
+      response
+        .on('error', () => {})
+        .on('close', resolve)
+        .resume(),
+    ),
+  };
 }
 
 for (const kind of Object.keys(kinds)) {
   test(`at a reload a long request outlasts the streams, and the command does not wait for it: ${kind}`, async (t) => {
     const { here, server } = await serveKind(t, kind, ['-w1']);
     const [old] = await here.workers();
-    const held = request({ host: '127.0.0.1', port: server.port, agent: new http.Agent({ keepAlive: true }) }, `/hold?${here.cwd}/release`);
+    const held = request(
+      { host: '127.0.0.1', port: server.port, agent: new http.Agent({ keepAlive: true }) },
+      `/hold?${here.cwd}/release`,
+    );
     await server.waitFor(/holding/);
     const streams = await Promise.all([1, 2, 3].map(() => openEvents(server.port)));
     assert.match(await here.succeed('reload'), /3 open streams were cut; still draining: 1 worker with 1 request/);
@@ -71,12 +81,17 @@ for (const kind of Object.keys(kinds)) {
     t.after(finish);
     await until(() => finish.answers.length > 50);
     await here.succeed('scale', '2');
-    await until(() => finish.answers.slice(-200).filter((pid) => pid === finish.answers[0]).length < 130 && finish.answers.length > 200);
+    await until(
+      () =>
+        finish.answers.slice(-200).filter((pid) => pid === finish.answers[0]).length < 130 &&
+        finish.answers.length > 200,
+    );
     assert.deepEqual((await finish()).failures, []);
   });
 
   test(`no datagram goes unanswered over reloads: ${kind}`, async (t) => {
-    const echo = "const s = require('dgram').createSocket('udp4'); s.on('message', (m, from) => setTimeout(() => s.send(m, from.port, from.address), 5)).bind(0, '127.0.0.1'); process.on('SIGTERM', () => s.close())";
+    const echo =
+      "const s = require('dgram').createSocket('udp4'); s.on('message', (m, from) => setTimeout(() => s.send(m, from.port, from.address), 5)).bind(0, '127.0.0.1'); process.on('SIGTERM', () => s.close())";
     const here = site(t, kind === 'Node' ? { 'app.js': serverSaying(1, echo) } : kinds[kind]);
     const server = await here.serve(['-w2', Object.keys(kinds[kind])[0]], { env: { UDP: '1' } });
     const port = Number((await server.waitFor(/udp:\/\/\S+:(\d+)/))[1]);
@@ -94,9 +109,27 @@ for (const kind of Object.keys(kinds)) {
 
 for (const secure of [false, true]) {
   test(`HTTP/2 clients lose no request over reloads, ${secure ? 'with' : 'without'} TLS`, async (t) => {
-    const create = secure ? "createSecureServer({ key: fs.readFileSync('key'), cert: fs.readFileSync('cert') }, " : 'createServer(';
-    const here = site(t, { 'app.js': `const fs = require('fs'); require('http2').${create}(q, r) => r.end('two')).listen(0)` });
-    const make = ['req', '-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:prime256v1', '-nodes', '-subj', '/CN=localhost', '-keyout', 'key', '-out', 'cert'];
+    const create = secure
+      ? "createSecureServer({ key: fs.readFileSync('key'), cert: fs.readFileSync('cert') }, "
+      : 'createServer(';
+    const here = site(t, {
+      'app.js': `const fs = require('fs'); require('http2').${create}(q, r) => r.end('two')).listen(0)`,
+    });
+    const make = [
+      'req',
+      '-x509',
+      '-newkey',
+      'ec',
+      '-pkeyopt',
+      'ec_paramgen_curve:prime256v1',
+      '-nodes',
+      '-subj',
+      '/CN=localhost',
+      '-keyout',
+      'key',
+      '-out',
+      'cert',
+    ];
     assert.equal(await new Program(t, 'openssl', make, { cwd: here.cwd }).ended, 0);
     const server = await here.serve(['-w2', '--probation', '200ms', 'app.js']);
     let session;
@@ -104,7 +137,8 @@ for (const secure of [false, true]) {
     t.after(() => ((running = false), session.destroy()));
     const client = async () => {
       while (running) {
-        if (!session || session.closed || session.destroyed) session = http2.connect(`http${secure ? 's' : ''}://127.0.0.1:${server.port}`, { rejectUnauthorized: false });
+        if (!session || session.closed || session.destroyed)
+          session = http2.connect(`http${secure ? 's' : ''}://127.0.0.1:${server.port}`, { rejectUnauthorized: false });
         assert.equal(await bodyOf(session.request()), 'two');
       }
     };
@@ -118,7 +152,8 @@ for (const secure of [false, true]) {
 }
 
 test('an app that deletes its Unix socket keeps its clients through a good reload and a failed one', async (t) => {
-  const tidy = "const fs = require('fs'); fs.rmSync('socket', { force: true }); process.on('exit', () => fs.unlinkSync('socket'));";
+  const tidy =
+    "const fs = require('fs'); fs.rmSync('socket', { force: true }); process.on('exit', () => fs.unlinkSync('socket'));";
   const serving = `${tidy} setTimeout(() => require('http').createServer((q, r) => q.resume().on('end', () => r.end())).listen('socket', () => fs.chmodSync('socket', 0o660)), 100)`;
   const here = site(t, { 'app.js': serving });
   await here.detach('-w2', 'app.js');

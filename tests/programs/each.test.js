@@ -8,7 +8,8 @@ const { Program, brood, isRunning, site, until } = require('./support');
 
 function runner(t, files) {
   const here = site(t, files);
-  const each = (input, ...args) => spawnSync(brood, ['each', ...args], { cwd: here.cwd, encoding: 'utf8', input, maxBuffer: 1 << 30 });
+  const each = (input, ...args) =>
+    spawnSync(brood, ['each', ...args], { cwd: here.cwd, encoding: 'utf8', input, maxBuffer: 1 << 30 });
   return { here, each, exists: (name) => fs.existsSync(path.join(here.cwd, name)) };
 }
 
@@ -18,7 +19,7 @@ test('a line is one argument, however the list was saved, and jobs cannot eat th
   const { each } = runner(t, { list: '\uFEFFa b\r\n\r\n$(x);*\r\nlast' });
   assert.equal(each('', '-k', '--input', 'list', '--', 'printf', '<%s>').stdout, '<a b><$(x);*><last>');
   assert.equal(each('a\nb\0c\0', '-k0', '--shell', 'cat; printf "<%s>"').stdout, '<a\nb><c>');
-  assert.equal(each('d/it\'s.txt\n', '--dry-run', 'mv', '-v', '{}', '{//}/{#}').stdout, "mv -v 'd/it'\\''s.txt' d/1\n");
+  assert.equal(each("d/it's.txt\n", '--dry-run', 'mv', '-v', '{}', '{//}/{#}').stdout, "mv -v 'd/it'\\''s.txt' d/1\n");
   assert.equal(each('a\nb\n', '-k', '--tag', 'printf', '1\\n2%.0s').stdout, 'a\t1\na\t2\nb\t1\nb\t2\n');
 });
 
@@ -36,7 +37,11 @@ test('ordinary command lines print what they do under GNU parallel', (t) => {
     ['a  b|c\n', '--colsep', '\\s+|\\|', ...show],
     ['a\nb c\nd\ne\nf\n', '-n', '2', ...show, '{#}', '{}'],
   ]) {
-    const expected = spawnSync('parallel', ['--will-cite', '-k', '-q', ...args], { encoding: 'utf8', input, env: { ...process.env, PARALLEL_HOME: here.cwd } });
+    const expected = spawnSync('parallel', ['--will-cite', '-k', '-q', ...args], {
+      encoding: 'utf8',
+      input,
+      env: { ...process.env, PARALLEL_HOME: here.cwd },
+    });
     assert.deepEqual([each(input, '-k', ...args).stdout, expected.status], [expected.stdout, 0], args.join(' '));
   }
 });
@@ -46,13 +51,23 @@ test('numbers and names are places only where there are columns, and never after
   assert.equal(each('aa\n', 'echo', 'a{2}', '{name}').stdout, 'a{2} {name} aa\n');
   assert.match(each('', 'echo', '{1}', ':::', 'a').stderr, /\{1\} is only text/);
   assert.equal(each('a|b\n', '--colsep', '|', '--shell', 'f() { echo ${1} {1}; }; f {2}').stdout, 'b a\n');
-  assert.equal(each('', '-k', '--csv', '--input', 'list.csv', 'printf', '<%s>', '{file_id.}', '{Name}', '{print}').stdout, '<a\n"b"><Rex; Sr><{print}><$(x)><Tom><{print}>');
+  assert.equal(
+    each('', '-k', '--csv', '--input', 'list.csv', 'printf', '<%s>', '{file_id.}', '{Name}', '{print}').stdout,
+    '<a\n"b"><Rex; Sr><{print}><$(x)><Tom><{print}>',
+  );
   assert.equal(each('a,b\n', '--csv', '--no-header', 'echo', '{2}').stdout, 'b\n');
   assert.equal(each('', '-k', ':::', 'a', 'b', '--', 'echo', '{}', '--').stdout, 'a --\nb --\n');
 });
 
 test('jobs that run at once have different slots', (t) => {
-  const { stdout } = runner(t).each('', '-j2', '--shell', `mkdir {%} && touch {}.begun && ${waitFor('b.begun')} && echo {%} && ${waitFor('a.begun')}; rmdir {%}`, ':::', ...'abcdef');
+  const { stdout } = runner(t).each(
+    '',
+    '-j2',
+    '--shell',
+    `mkdir {%} && touch {}.begun && ${waitFor('b.begun')} && echo {%} && ${waitFor('a.begun')}; rmdir {%}`,
+    ':::',
+    ...'abcdef',
+  );
   assert.deepEqual([stdout.length, [...new Set(stdout.trim().split('\n'))].sort()], [12, ['1', '2']]);
 });
 
@@ -115,9 +130,22 @@ test('large outputs arrive whole, and so does that of a helper which outlives it
 });
 
 test('failures are listed, and only the last attempt is printed', (t) => {
-  const { stdout, stderr, status } = runner(t).each('flaky\nbad one\n', '-k', '--retries', '2', '--shell', 'echo x >> {}; wc -l < {}; [ {} = flaky -a $(wc -l < {}) = 2 ]');
-  assert.deepEqual([stdout, stderr, status], ['2\n3\n', "brood: 1 of 2 jobs failed:\n  'bad one': exited with code 1\n", 1]);
-  assert.match(runner(t).each('a\nb\nc\n', 'no-such-program').stderr, /^brood: spawn no-such-program: No such file.*\n/);
+  const { stdout, stderr, status } = runner(t).each(
+    'flaky\nbad one\n',
+    '-k',
+    '--retries',
+    '2',
+    '--shell',
+    'echo x >> {}; wc -l < {}; [ {} = flaky -a $(wc -l < {}) = 2 ]',
+  );
+  assert.deepEqual(
+    [stdout, stderr, status],
+    ['2\n3\n', "brood: 1 of 2 jobs failed:\n  'bad one': exited with code 1\n", 1],
+  );
+  assert.match(
+    runner(t).each('a\nb\nc\n', 'no-such-program').stderr,
+    /^brood: spawn no-such-program: No such file.*\n/,
+  );
   assert.match(runner(t).each(`${'x'.repeat(200_000)}\nb\n`, 'echo').stderr, /1 of 2 jobs failed[^]*too long/);
 });
 
@@ -128,16 +156,39 @@ test('--timeout ends the whole tree', async (t) => {
 });
 
 test('--halt soon lets running jobs finish, and --halt now ends them', (t) => {
-  const soon = runner(t).each('slow\nbad\nnever\n', '-j2', '--halt', 'soon', '--joblog', 'log', '--shell', '[ {} = bad ] && exit 3; until grep -q ^..number log; do sleep 0.01; done; echo {}');
+  const soon = runner(t).each(
+    'slow\nbad\nnever\n',
+    '-j2',
+    '--halt',
+    'soon',
+    '--joblog',
+    'log',
+    '--shell',
+    '[ {} = bad ] && exit 3; until grep -q ^..number log; do sleep 0.01; done; echo {}',
+  );
   assert.deepEqual([soon.stdout, soon.status], ['slow\n', 1]);
-  const now = runner(t).each('slow\nbad\nnever\n', '-j2', '-k', '--halt', 'now', '--shell', 'echo {}; [ {} = slow ] && sleep 1000');
+  const now = runner(t).each(
+    'slow\nbad\nnever\n',
+    '-j2',
+    '-k',
+    '--halt',
+    'now',
+    '--shell',
+    'echo {}; [ {} = slow ] && sleep 1000',
+  );
   assert.deepEqual([now.stdout, now.status], ['bad\n', 1]);
   assert.match(now.stderr, /stopped with inputs left/);
 });
 
 test('--resume reruns only what failed or did not finish, even after kill -9, and refuses another command', async (t) => {
   const { here, each, exists } = runner(t);
-  const command = ['-j1', '--joblog', 'log', '--shell', 'echo {}; [ -e fixed ] || case {} in b) exit 1;; c) touch hung; exec sleep 1000;; esac'];
+  const command = [
+    '-j1',
+    '--joblog',
+    'log',
+    '--shell',
+    'echo {}; [ -e fixed ] || case {} in b) exit 1;; c) touch hung; exec sleep 1000;; esac',
+  ];
   const first = here.start(['each', ...command]);
   first.process.stdin.end('a\nb\nc\nd\n');
   await until(() => exists('hung') && here.read('log').includes('"b"'));
@@ -152,12 +203,18 @@ test('--resume reruns only what failed or did not finish, even after kill -9, an
 
 test('--resume reads a job log of version 0.1', (t) => {
   const { each } = runner(t, { log: fs.readFileSync(path.join(__dirname, 'version-1/joblog')) });
-  assert.equal(each('a\nbad\n"é"\nnew\n', '-k', '--joblog', 'log', '--resume', '--shell', 'echo {}; [ {} != bad ]').stdout, 'bad\nnew\n');
+  assert.equal(
+    each('a\nbad\n"é"\nnew\n', '-k', '--joblog', 'log', '--resume', '--shell', 'echo {}; [ {} != bad ]').stdout,
+    'bad\nnew\n',
+  );
 });
 
 test('a job whose output cannot be written is not logged as done', (t) => {
   const { here } = runner(t);
-  const { stderr, status } = spawnSync('sh', ['-c', 'echo a | "$0" each --joblog log echo > /dev/full', brood], { cwd: here.cwd, encoding: 'utf8' });
+  const { stderr, status } = spawnSync('sh', ['-c', 'echo a | "$0" each --joblog log echo > /dev/full', brood], {
+    cwd: here.cwd,
+    encoding: 'utf8',
+  });
   assert.match(stderr, /No space left/);
   assert.equal(status, 1);
   assert.doesNotMatch(here.read('log'), /"ok"/);
@@ -165,7 +222,12 @@ test('a job whose output cannot be written is not logged as done', (t) => {
 
 test('Ctrl-C leaves no process behind, not even one that ignores it', async (t) => {
   const { here, exists } = runner(t);
-  const program = here.start(['each', '-j2', '--shell', 'trap "" INT TERM; sleep 1000 & echo $$ $! > {}.tmp; mv {}.tmp {}; wait']);
+  const program = here.start([
+    'each',
+    '-j2',
+    '--shell',
+    'trap "" INT TERM; sleep 1000 & echo $$ $! > {}.tmp; mv {}.tmp {}; wait',
+  ]);
   program.process.stdin.write('a\nb\nc\n');
   await until(() => exists('a') && exists('b'));
   assert.equal(await program.stop('SIGINT'), 'SIGINT');
@@ -173,23 +235,32 @@ test('Ctrl-C leaves no process behind, not even one that ignores it', async (t) 
 });
 
 test('with too few descriptors, fewer jobs run at once', (t) => {
-  const { stdout, status } = spawnSync('sh', ['-c', 'ulimit -n 40; seq 100 | "$0" each -k -j 100 echo', brood], { cwd: site(t).cwd, encoding: 'utf8' });
+  const { stdout, status } = spawnSync('sh', ['-c', 'ulimit -n 40; seq 100 | "$0" each -k -j 100 echo', brood], {
+    cwd: site(t).cwd,
+    encoding: 'utf8',
+  });
   assert.deepEqual([stdout.split('\n').length, status], [101, 0]);
 });
 
 test('a terminal gets a progress bar', async (t) => {
-  const terminal = new Program(t, 'script', ['-qefc', `printf '0\\n1000\\n' | ${brood} each sleep`, '/dev/null'], { env: { TERM: 'xterm' } });
+  const terminal = new Program(t, 'script', ['-qefc', `printf '0\\n1000\\n' | ${brood} each sleep`, '/dev/null'], {
+    env: { TERM: 'xterm' },
+  });
   await terminal.waitFor(/\[#+ +\] +50% +1 jobs, [\d.]+\/s, \d+:\d\d left/);
 });
 
 test('--shell never makes a line a command, and finds its place past comments and in arithmetic', (t) => {
   const { each, exists } = runner(t, { boom: '#!/bin/sh\ntouch exploded' });
   const shell = (script) => each('./boom\n', '--shell', script);
-  for (const script of ['true;', 'true |', 'true &&\n', 'true # note']) assert.match(shell(script).stderr, /write \{\} where/);
+  for (const script of ['true;', 'true |', 'true &&\n', 'true # note'])
+    assert.match(shell(script).stderr, /write \{\} where/);
   for (const script of ['echo $(( {} ))', 'cat <<E\n{}\nE']) assert.match(shell(script).stderr, /begin with x=\{\}/);
   assert.equal(shell('echo hi\n').stdout, 'hi ./boom\n');
   assert.equal(shell("# don't\necho {} $(( ({#} << 2) + 1 ))\necho {/}#").stdout, './boom 5\nboom#\n');
-  assert.equal(shell('p="a #b"; echo "$p{#}" ${p%% #*} {} $(( $(wc -l <{}) * 2 )) {#}>out; cat out').stdout, 'a #b1 a ./boom 2 1\n');
+  assert.equal(
+    shell('p="a #b"; echo "$p{#}" ${p%% #*} {} $(( $(wc -l <{}) * 2 )) {#}>out; cat out').stdout,
+    'a #b1 a ./boom 2 1\n',
+  );
   assert.ok(!exists('exploded'));
 });
 
@@ -203,5 +274,8 @@ test('it copes with a closed stdin, a named pipe whose writer has left, and a jo
   const shell = (script) => spawnSync('sh', ['-c', script], { cwd, encoding: 'utf8' }).stdout;
   assert.equal(shell(`${brood} each --input list echo <&- 2>&-; echo $?`), 'a\n0\n');
   assert.equal(shell(`mkfifo pipe; echo a >pipe & exec <pipe; wait; ${brood} each echo`), 'a\n');
-  assert.match(shell(`script -qec "${brood} each --input list --shell 'cat /dev/tty; : {}'" /dev/null`), /No such device/);
+  assert.match(
+    shell(`script -qec "${brood} each --input list --shell 'cat /dev/tty; : {}'" /dev/null`),
+    /No such device/,
+  );
 });

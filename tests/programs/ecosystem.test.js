@@ -3,7 +3,9 @@ const assert = require('node:assert/strict');
 const { test } = require('node:test');
 const { get, portOf, serverSaying, site, until } = require('./support');
 
-const describing = serverSaying('JSON.stringify([process.argv.slice(2), process.execArgv, process.cwd(), process.env.WORD, process.env.COUNT])');
+const describing = serverSaying(
+  'JSON.stringify([process.argv.slice(2), process.execArgv, process.cwd(), process.env.WORD, process.env.COUNT])',
+);
 
 test("pm2's keys are honoured, the rest are named, and a reload reads the file again", async (t) => {
   const config = (word, instances) => `console.log('noise'); module.exports = { apps: [
@@ -11,11 +13,21 @@ test("pm2's keys are honoured, the rest are named, and a reload reads the file a
       env: { WORD: 'dev', COUNT: 3 }, env_production: { WORD: '${word}' }, colour: 'red', vizion: false, merge_logs: true },
     { name: 'job', script: 'job.sh', out_file: 'job.out', error_file: 'job.err', kill_timeout: 30000 },
   ] }`;
-  const here = site(t, { 'web/web.js': describing, 'job.sh': 'trap "echo interrupted; exit" INT; echo oops >&2; sleep 1000 & wait', 'ecosystem.config.js': config('one', 2) });
+  const here = site(t, {
+    'web/web.js': describing,
+    'job.sh': 'trap "echo interrupted; exit" INT; echo oops >&2; sleep 1000 & wait',
+    'ecosystem.config.js': config('one', 2),
+  });
   const { code, output } = await here.detach('--env', 'production', 'ecosystem.config.js');
   assert.equal(code, 0, output);
   assert.match(output, /web: neither pm2 nor Brood knows these keys: colour\n/);
-  assert.deepEqual((await here.status()).map((app) => [app.name, app.workers.length]), [['job', 1], ['web', 2]]);
+  assert.deepEqual(
+    (await here.status()).map((app) => [app.name, app.workers.length]),
+    [
+      ['job', 1],
+      ['web', 2],
+    ],
+  );
   const port = portOf((await here.workers('web'))[0]);
   assert.deepEqual(JSON.parse(await get(port)), [['-a', 'b c'], ['--no-warnings'], `${here.cwd}/web`, 'one', '3']);
 
@@ -41,14 +53,18 @@ test('npm start and npm run are resolved, and a JSON file may have comments', as
       { "name": "b", "script": "npm run other -- -x", "exec_mode": "cluster" }, ]`,
   });
   const both = here.start(['cluster', 'apps.json']);
-  const answer = async (name) => JSON.parse(await get(Number((await both.waitFor(`${name} is listening on \\S+:(\\d+)`))[1])));
+  const answer = async (name) =>
+    JSON.parse(await get(Number((await both.waitFor(`${name} is listening on \\S+:(\\d+)`))[1])));
   assert.equal((await answer('a'))[3], 'start');
   assert.deepEqual((await answer('b')).slice(0, 1), [['-x']]);
   assert.equal(await both.stop('SIGINT'), 0);
 });
 
 test('without instances an app is in fork mode, as in pm2', async (t) => {
-  const here = site(t, { 'app.js': `console.log(require('cluster').isPrimary, typeof process.send); setInterval(() => {}, 1000)`, 'a.config.cjs': `module.exports = { apps: [{ script: 'app.js' }] }` });
+  const here = site(t, {
+    'app.js': `console.log(require('cluster').isPrimary, typeof process.send); setInterval(() => {}, 1000)`,
+    'a.config.cjs': `module.exports = { apps: [{ script: 'app.js' }] }`,
+  });
   const program = here.start(['cluster', 'a.config.cjs']);
   await program.waitFor(/^true function/);
 });
@@ -61,9 +77,18 @@ test('one app that cannot start costs the others nothing, and faults in the file
     assert.equal(code, 1);
     return output;
   };
-  assert.match(await attempt([{ script: 'good.js', instances: 1 }, { script: 'bad.js', instances: 1 }]), /exited with code 4/);
+  assert.match(
+    await attempt([
+      { script: 'good.js', instances: 1 },
+      { script: 'bad.js', instances: 1 },
+    ]),
+    /exited with code 4/,
+  );
   assert.match(await attempt([{ script: 'absent.js' }, { name: 'too', script: 'good.js' }]), /absent\.js/);
-  assert.deepEqual((await here.status()).map((app) => app.name), ['good', 'too']);
+  assert.deepEqual(
+    (await here.status()).map((app) => app.name),
+    ['good', 'too'],
+  );
   assert.match(await attempt([{ name: 'x' }]), /x: it has no "script"/);
   assert.match(await attempt([{ script: 'good.js', max_memory_restart: 'lots' }]), /max_memory_restart.*'lots'/);
   assert.match(await attempt([{ script: 'good.js', treekill: false }]), /treekill/);

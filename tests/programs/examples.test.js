@@ -15,7 +15,8 @@ async function outputOf(t, command, ...args) {
 
 const expected = {
   asio_bridge: /^on Asio's loop: hello\nfrom a future: again\n$/,
-  cluster_broadcast: /^(worker 1 heard from 2\nworker 2 heard from 1|worker 2 heard from 1\nworker 1 heard from 2)\nall have left\n$/,
+  cluster_broadcast:
+    /^(worker 1 heard from 2\nworker 2 heard from 1|worker 2 heard from 1\nworker 1 heard from 2)\nall have left\n$/,
   exec: /^\.\n.*\nhello from bash\nNode v\d+.*\nit exited with code 3: no such table\n$/,
   exec_abort: /^run sleep 60: its stop token was triggered\n$/,
   fork: /^reply: 42\nstdout: the child is working\nthe child exited with code 0\n$/,
@@ -44,24 +45,37 @@ test('hello_cluster', async (t) => {
 
 test('http_pool', async (t) => assert.equal(await pageOf(t, 'http_pool', '/fibonacci?n=20'), '6765\n'));
 
-test('http_page', async (t) => assert.match(await pageOf(t, 'http_page', '/'), /^system: Linux\nkernel: \d.*\ncores: \d+\n$/));
+test('http_page', async (t) =>
+  assert.match(await pageOf(t, 'http_page', '/'), /^system: Linux\nkernel: \d.*\ncores: \d+\n$/));
 
 test('pool', async (t) => {
-  assert.match(await outputOf(t, example('pool'), '100000'), /^with no set-up: 25 primes below 100\n(\d+ of the cores: 9592 primes .*\n)+$/);
+  assert.match(
+    await outputOf(t, example('pool'), '100000'),
+    /^with no set-up: 25 primes below 100\n(\d+ of the cores: 9592 primes .*\n)+$/,
+  );
 });
 
 test('script_worker', async (t) => {
-  assert.equal(await outputOf(t, example('script_worker'), path.join(root, 'examples/script/shout.js'), 'some words'), 'SOME WORDS!\n');
+  assert.equal(
+    await outputOf(t, example('script_worker'), path.join(root, 'examples/script/shout.js'), 'some words'),
+    'SOME WORDS!\n',
+  );
 });
 
 test('prime_counter', async (t) => {
   const parent = path.join(root, 'examples/prime_counter.js');
-  assert.equal(await outputOf(t, process.execPath, parent, example('prime_counter')), '664579 primes below ten million\n');
+  assert.equal(
+    await outputOf(t, process.execPath, parent, example('prime_counter')),
+    '664579 primes below ten million\n',
+  );
 });
 
 test('search_with_children', async (t) => {
   const top = folder(t, { table: '1;a\n12;b\n2;c\n1;d\n', ids: '2;x\r\n1\r\n9\r\n' });
-  assert.equal(await outputOf(t, example('search_with_children'), path.join(top, 'table'), path.join(top, 'ids')), '2;c\n1;a\n1;d\n');
+  assert.equal(
+    await outputOf(t, example('search_with_children'), path.join(top, 'table'), path.join(top, 'ids')),
+    '2;c\n1;a\n1;d\n',
+  );
 });
 
 test('spawn_detached', async (t) => {

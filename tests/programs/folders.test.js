@@ -12,7 +12,8 @@ const counter = `const { store } = require(${JSON.stringify(npmPackage)});
   require('http').createServer(async (q, r) => r.end(q.url === '/preload' ? preload : String(await store.incr('hits').catch(String)))).listen(0);`;
 
 /** As Kubernetes does to a volume under `fsGroup`, at each start of a pod. */
-const shareWithGroup = (volume) => execFileSync('sh', ['-c', 'chmod -R g+rw "$0" && find "$0" -type d -exec chmod g+xs {} +', volume]);
+const shareWithGroup = (volume) =>
+  execFileSync('sh', ['-c', 'chmod -R g+rw "$0" && find "$0" -type d -exec chmod g+xs {} +', volume]);
 
 test('folders that a volume has opened to a group are closed again, and only their data is trusted', async (t) => {
   const here = site(t, { 'app.js': counter });
@@ -27,7 +28,8 @@ test('folders that a volume has opened to a group are closed again, and only the
   fs.writeFileSync(preload, 'console.log("changed meanwhile")');
   const second = await start();
   assert.equal(await get(second.port), '2');
-  for (const part of ['run', 'apps', 'apps/shop', 'apps/shop/store']) assert.equal(fs.statSync(path.join(home, part)).mode & 0o077, 0, part);
+  for (const part of ['run', 'apps', 'apps/shop', 'apps/shop/store'])
+    assert.equal(fs.statSync(path.join(home, part)).mode & 0o077, 0, part);
   // The group can still put another folder in the place of `run`.
   assert.ok(!(await get(second.port, '/preload')).startsWith(home));
 
@@ -75,7 +77,16 @@ test('a second copy that starts just after a sweep gets the name but not the sto
 
 test('a new C++ worker reads a store in memory whose files a sweep has taken from their folder', async (t) => {
   const here = site(t, {});
-  const program = here.start(['cluster', '-w1', '--min-uptime', '20ms', '--store', 'memory', path.join(build, 'tests/store_user'), 'count']);
+  const program = here.start([
+    'cluster',
+    '-w1',
+    '--min-uptime',
+    '20ms',
+    '--store',
+    'memory',
+    path.join(build, 'tests/store_user'),
+    'count',
+  ]);
   await program.waitFor(/^counted 2$/);
   execFileSync('find', [path.join(here.cwd, '.brood/run'), '-name', '*.mdb', '-delete']);
   here.start(['scale', '2']);

@@ -30,7 +30,8 @@ for (const [habit, source] of Object.entries(lossless)) {
 }
 
 test('a new worker is not up until it has as many ports as the old, and any of them may answer --health', async (t) => {
-  const withSidePort = (then) => `require('http').createServer((q, r) => r.writeHead(404).end()).listen(0, () => setTimeout(() => { ${then} }, 200))`;
+  const withSidePort = (then) =>
+    `require('http').createServer((q, r) => r.writeHead(404).end()).listen(0, () => setTimeout(() => { ${then} }, 200))`;
   const { here, server } = await serveApp(t, withSidePort(serverSaying('"old"')));
   const [, port] = await server.waitFor(/:(\d+) with/, 2);
   here.write('app.js', withSidePort('throw new Error("no database")'));
@@ -41,7 +42,9 @@ test('a new worker is not up until it has as many ports as the old, and any of t
 });
 
 test('a side port cannot pass the health check for a main port that once did', async (t) => {
-  const answering = (status) => `const serve = (code, then) => require('http').createServer((q, r) => r.writeHead(code).end()).listen(0, then);
+  const answering = (
+    status,
+  ) => `const serve = (code, then) => require('http').createServer((q, r) => r.writeHead(code).end()).listen(0, then);
     serve(${status}, () => serve(200))`;
   const { here } = await serveApp(t, answering(200), '--health', '/', '--ready-timeout', '6s');
   here.write('app.js', answering(404));
@@ -57,7 +60,10 @@ test('a port that a living worker closes is free at once, and one that stays tak
   await assert.rejects(get(port), { code: 'ECONNREFUSED' });
 
   const taken = (await here.workers())[0].addresses[0].split(':').pop();
-  here.write('rival.js', `const server = require('net').createServer().on('error', () => setTimeout(() => server.listen(${taken}), 100)).listen(${taken})`);
+  here.write(
+    'rival.js',
+    `const server = require('net').createServer().on('error', () => setTimeout(() => server.listen(${taken}), 100)).listen(${taken})`,
+  );
   assert.match((await here.run('cluster', '-w1', 'rival.js')).output, /did not start.*EADDRINUSE/);
   assert.equal(await server.stop(), 0);
 });
@@ -75,7 +81,8 @@ test('a worker that closes its server and lives on is replaced, while clients wa
 });
 
 test('a restart moves a port to another host, and a reload says that it cannot', async (t) => {
-  const on = (...address) => `require('http').createServer((q, r) => r.end('here')).listen(...${JSON.stringify(address)})`;
+  const on = (...address) =>
+    `require('http').createServer((q, r) => r.end('here')).listen(...${JSON.stringify(address)})`;
   const { here, server } = await serveApp(t, on(0, '127.0.0.1'));
   here.write('app.js', on(server.port));
   assert.match((await here.run('reload')).output, /restart --force` can move it/);
@@ -95,7 +102,8 @@ test('sockets that a worker has sent to its own child are not kept', async (t) =
 });
 
 test("the handler of the signal that came runs, whatever others there are, and a user's signal is declined", async (t) => {
-  const handlers = "process.on('SIGINT', () => 1).on('SIGINT', () => 2).on('SIGTERM', () => { console.log('saved'); process.exit(); })";
+  const handlers =
+    "process.on('SIGINT', () => 1).on('SIGINT', () => 2).on('SIGTERM', () => { console.log('saved'); process.exit(); })";
   const { server } = await serveApp(t, serverSaying(1, handlers));
   server.process.kill('SIGUSR2');
   await server.waitFor('SIGUSR2 is ignored');
@@ -105,13 +113,19 @@ test("the handler of the signal that came runs, whatever others there are, and a
 
 test("NODE_OPTIONS in Node's own --env-file takes effect", async (t) => {
   // Node 18 has no such option, so a stand-in drops it.
-  const here = site(t, { '.env': 'NODE_OPTIONS=--max-http-header-size=99999', 'app.js': serverSaying("require('http').maxHeaderSize"), runtime: '#!/bin/sh\nshift; exec node "$@"' });
+  const here = site(t, {
+    '.env': 'NODE_OPTIONS=--max-http-header-size=99999',
+    'app.js': serverSaying("require('http').maxHeaderSize"),
+    runtime: '#!/bin/sh\nshift; exec node "$@"',
+  });
   const server = await here.serve(['-w1', '--node', './runtime', '--node-args=--env-file=.env', 'app.js']);
   assert.equal(await get(server.port), '99999');
 });
 
 test('an app that deletes its socket before it listens costs the supervisor no descriptor', async (t) => {
-  const here = site(t, { 'app.js': "require('fs').rmSync('socket', { force: true }); require('net').createServer().listen('socket')" });
+  const here = site(t, {
+    'app.js': "require('fs').rmSync('socket', { force: true }); require('net').createServer().listen('socket')",
+  });
   await here.detach('-w1', 'app.js');
   const [{ pid }] = await here.status();
   const descriptors = () => fs.readdirSync(path.join('/proc', String(pid), 'fd')).length;

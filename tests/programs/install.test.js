@@ -7,7 +7,13 @@ const path = require('node:path');
 const { test } = require('node:test');
 const { Program, brood, build, folder, get, root } = require('./support');
 
-const shell = (cwd, script, env) => execFileSync('bash', ['-euo', 'pipefail', '-c', script], { cwd, env: { ...process.env, root, build, ...env }, encoding: 'utf8', stdio: 'pipe' });
+const shell = (cwd, script, env) =>
+  execFileSync('bash', ['-euo', 'pipefail', '-c', script], {
+    cwd,
+    env: { ...process.env, root, build, ...env },
+    encoding: 'utf8',
+    stdio: 'pipe',
+  });
 
 const consumer = (finding, target) => ({
   'CMakeLists.txt': `cmake_minimum_required(VERSION 3.25)\nproject(app CXX)\n${finding}\nadd_executable(app app.cpp)\ntarget_link_libraries(app PRIVATE ${target})\n`,
@@ -15,7 +21,11 @@ const consumer = (finding, target) => ({
 });
 
 async function servesAndReloads(t, cwd, [command, ...words], answer = '"first"') {
-  const write = (text) => fs.writeFileSync(path.join(cwd, 'server.js'), `require('http').createServer(async (q, r) => r.end(String(${text}))).listen(0)`);
+  const write = (text) =>
+    fs.writeFileSync(
+      path.join(cwd, 'server.js'),
+      `require('http').createServer(async (q, r) => r.end(String(${text}))).listen(0)`,
+    );
   write(answer);
   const server = new Program(t, command, [...words, 'cluster', '-w1', '--min-uptime', '20ms', 'server.js'], { cwd });
   const port = Number((await server.waitFor(/:(\d+) with/))[1]);
@@ -31,20 +41,33 @@ async function servesAndReloads(t, cwd, [command, ...words], answer = '"first"')
 
 test('find_package and pkg-config find an installed Brood, wherever it is moved', (t) => {
   const cwd = folder(t, consumer('find_package(brood 0.1 REQUIRED COMPONENTS store)', 'brood::store'));
-  shell(cwd, `cmake --install "$build" --prefix first && mv first prefix
+  shell(
+    cwd,
+    `cmake --install "$build" --prefix first && mv first prefix
     cmake -G Ninja -B built -DCMAKE_PREFIX_PATH="$PWD/prefix" && ninja -C built && built/app
     export PKG_CONFIG_PATH=$(dirname "$(find "$PWD/prefix" -name brood.pc)")
-    g++ -std=c++20 app.cpp $(pkg-config --cflags --libs brood-store) && ./a.out`);
+    g++ -std=c++20 app.cpp $(pkg-config --cflags --libs brood-store) && ./a.out`,
+  );
 });
 
 test('the Debian package and the npm tarball each serve and reload', async (t) => {
   const cwd = folder(t, { 'package.json': '{}' });
-  shell(cwd, '"$root/tools/package.sh" "$build" packages && dpkg-deb --extract packages/brood_*.deb unpacked && npm install --offline --no-audit ./packages/*.tgz');
-  assert.match(shell(cwd, 'dpkg-deb --field packages/brood_*.deb Depends'), /libhiredis.*liblmdb0.*libsimdjson.*libuv1/);
+  shell(
+    cwd,
+    '"$root/tools/package.sh" "$build" packages && dpkg-deb --extract packages/brood_*.deb unpacked && npm install --offline --no-audit ./packages/*.tgz',
+  );
+  assert.match(
+    shell(cwd, 'dpkg-deb --field packages/brood_*.deb Depends'),
+    /libhiredis.*liblmdb0.*libsimdjson.*libuv1/,
+  );
   assert.match(shell(cwd, 'ldd node_modules/brood/bin/brood'), /libsimdjson\S+ => \S+node_modules\/brood/);
   assert.match(shell(cwd, 'ldd node_modules/brood/brood.node'), /liblmdb\S+ => \S+node_modules\/brood/);
-  assert.doesNotMatch(shell(cwd, 'readelf --dynamic --dyn-syms --wide node_modules/brood/brood.node'), /libuv|simdjson/);
-  const launching = "require('brood').offload(() => String(require('brood/child_process').execSync('echo ran', { killTree: true }))).then(console.log)";
+  assert.doesNotMatch(
+    shell(cwd, 'readelf --dynamic --dyn-syms --wide node_modules/brood/brood.node'),
+    /libuv|simdjson/,
+  );
+  const launching =
+    "require('brood').offload(() => String(require('brood/child_process').execSync('echo ran', { killTree: true }))).then(console.log)";
   assert.equal(shell(cwd, 'node -e "$launching"', { launching }), 'ran\n\n');
   await servesAndReloads(t, cwd, [path.join(cwd, 'unpacked/usr/bin/brood')]);
   await servesAndReloads(t, cwd, ['npx', '--offline', 'brood'], "await require('brood').store.incr('hits')");
@@ -54,7 +77,10 @@ test("each command's help opens with an example, and is in the man page and the 
   const cwd = folder(t);
   const run = (...args) => execFileSync(brood, args, { encoding: 'utf8' });
   const complete = (line) =>
-    shell(cwd, `source <("$build/brood" completion bash); COMP_WORDS=(${line}); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _brood; echo "\${COMPREPLY[@]}"`).trim();
+    shell(
+      cwd,
+      `source <("$build/brood" completion bash); COMP_WORDS=(${line}); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _brood; echo "\${COMPREPLY[@]}"`,
+    ).trim();
   assert.equal(run('--version'), `brood ${require('../../node/package.json').version}\n`);
   for (const command of complete("brood ''").split(' ')) {
     assert.match(run(command, '--help').split('\n')[2], new RegExp(`brood ${command}`));
@@ -66,10 +92,19 @@ test("each command's help opens with an example, and is in the man page and the 
 
 if (process.env.BROOD_TEST_CONSUMERS) {
   test('FetchContent builds only what is linked, and needs only its dependencies', (t) => {
-    const cwd = folder(t, consumer(`include(FetchContent)\nFetchContent_Declare(brood GIT_REPOSITORY file://${root} GIT_TAG main)\nFetchContent_MakeAvailable(brood)`, 'brood::brood'));
-    shell(cwd, `mkdir modules && cp "$(pkg-config --path libuv)" modules
+    const cwd = folder(
+      t,
+      consumer(
+        `include(FetchContent)\nFetchContent_Declare(brood GIT_REPOSITORY file://${root} GIT_TAG main)\nFetchContent_MakeAvailable(brood)`,
+        'brood::brood',
+      ),
+    );
+    shell(
+      cwd,
+      `mkdir modules && cp "$(pkg-config --path libuv)" modules
       PKG_CONFIG_LIBDIR=$PWD/modules cmake -G Ninja -B built -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON -DCMAKE_UNITY_BUILD=ON
-      ninja -C built -j "$(nproc)" && built/app`);
+      ninja -C built -j "$(nproc)" && built/app`,
+    );
     assert.equal(shell(cwd, 'find built -name "*.a" -printf "%f"'), 'libbrood.a');
   });
 

@@ -9,7 +9,12 @@ const NEW_YEAR = '0 0 1 1 *';
 const counting = (more = '') => `require('fs').appendFileSync('runs', 'x'); ${more}`;
 
 test('--no-restart runs a job once, and exits as it did', async (t) => {
-  for (const [code, flags] of [[0, []], [3, []], [0, ['--plain']], [0, ['--detach']]]) {
+  for (const [code, flags] of [
+    [0, []],
+    [3, []],
+    [0, ['--plain']],
+    [0, ['--detach']],
+  ]) {
     const here = site(t, { 'job.js': counting(`process.exitCode = ${code}`) });
     const result = await here.run('cluster', '-w1', '--no-restart', ...flags, 'job.js');
     assert.equal(result.code, code ? 1 : 0, result.output);
@@ -28,7 +33,10 @@ test('a job runs on its schedule, even after a failure, and status has its last 
 });
 
 test('a job that still runs at its next time is stopped first', async (t) => {
-  const here = site(t, { 'job.sh': 'trap "sleep 0.2; echo -n E >>trace; exit" TERM; echo -n S >>trace; sleep 1000 & wait', trace: '' });
+  const here = site(t, {
+    'job.sh': 'trap "sleep 0.2; echo -n E >>trace; exit" TERM; echo -n S >>trace; sleep 1000 & wait',
+    trace: '',
+  });
   await here.detach('--plain', '--cron', EVERY_SECOND, 'job.sh');
   await until(() => here.read('trace').length >= 5);
   assert.match(here.read('trace'), /^SESES/);
@@ -54,8 +62,14 @@ test('a server is reloaded on its schedule, and loses no request', async (t) => 
 });
 
 test('a slot is given up after max_restarts quick deaths, or for one of its stop_exit_codes', async (t) => {
-  for (const [keys, runs, code] of [['max_restarts: 4, restart_delay: 1', 'xxxx', 1], ['stop_exit_codes: [3]', 'x', 0]]) {
-    const here = site(t, { 'job.sh': 'echo -n x >>runs; exit 3', 'a.config.js': `module.exports = { script: 'job.sh', min_uptime: '1h', ${keys} }` });
+  for (const [keys, runs, code] of [
+    ['max_restarts: 4, restart_delay: 1', 'xxxx', 1],
+    ['stop_exit_codes: [3]', 'x', 0],
+  ]) {
+    const here = site(t, {
+      'job.sh': 'echo -n x >>runs; exit 3',
+      'a.config.js': `module.exports = { script: 'job.sh', min_uptime: '1h', ${keys} }`,
+    });
     assert.equal((await here.run('cluster', 'a.config.js')).code, code);
     assert.equal(here.read('runs'), runs);
   }
@@ -89,10 +103,18 @@ test('a fork-mode app can fork a cluster of its own, set the mode of its socket,
   await site(t, { 'app.js': own, 'a.config.js': forkMode(port) }).serve(['a.config.js']);
   assert.equal(await get(port), 'forked');
 
-  const rival = site(t, { 'app.js': "require('net').createServer().listen(process.env.PORT).on('error', (e) => { console.log(e.syscall, e.code); process.exit(1); })", 'a.config.js': forkMode(port) });
+  const rival = site(t, {
+    'app.js':
+      "require('net').createServer().listen(process.env.PORT).on('error', (e) => { console.log(e.syscall, e.code); process.exit(1); })",
+    'a.config.js': forkMode(port),
+  });
   assert.match((await rival.run('cluster', 'a.config.js')).output, /listen EADDRINUSE/);
 
-  const unix = site(t, { 'app.js': "require('http').createServer((q, r) => r.end('unix')).listen('socket'); require('fs').chmodSync('socket', 0o666)", 'a.config.js': forkMode('') });
+  const unix = site(t, {
+    'app.js':
+      "require('http').createServer((q, r) => r.end('unix')).listen('socket'); require('fs').chmodSync('socket', 0o666)",
+    'a.config.js': forkMode(''),
+  });
   assert.equal((await unix.detach('a.config.js')).code, 0);
   assert.equal(await get({ socketPath: `${unix.cwd}/socket` }), 'unix');
 });

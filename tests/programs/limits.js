@@ -5,7 +5,19 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { describe, test } = require('node:test');
 const timers = require('node:timers/promises');
-const { Program, brood, build, get, npmPackage, request, root, serverSaying, site, startRedis, until } = require('./support');
+const {
+  Program,
+  brood,
+  build,
+  get,
+  npmPackage,
+  request,
+  root,
+  serverSaying,
+  site,
+  startRedis,
+  until,
+} = require('./support');
 
 const [KiB, MiB, GiB] = [2 ** 10, 2 ** 20, 2 ** 30];
 const NEVER = 1e9;
@@ -14,7 +26,12 @@ const fixture = path.join(build, 'tests/limits');
 /** Runs a shell script in a site, with caps on memory and CPU time, and with the descriptors of a default login. */
 function capped(t, here, script, { memory = 6 * GiB, env } = {}) {
   const caps = [`--data=${memory}`, '--stack=1000000', '--cpu=300', '--nofile=1024:'];
-  return new Program(t, 'prlimit', [...caps, 'bash', '-c', script], here.settings({ env: { PATH: `${build}:${process.env.PATH}`, ...env } }));
+  return new Program(
+    t,
+    'prlimit',
+    [...caps, 'bash', '-c', script],
+    here.settings({ env: { PATH: `${build}:${process.env.PATH}`, ...env } }),
+  );
 }
 
 // An attempt takes the test and an amount, and gives "fine" or what happened instead.
@@ -27,8 +44,10 @@ const shell = (script, options) => async (t, amount) => {
 };
 
 const outcomeOf = async (program) => (await program.waitFor('outcome: (.*)'))[1];
-const library = (trial, env) => (t, amount) => outcomeOf(capped(t, site(t), `exec ${fixture} ${trial} ${amount}`, { env }));
-const supervised = (trial) => (t, amount) => outcomeOf(capped(t, site(t), `exec ${brood} cluster -w1 --stuck-timeout 0 ${fixture} ${trial} ${amount}`));
+const library = (trial, env) => (t, amount) =>
+  outcomeOf(capped(t, site(t), `exec ${fixture} ${trial} ${amount}`, { env }));
+const supervised = (trial) => (t, amount) =>
+  outcomeOf(capped(t, site(t), `exec ${brood} cluster -w1 --stuck-timeout 0 ${fixture} ${trial} ${amount}`));
 
 const withRedis = (trial) => async (t, amount) => {
   const { url, program } = await startRedis(t);
@@ -43,10 +62,20 @@ const serving = (flags, source, judge) => async (t, amount) => {
   return judge({ ...here, server, port: Number(port) }, amount);
 };
 
-const printing = (size) => serverSaying(`(require('fs').writeSync(1, 'first\\n'), Array.from({ length: ${size / KiB} }, () => console.log('x'.repeat(1019))), console.log('last'))`);
+const printing = (size) =>
+  serverSaying(
+    `(require('fs').writeSync(1, 'first\\n'), Array.from({ length: ${size / KiB} }, () => console.log('x'.repeat(1019))), console.log('last'))`,
+  );
 const zeros = (size) => `head -c ${size} /dev/zero | tr '\\0' 0`;
 const scriptChain = (length) => ({
-  'package.json': JSON.stringify({ scripts: Object.fromEntries(Array.from({ length: length + 1 }, (_, at) => [at ? `s${at}` : 'start', at < length ? `npm run s${at + 1}` : 'node app.js'])) }),
+  'package.json': JSON.stringify({
+    scripts: Object.fromEntries(
+      Array.from({ length: length + 1 }, (_, at) => [
+        at ? `s${at}` : 'start',
+        at < length ? `npm run s${at + 1}` : 'node app.js',
+      ]),
+    ),
+  }),
   'app.js': "console.log('fine'); process.kill(process.ppid)",
 });
 
@@ -54,7 +83,9 @@ async function manyWorkers(t, count) {
   const here = site(t);
   const program = capped(t, here, `exec ${brood} cluster --plain -w ${count} sleep 1000`);
   const [line] = await program.waitFor('.+');
-  return line.includes(`running with ${count} workers`) && (await here.workers()).every(({ pid }) => pid) ? 'fine' : line;
+  return line.includes(`running with ${count} workers`) && (await here.workers()).every(({ pid }) => pid)
+    ? 'fine'
+    : line;
 }
 
 async function loggedLines(here) {
@@ -81,11 +112,13 @@ async function stuckLog(here) {
 
 async function stickyAfterPadding({ port }, size) {
   const workers = new Set();
-  for (let user = 0; user < 40; user++) workers.add(await get({ host: '127.0.0.1', port, headers: { padding: 'x'.repeat(size), user } }));
+  for (let user = 0; user < 40; user++)
+    workers.add(await get({ host: '127.0.0.1', port, headers: { padding: 'x'.repeat(size), user } }));
   return workers.size > 1 ? 'fine' : 'one worker';
 }
 
-const statusAfterPadding = async ({ port }, size) => (await request({ host: '127.0.0.1', port, headers: { padding: 'x'.repeat(size) } })).resume().statusCode;
+const statusAfterPadding = async ({ port }, size) =>
+  (await request({ host: '127.0.0.1', port, headers: { padding: 'x'.repeat(size) } })).resume().statusCode;
 
 const blockingUntilReleased = () => `require('http').createServer((q, r) => {
   if (q.url === '/block') for (console.log('blocked'); !require('fs').existsSync('release'); ) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
@@ -164,13 +197,23 @@ const searchThreads = (count) => `mkfifo in; brood search - --id 0 --threads ${c
 // By the first column of its row: the attempt, an amount below, one above, and what must then happen.
 const sizes = {
   'Bytes comfortably queued on a stream or channel': [library('stream'), 127 * KiB, 100 * MiB, /asked to wait/],
-  'Bytes queued on a stream or channel': [async (t, size) => (await library('stream')(t, size)).replace('asked to wait', 'fine'), 511 * MiB, 100 * GiB, /512 MiB are queued/],
+  'Bytes queued on a stream or channel': [
+    async (t, size) => (await library('stream')(t, size)).replace('asked to wait', 'fine'),
+    511 * MiB,
+    100 * GiB,
+    /512 MiB are queued/,
+  ],
   'One encoded message': [library('message'), 511 * MiB, GiB, /larger than 512 MiB/],
   'Nesting of a value': [library('nesting'), 1000, 1e7, /1000 levels/],
   "Empty slots in one message's arrays": [library('sparse'), 2 ** 24, 4e9, /16777216/],
   'Descriptors that come with no message': [library('strays'), 64, 500, /no message claims/],
   'Unread messages that a channel holds': [library('unread'), 127 * KiB, 100 * GiB, /slowed/],
-  'Unread messages in a cluster, or from an awaited child': [library('unread-in-cluster'), 500 * MiB, 100 * GiB, /slowed/],
+  'Unread messages in a cluster, or from an awaited child': [
+    library('unread-in-cluster'),
+    500 * MiB,
+    100 * GiB,
+    /slowed/,
+  ],
   '`read_all`': [library('read-all'), GiB, 100 * GiB, /more than 1073741824 bytes/],
   'A line for `Lines`': [library('line'), 256 * MiB, 100 * GiB, /longer than 268435456 bytes/],
   "A Unix socket's path": [library('path'), 108, 1000, /at most 108 bytes/],
@@ -179,55 +222,199 @@ const sizes = {
   'Unread output while a child is awaited': [library('set-aside'), 64 * MiB, 8 * GiB, /bytes were dropped/],
   'Descriptors in `stdio`': [library('stdio'), 32, 1000, /at most 32/],
   'Messages comfortably unread on a port': [library('port'), 4096, 1e6, /asked to wait/],
-  'Unread messages on a port': [async (t, count) => (await library('port')(t, count)).replace('asked to wait', 'fine'), 2 ** 24, 1e11, /16 million/],
-  'Messages for a `BroadcastChannel` before its first `receive`': [library('broadcast'), 2 ** 20, 1e8, /^1048576 were kept/],
+  'Unread messages on a port': [
+    async (t, count) => (await library('port')(t, count)).replace('asked to wait', 'fine'),
+    2 ** 24,
+    1e11,
+    /16 million/,
+  ],
+  'Messages for a `BroadcastChannel` before its first `receive`': [
+    library('broadcast'),
+    2 ** 20,
+    1e8,
+    /^1048576 were kept/,
+  ],
   'Queued jobs': [library('jobs'), 65_536, 1e6, /^6553\d were queued/],
   'Workers in a pool': [library('pool'), 4096, 1e9, /at most 4096/],
   Workers: [manyWorkers, 1024, 1e6, /from 1 to 1024/],
-  "An app's name": [shell((size) => `name=$(${zeros(size)}); brood cluster -d --plain --name $name sleep 1000 | sed "s/.* $name .*/fine/"; brood stop >/dev/null`), 40, 100_000, /: 0{23}-\w{16} is running/],
-  "A package's scripts that call each other": [shell(() => 'brood cluster -w1 . 2>&1 | grep -o "fine\\|in a circle" | head -1', { files: scriptChain }), 16, 1e5, /in a circle/],
-  'A line of output': [serving('-w1', (size) => serverSaying(`(console.log('x'.repeat(${size})), console.log('last'))`), async (here, size) => {
-    await get(here.port);
-    await until(() => here.server.marked.endsWith('last\n'));
-    const pieces = here.server.marked.split('\n').filter((line) => line.endsWith('x'));
-    assert.equal(pieces.join('').length, size + pieces.length * '[0] '.length);
-    return pieces.length === 1 ? 'fine' : 'split';
-  }), MiB, 100 * MiB, /split/],
-  'What `brood logs` can look back on': [serving('-w1 --log log', printing, async (here) => ((await loggedLines(here)).includes('first') ? 'fine' : 'gone')), 63 * KiB, 50 * MiB, /gone/],
-  'A log with its rotated files': [serving('-w1 --log log', printing, rotatedLogs), 99 * MiB, 500 * MiB, /^([89]\d|100) MiB/],
-  'Output for a log that has been stuck for 1 s': [serving('-w1', printing, stuckLog), 255 * KiB, 500 * MiB, /\d{6} dropped/],
-  'The start of a request that `--sticky` searches': [serving('-w2 --sticky header:user --node-args=--max-http-header-size=2000000', () => serverSaying('process.pid'), stickyAfterPadding), 16_000, MiB, /one worker/],
-  "A request's head, for `--port`": [serving('-w1 --plain --port 0 --node-args=--max-http-header-size=2000000', () => serverSaying(1).replace('listen(0)', 'listen(process.env.PORT)'), async (here, size) => String(await statusAfterPadding(here, size)).replace('200', 'fine')), 63 * KiB, MiB, /431/],
-  'Requests that wait for a free worker': [serving('-w1 --policy request', blockingUntilReleased, (here, count) => behindBlockedWorker(here, count, untilQueued(here, count))), 4096, 12_000, /too many requests are waiting/],
-  "A worker's answer to `--health` or `/workers/N/PATH`": [serving('-w1 --metrics 0', (size) => serverSaying(`'x'.repeat(${size})`), answerOfWorker), 63 * MiB, 500 * MiB, /over 64 MiB/],
-  'Old workers of one slot that are finishing requests': [serving(quickly, () => "require('http').createServer(() => console.log('holding')).listen(0)", oldWorkers), 4, 12, /^4 are kept/],
-  'Releases that `brood rollback` can return to': [serving(`${quickly} --env-file $(touch .env; echo .env)`, () => serverSaying(1), rollbacks), 10, 40, /^10 are kept/],
-  'Events of one kind in `brood why`': [serving(quickly, () => serverSaying(1), reloadsInHistory), 20, 100, /^20 are kept/],
+  "An app's name": [
+    shell(
+      (size) =>
+        `name=$(${zeros(size)}); brood cluster -d --plain --name $name sleep 1000 | sed "s/.* $name .*/fine/"; brood stop >/dev/null`,
+    ),
+    40,
+    100_000,
+    /: 0{23}-\w{16} is running/,
+  ],
+  "A package's scripts that call each other": [
+    shell(() => 'brood cluster -w1 . 2>&1 | grep -o "fine\\|in a circle" | head -1', { files: scriptChain }),
+    16,
+    1e5,
+    /in a circle/,
+  ],
+  'A line of output': [
+    serving(
+      '-w1',
+      (size) => serverSaying(`(console.log('x'.repeat(${size})), console.log('last'))`),
+      async (here, size) => {
+        await get(here.port);
+        await until(() => here.server.marked.endsWith('last\n'));
+        const pieces = here.server.marked.split('\n').filter((line) => line.endsWith('x'));
+        assert.equal(pieces.join('').length, size + pieces.length * '[0] '.length);
+        return pieces.length === 1 ? 'fine' : 'split';
+      },
+    ),
+    MiB,
+    100 * MiB,
+    /split/,
+  ],
+  'What `brood logs` can look back on': [
+    serving('-w1 --log log', printing, async (here) => ((await loggedLines(here)).includes('first') ? 'fine' : 'gone')),
+    63 * KiB,
+    50 * MiB,
+    /gone/,
+  ],
+  'A log with its rotated files': [
+    serving('-w1 --log log', printing, rotatedLogs),
+    99 * MiB,
+    500 * MiB,
+    /^([89]\d|100) MiB/,
+  ],
+  'Output for a log that has been stuck for 1 s': [
+    serving('-w1', printing, stuckLog),
+    255 * KiB,
+    500 * MiB,
+    /\d{6} dropped/,
+  ],
+  'The start of a request that `--sticky` searches': [
+    serving(
+      '-w2 --sticky header:user --node-args=--max-http-header-size=2000000',
+      () => serverSaying('process.pid'),
+      stickyAfterPadding,
+    ),
+    16_000,
+    MiB,
+    /one worker/,
+  ],
+  "A request's head, for `--port`": [
+    serving(
+      '-w1 --plain --port 0 --node-args=--max-http-header-size=2000000',
+      () => serverSaying(1).replace('listen(0)', 'listen(process.env.PORT)'),
+      async (here, size) => String(await statusAfterPadding(here, size)).replace('200', 'fine'),
+    ),
+    63 * KiB,
+    MiB,
+    /431/,
+  ],
+  'Requests that wait for a free worker': [
+    serving('-w1 --policy request', blockingUntilReleased, (here, count) =>
+      behindBlockedWorker(here, count, untilQueued(here, count)),
+    ),
+    4096,
+    12_000,
+    /too many requests are waiting/,
+  ],
+  "A worker's answer to `--health` or `/workers/N/PATH`": [
+    serving('-w1 --metrics 0', (size) => serverSaying(`'x'.repeat(${size})`), answerOfWorker),
+    63 * MiB,
+    500 * MiB,
+    /over 64 MiB/,
+  ],
+  'Old workers of one slot that are finishing requests': [
+    serving(quickly, () => "require('http').createServer(() => console.log('holding')).listen(0)", oldWorkers),
+    4,
+    12,
+    /^4 are kept/,
+  ],
+  'Releases that `brood rollback` can return to': [
+    serving(`${quickly} --env-file $(touch .env; echo .env)`, () => serverSaying(1), rollbacks),
+    10,
+    40,
+    /^10 are kept/,
+  ],
+  'Events of one kind in `brood why`': [
+    serving(quickly, () => serverSaying(1), reloadsInHistory),
+    20,
+    100,
+    /^20 are kept/,
+  ],
   'A key or a topic': [library('key'), 500, 1e7, /longer than 500 bytes/],
   "A stored value, or a queued job's arguments or result": [library('value'), 64 * MiB, GiB, /larger than 64 MiB/],
   'A published value': [library('published'), 16 * MiB, GiB, /larger than 16 MiB/],
   'A count': [library('count'), 2 ** 53 - 1, 2 ** 62, /below 2\^53/],
-  'A ttl': [shell(() => 'brood cluster -w1 app.js 2>&1 | grep -o "fine\\|up to 300 years" | head -1', {
-    files: (years) => ({ 'app.js': `require(${JSON.stringify(npmPackage)}).store.set('key', 1, { ttl: ${years * 365 * 864e5} }).then(() => 'fine', String).then(console.log).then(() => process.kill(process.ppid))` }),
-  }), 300, 100_000, /up to 300 years/],
-  "Unread answers to a Node worker's reads of keys that it has since written": [shell(() => 'brood cluster -w1 app.js 2>&1 | grep -o "fine\\|128 MiB of answers" | head -1', {
-    files: (size) => ({ 'app.js': `const { store } = require(${JSON.stringify(npmPackage)});
+  'A ttl': [
+    shell(() => 'brood cluster -w1 app.js 2>&1 | grep -o "fine\\|up to 300 years" | head -1', {
+      files: (years) => ({
+        'app.js': `require(${JSON.stringify(npmPackage)}).store.set('key', 1, { ttl: ${years * 365 * 864e5} }).then(() => 'fine', String).then(console.log).then(() => process.kill(process.ppid))`,
+      }),
+    }),
+    300,
+    100_000,
+    /up to 300 years/,
+  ],
+  "Unread answers to a Node worker's reads of keys that it has since written": [
+    shell(() => 'brood cluster -w1 app.js 2>&1 | grep -o "fine\\|128 MiB of answers" | head -1', {
+      files: (size) => ({
+        'app.js': `const { store } = require(${JSON.stringify(npmPackage)});
       const [keys, text] = [[...Array(${size / MiB}).keys()].map(String), 'x'.repeat(${MiB})];
       (async () => { for (const key of keys) await store.set(key, text); await store.set('small', 1); await store.get('small');
       const calls = keys.flatMap((key) => [store.expire(key, 1e6), store.get(key), store.del(key)]);
       process.nextTick(() => require('child_process').execSync('sleep 2'));
-      Promise.all(calls).then(() => 'fine', String).then(console.log).then(() => process.kill(process.ppid)) })()` }),
-  }), 127 * MiB, 250 * MiB, /128 MiB of answers/],
+      Promise.all(calls).then(() => 'fine', String).then(console.log).then(() => process.kill(process.ppid)) })()`,
+      }),
+    }),
+    127 * MiB,
+    250 * MiB,
+    /128 MiB of answers/,
+  ],
   'The store on one machine': [library('store'), 15.8 * 1000 * MiB, 1000 * GiB, /limit of 16384 MiB/],
   'Unread messages of a subscriber': [library('subscriber'), 15 * MiB, 8 * GiB, /a gap/],
   'Unsent calls of a C++ loop': [library('unsent'), 255 * MiB, 100 * GiB, /256 MiB of calls are unsent/],
-  'A CSV record': [shell((size) => `{ printf 'id,text\\n1,'; ${zeros(size)}; } | brood search - -c id --id 1 --count | sed 's/^1$/fine/'`, { memory: GiB }), 16 * MiB - 4, 100 * GiB, /line 2 begins a record of more than 16 MiB/],
-  Ids: [shell((count) => `printf 'id\\n7\\n' >file; seq ${count} | brood search file -c id --ids - 2>&1 | tail -1 | sed 's/.* of ${count} ids not found/fine/'`), 1e8, 1e11, /more than 100 million/],
+  'A CSV record': [
+    shell(
+      (size) => `{ printf 'id,text\\n1,'; ${zeros(size)}; } | brood search - -c id --id 1 --count | sed 's/^1$/fine/'`,
+      { memory: GiB },
+    ),
+    16 * MiB - 4,
+    100 * GiB,
+    /line 2 begins a record of more than 16 MiB/,
+  ],
+  Ids: [
+    shell(
+      (count) =>
+        `printf 'id\\n7\\n' >file; seq ${count} | brood search file -c id --ids - 2>&1 | tail -1 | sed 's/.* of ${count} ids not found/fine/'`,
+    ),
+    1e8,
+    1e11,
+    /more than 100 million/,
+  ],
   'Threads of a search': [shell(searchThreads), 16, 1e6, /^16 threads/],
-  'A line of input for `each`': [shell((size) => `${zeros(size)} | brood each --dry-run echo | wc -c | sed 's/^${size + 6}$/fine/'`), MiB, 100 * GiB, /longer than 1048576 bytes/],
-  'An argument of a job': [shell((size) => `${zeros(size)} | brood each test 2>&1 | tail -c 50; ((PIPESTATUS[2])) || echo fine`), 128 * KiB - 1, MiB, /E2BIG/],
-  'Jobs at once': [shell((count) => `yes 1 | head -2000 | brood each -j ${count} sleep && echo fine`), 65_536, 1e9, /from 1 to 65536/],
-  "A job's output in memory": [shell((size) => `echo ${size} | TMPDIR=/absent brood each -- head -c {} /dev/zero | wc -c | sed 's/^${size}$/fine/'`), 128 * KiB, 100 * GiB, /output to \/absent/],
+  'A line of input for `each`': [
+    shell((size) => `${zeros(size)} | brood each --dry-run echo | wc -c | sed 's/^${size + 6}$/fine/'`),
+    MiB,
+    100 * GiB,
+    /longer than 1048576 bytes/,
+  ],
+  'An argument of a job': [
+    shell((size) => `${zeros(size)} | brood each test 2>&1 | tail -c 50; ((PIPESTATUS[2])) || echo fine`),
+    128 * KiB - 1,
+    MiB,
+    /E2BIG/,
+  ],
+  'Jobs at once': [
+    shell((count) => `yes 1 | head -2000 | brood each -j ${count} sleep && echo fine`),
+    65_536,
+    1e9,
+    /from 1 to 65536/,
+  ],
+  "A job's output in memory": [
+    shell(
+      (size) => `echo ${size} | TMPDIR=/absent brood each -- head -c {} /dev/zero | wc -c | sed 's/^${size}$/fine/'`,
+    ),
+    128 * KiB,
+    100 * GiB,
+    /output to \/absent/,
+  ],
   '`max_header_size`': [library('head'), 16 * KiB - 30, 100 * MiB, /431/],
   '`max_body_size`': [library('body'), 128 * MiB, 1000 * GiB, /413/],
 };
@@ -236,7 +423,14 @@ const sizes = {
 const times = {
   "A reader's pause before its pipe counts as unread": [library('pause'), 900, NEVER, /set aside/],
   'A port whose workers have all gone': [serving('-w1', slowReplacement, afterCrash), 13_000, NEVER, /ECONNRESET/],
-  "A request's wait for a free worker": [serving('-w1 --policy request', blockingUntilReleased, (here, time) => behindBlockedWorker(here, 1, () => timers.setTimeout(time, null, { ref: false }))), 28_000, NEVER, /no worker was free in time/],
+  "A request's wait for a free worker": [
+    serving('-w1 --policy request', blockingUntilReleased, (here, time) =>
+      behindBlockedWorker(here, 1, () => timers.setTimeout(time, null, { ref: false })),
+    ),
+    28_000,
+    NEVER,
+    /no worker was free in time/,
+  ],
   'The wait for Redis': [withRedis('absence'), 4500, NEVER, /no answer in 5 s/],
   "A queue's wait for Redis": [withRedis('queue'), 55_000, NEVER, /no answer in 5 s/],
   "The wait for the primary's disk, from C++": [supervised('absence'), 55_000, NEVER, /no answer in 60 s/],
@@ -255,7 +449,9 @@ function tryAll(rows) {
 }
 
 test('the manual lists these limits and no others', () => {
-  const rows = fs.readFileSync(path.join(root, 'docs/limits.md'), 'utf8').matchAll(/^\| (?!What \||Option \|)(.*?) \|/gm);
+  const rows = fs
+    .readFileSync(path.join(root, 'docs/limits.md'), 'utf8')
+    .matchAll(/^\| (?!What \||Option \|)(.*?) \|/gm);
   assert.deepEqual(Array.from(rows, (row) => row[1]).sort(), Object.keys({ ...sizes, ...times }).sort());
 });
 describe('sizes', () => tryAll(sizes));

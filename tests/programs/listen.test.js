@@ -32,7 +32,9 @@ for (const policy of policies) {
   const args = ['-w', '3', '--policy', policy];
   // With one shared socket, the kernel may well wake the same worker every time.
   const expectAll = async (ask, expected = slots) =>
-    policy === 'shared' ? assert.ok(expected.includes(await ask())) : assert.deepEqual(await distinct(3, ask), expected);
+    policy === 'shared'
+      ? assert.ok(expected.includes(await ask()))
+      : assert.deepEqual(await distinct(3, ask), expected);
 
   for (const name of ['express.js', 'fastify.mjs']) {
     test(`${name} serves from every worker under ${policy}`, async (t) => {
@@ -44,14 +46,17 @@ for (const policy of policies) {
 
   test(`ws serves from every worker under ${policy}`, async (t) => {
     const { port } = await serve(t, [...args, app('ws.js')]);
-    await expectAll(async () => {
-      const socket = new WebSocket(`ws://127.0.0.1:${port}`);
-      await once(socket, 'open');
-      socket.send('hi');
-      const [reply] = await once(socket, 'message');
-      socket.close();
-      return String(reply);
-    }, slots.map((slot) => `hi ${slot}`));
+    await expectAll(
+      async () => {
+        const socket = new WebSocket(`ws://127.0.0.1:${port}`);
+        await once(socket, 'open');
+        socket.send('hi');
+        const [reply] = await once(socket, 'message');
+        socket.close();
+        return String(reply);
+      },
+      slots.map((slot) => `hi ${slot}`),
+    );
   });
 
   test(`port 0 is one port on both families, and the app sees it, under ${policy}`, async (t) => {
@@ -75,7 +80,8 @@ for (const policy of policies) {
 
   test(`a TLS session from one worker resumes on the others under ${policy}`, async (t) => {
     const keys = folder(t);
-    const command = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -keyout key -out cert';
+    const command =
+      'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -keyout key -out cert';
     execFileSync('openssl', command.split(' '), { cwd: keys, stdio: 'ignore' });
     const source = `const read = (name) => require('fs').readFileSync(${JSON.stringify(keys)} + '/' + name);
       require('https').createServer({ key: read('key'), cert: read('cert') }, ${routes}).listen(0);`;
@@ -101,7 +107,12 @@ test('an abstract Unix name is served', async (t) => {
   const server = cluster(t, ['-w', '2', app('plain.js'), JSON.stringify({ path: socketPath })]);
   await server.waitFor(/listening on unix:@brood-test/);
   // Debian's Node 18 cannot connect to one.
-  const ask = () => execFileSync('curl', ['--silent', '--noproxy', '*', '--abstract-unix-socket', socketPath.slice(1), 'http://localhost/'], { encoding: 'utf8' });
+  const ask = () =>
+    execFileSync(
+      'curl',
+      ['--silent', '--noproxy', '*', '--abstract-unix-socket', socketPath.slice(1), 'http://localhost/'],
+      { encoding: 'utf8' },
+    );
   assert.deepEqual(await distinct(2, ask), ['0', '1']);
 });
 
@@ -134,7 +145,9 @@ test("listen({fd}) takes a socket that the primary inherited, and none of the pr
   const listener = net.createServer().listen(0, '127.0.0.1');
   await once(listener, 'listening');
   const { port } = listener.address();
-  const server = cluster(t, ['-w', '2', app('plain.js'), '{"fd":3}'], { stdio: ['ignore', 'pipe', 'pipe', listener._handle.fd] });
+  const server = cluster(t, ['-w', '2', app('plain.js'), '{"fd":3}'], {
+    stdio: ['ignore', 'pipe', 'pipe', listener._handle.fd],
+  });
   listener.close();
   await server.waitFor(/with 2 workers/);
   assert.deepEqual(await distinct(2, () => get(port)), ['0', '1']);

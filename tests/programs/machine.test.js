@@ -8,7 +8,8 @@ const { freePort, get, isRunning, load, npmPackage, portOf, serverSaying, site, 
 
 const QUICK = ['--min-uptime', '20ms', '--probation', '0'];
 const idle = 'echo I am $name; exec sleep 1000';
-const counting = "require('fs').appendFileSync(process.env.name + '.runs', 'x'); process.exitCode = Number(process.env.CODE ?? 0)";
+const counting =
+  "require('fs').appendFileSync(process.env.name + '.runs', 'x'); process.exitCode = Number(process.env.CODE ?? 0)";
 
 function machine(t, apps, files) {
   const here = site(t, { 'apps.json': JSON.stringify({ apps }), 'idle.sh': idle, 'job.js': counting, ...files });
@@ -38,7 +39,8 @@ const idlers = (...names) => names.map((name) => ({ name, script: 'idle.sh' }));
 
 test('a file is applied, applied again under load, upgraded, killed and resurrected', async (t) => {
   const ports = [await freePort(t), await freePort(t)];
-  const server = (word) => `require('http').createServer((q, r) => q.resume().on('end', () => r.end('${word}'))).listen(process.env.PORT)`;
+  const server = (word) =>
+    `require('http').createServer((q, r) => q.resume().on('end', () => r.end('${word}'))).listen(process.env.PORT)`;
   const here = machine(
     t,
     [
@@ -51,7 +53,10 @@ test('a file is applied, applied again under load, upgraded, killed and resurrec
   );
   const running = { admin: 'running', api: 'running', mailer: 'running', report: 'running' };
   await here.apply();
-  await until(async () => /mailing/.test(await here.succeed('logs', 'mailer')) && (await here.workers('report'))[0].state === 'finished');
+  await until(
+    async () =>
+      /mailing/.test(await here.succeed('logs', 'mailer')) && (await here.workers('report'))[0].state === 'finished',
+  );
   const loads = ports.map((port) => load(port));
   loads.forEach((finish) => t.after(finish));
   here.write('server.js', server('two'));
@@ -98,7 +103,10 @@ test('apply runs a finished job again only if asked, a failed one anyway, and ne
   const [{ pid }] = await here.workers('long');
   await apply();
   await here.command(['resurrect']);
-  assert.deepEqual([here.read('good.runs'), here.read('bad.runs'), (await here.workers('long'))[0].pid], ['x', 'xx', pid]);
+  assert.deepEqual(
+    [here.read('good.runs'), here.read('bad.runs'), (await here.workers('long'))[0].pid],
+    ['x', 'xx', pid],
+  );
   await apply('--rerun');
   assert.equal(here.read('good.runs'), 'xx');
   assert.ok(!isRunning(pid));
@@ -158,7 +166,11 @@ test('delete forgets an app, and keeps its store unless told otherwise', async (
   const source = `const { store } = require(${JSON.stringify(npmPackage)});
     require('http').createServer(async (q, r) => r.end(String(await store.incr('hits')))).listen(0)`;
   const here = machine(t, [{ name: 'a', script: 'a.js', instances: 1 }], { 'a.js': source });
-  for (const [hits, flags] of [['1', []], ['2', ['--store']], ['1', []]]) {
+  for (const [hits, flags] of [
+    ['1', []],
+    ['2', ['--store']],
+    ['1', []],
+  ]) {
     await here.apply();
     assert.equal(await here.ask('a'), hits);
     await here.succeed('delete', 'a', ...flags);
@@ -177,7 +189,13 @@ test('resurrect starts what a crash or a shutdown ended, and not what was stoppe
   await here.kill('SIGTERM', 'halted');
   assert.match(await here.succeed('shutdown'), /^shut has stopped/);
   await here.command(['resurrect'], { env: { XDG_CONFIG_HOME: path.join(here.cwd, 'config') } });
-  assert.deepEqual(await here.states(), { crashed: 'running', halted: 'running', shut: 'running', stopped: 'stopped', unit: 'down' });
+  assert.deepEqual(await here.states(), {
+    crashed: 'running',
+    halted: 'running',
+    shut: 'running',
+    stopped: 'stopped',
+    unit: 'down',
+  });
   assert.match(await here.succeed('startup'), /^ExecStart=-\S+brood resurrect\n[^]*^ExecStop=\S+brood shutdown$/m);
 });
 
@@ -200,7 +218,9 @@ test('resurrect skips an app that a service manager has run since', async (t) =>
   const here = machine(t, idlers('a'));
   await here.apply();
   await here.succeed('shutdown');
-  const service = here.start(['cluster', ...QUICK, 'apps.json'], { env: { NOTIFY_SOCKET: path.join(here.cwd, 'notify') } });
+  const service = here.start(['cluster', ...QUICK, 'apps.json'], {
+    env: { NOTIFY_SOCKET: path.join(here.cwd, 'notify') },
+  });
   await service.waitFor(/a is running/);
   await service.stop();
   await here.command(['resurrect']);
@@ -208,8 +228,11 @@ test('resurrect skips an app that a service manager has run since', async (t) =>
 });
 
 test("Brood's own options are keys of the file", async (t) => {
-  const source = "require('http').createServer((q, r) => (console.log('asked', q.url), r.end(String(process.pid)))).listen(0)";
-  const here = machine(t, [{ name: 'a', script: 'a.js', instances: 2, sticky: 'ip', health: '/up', store: 'memory' }], { 'a.js': source });
+  const source =
+    "require('http').createServer((q, r) => (console.log('asked', q.url), r.end(String(process.pid)))).listen(0)";
+  const here = machine(t, [{ name: 'a', script: 'a.js', instances: 2, sticky: 'ip', health: '/up', store: 'memory' }], {
+    'a.js': source,
+  });
   await here.apply();
   assert.equal((await here.status('a'))[0].store, 'memory');
   await until(async () => /asked \/up/.test(await here.succeed('logs', 'a')));

@@ -10,7 +10,10 @@ const { promisify } = require('node:util');
 const { bodyOf, build } = require('./support');
 
 function start(t, program, args, serialization) {
-  const child = spawn(path.join(build, program), args, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'], serialization });
+  const child = spawn(path.join(build, program), args, {
+    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+    serialization,
+  });
   t.after(() => child.kill('SIGKILL'));
   return child;
 }
@@ -26,18 +29,34 @@ async function listening() {
   return [server, server.address().port];
 }
 
-const plain = [null, 0, -1.5e300, 1e21, 'héllo 😀 \ud800 \0\n', [[], {}], { b: 1, a: [true], cmd: 'NODE_' }, 'x'.repeat(3e6)];
+const plain = [
+  null,
+  0,
+  -1.5e300,
+  1e21,
+  'héllo 😀 \ud800 \0\n',
+  [[], {}],
+  { b: 1, a: [true], cmd: 'NODE_' },
+  'x'.repeat(3e6),
+];
 const rich = [
   { nothing: undefined, zero: -0, nan: NaN },
   [2n ** 100n, new Date(0), /a+/giu, new Map([[{}, new Set([1])]])],
-  [Buffer.from('hi'), new Float64Array([1.5]), new BigInt64Array([-1n]), new DataView(new ArrayBuffer(2)), new ArrayBuffer(3)],
+  [
+    Buffer.from('hi'),
+    new Float64Array([1.5]),
+    new BigInt64Array([-1n]),
+    new DataView(new ArrayBuffer(2)),
+    new ArrayBuffer(3),
+  ],
   new RangeError('too far', { cause: new Error('why') }),
 ];
 
 for (const mode of ['json', 'advanced']) {
   test(`ipc_echo sends back each message in ${mode} mode`, async (t) => {
     const child = start(t, 'examples/ipc_echo', [], mode);
-    for (const message of mode === 'json' ? plain : [...plain, ...rich]) assert.deepEqual(await echo(child, message), message);
+    for (const message of mode === 'json' ? plain : [...plain, ...rich])
+      assert.deepEqual(await echo(child, message), message);
     child.disconnect();
     assert.deepEqual(await once(child, 'exit'), [0, null]);
   });

@@ -36,12 +36,28 @@ test('curl, wrk, ab and fetch all work against it', async (t) => {
   const text = body.toString('base64');
   const file = path.join(folder(t, { text }), 'text');
   for (const options of [[], ['--http1.0'], ['--header', 'Transfer-Encoding: chunked']]) {
-    assert.ok((await output('curl', '--silent', '--noproxy', '*', '--data-binary', `@${file}`, ...options, url)) === text);
+    assert.ok(
+      (await output('curl', '--silent', '--noproxy', '*', '--data-binary', `@${file}`, ...options, url)) === text,
+    );
   }
   for (const options of [[], ['-k']]) {
-    assert.match(await output('ab', '-q', '-l', '-n', '500', '-c', '20', ...options, url), /Complete requests: +500\nFailed requests: +0\n/);
+    assert.match(
+      await output('ab', '-q', '-l', '-n', '500', '-c', '20', ...options, url),
+      /Complete requests: +500\nFailed requests: +0\n/,
+    );
   }
-  const report = await output('wrk', '--threads', '1', '--connections', '20', '--duration', '1s', '--timeout', '60s', url);
+  const report = await output(
+    'wrk',
+    '--threads',
+    '1',
+    '--connections',
+    '20',
+    '--duration',
+    '1s',
+    '--timeout',
+    '60s',
+    url,
+  );
   assert.match(report, /Requests\/sec/);
   assert.doesNotMatch(report, /Socket errors|Non-2xx/);
 });
@@ -66,7 +82,12 @@ for (const policy of policies) {
 
 for (const policy of ['rr', 'none']) {
   const underNode = (t) =>
-    listening(new Program(t, process.execPath, [app('node_primary.js'), binary], { env: { ...env, NODE_CLUSTER_SCHED_POLICY: policy } }), 2);
+    listening(
+      new Program(t, process.execPath, [app('node_primary.js'), binary], {
+        env: { ...env, NODE_CLUSTER_SCHED_POLICY: policy },
+      }),
+      2,
+    );
 
   test(`it serves under a Node primary with ${policy}, and leaves when disconnected`, async (t) => {
     const server = await underNode(t);
@@ -91,12 +112,20 @@ test('a taken port is one line', async (t) => {
 });
 
 test('out of descriptors, it keeps clients waiting and then serves them', async (t) => {
-  const server = await listening(new Program(t, 'sh', ['-c', `ulimit -n 40; exec "$0"`, binary], { env: { ...env, WORKERS: '1' } }));
+  const server = await listening(
+    new Program(t, 'sh', ['-c', `ulimit -n 40; exec "$0"`, binary], { env: { ...env, WORKERS: '1' } }),
+  );
   const pid = (await get(server.port)).trim();
   const agent = new http.Agent({ keepAlive: true });
   const answers = Array.from({ length: 60 }, () => get({ host: '127.0.0.1', port: server.port, agent }));
   await until(() => fs.readdirSync(`/proc/${pid}/fd`).length === 40);
-  const closeIdle = setInterval(() => Object.values(agent.freeSockets).flat().forEach((socket) => socket.destroy()), 5);
+  const closeIdle = setInterval(
+    () =>
+      Object.values(agent.freeSockets)
+        .flat()
+        .forEach((socket) => socket.destroy()),
+    5,
+  );
   t.after(() => clearInterval(closeIdle));
   assert.deepEqual(new Set(await Promise.all(answers)), new Set([`${pid}\n`]));
 });

@@ -11,17 +11,37 @@ const manifest = (scripts, more) => JSON.stringify({ name: 'shop', config: { por
 
 for (const [kind, scripts, files, more] of [
   ["the package's config", { start: 'node app.js --port $npm_package_config_port' }],
-  [".npmrc's node-options", { start: 'node app.js' }, { '.npmrc': '; A comment\r\nnode-options="--no-deprecation"\r\n' }],
+  [
+    ".npmrc's node-options",
+    { start: 'node app.js' },
+    { '.npmrc': '; A comment\r\nnode-options="--no-deprecation"\r\n' },
+  ],
   ["npm's own flags", { start: 'npm --silent run --if-present serve -- -x', serve: 'A=1 node app.js' }],
-  ['--prefix', { start: 'npm start --prefix api' }, { 'api/package.json': '{"name":"api","scripts":{"start":"node ../app.js"}}' }],
-  ['a workspace', { start: 'npm run serve -w @shop/api' }, { 'packages/api/package.json': '{"name":"@shop/api","scripts":{"serve":"node ../../app.js"}}' }, { workspaces: ['packages/*'] }],
-  ['a build and prestart', { prestart: 'cp app.js one.js', start: 'npm run build && node two.js', build: 'cp one.js two.js' }],
+  [
+    '--prefix',
+    { start: 'npm start --prefix api' },
+    { 'api/package.json': '{"name":"api","scripts":{"start":"node ../app.js"}}' },
+  ],
+  [
+    'a workspace',
+    { start: 'npm run serve -w @shop/api' },
+    { 'packages/api/package.json': '{"name":"@shop/api","scripts":{"serve":"node ../../app.js"}}' },
+    { workspaces: ['packages/*'] },
+  ],
+  [
+    'a build and prestart',
+    { prestart: 'cp app.js one.js', start: 'npm run build && node two.js', build: 'cp one.js two.js' },
+  ],
   ['cd and export', { start: 'cd lib && export A="b c" && node ../app.js "$A"' }, { 'lib/empty': '' }],
 ]) {
   test(`the app sees what it would under npm, with ${kind}`, async (t) => {
     const here = site(t, { 'app.js': probe, 'package.json': manifest(scripts, more), ...files });
     const server = await here.serve(['-w1', '.']);
-    const underNpm = execFileSync('npm', ['start', '--silent'], { cwd: here.cwd, encoding: 'utf8', env: { ...process.env, ONCE: '1' } });
+    const underNpm = execFileSync('npm', ['start', '--silent'], {
+      cwd: here.cwd,
+      encoding: 'utf8',
+      env: { ...process.env, ONCE: '1' },
+    });
     assert.equal(await get(server.port), underNpm.trim());
   });
 }
@@ -32,7 +52,10 @@ test('the build runs once for each start or reload, never after a crash, and one
   const server = await here.serve(['-w2', '.']);
   await here.succeed('reload');
   process.kill((await here.workers())[0].pid, 'SIGKILL');
-  await until(async () => (await here.workers()).every(({ state }) => state === 'serving') && (await here.workers())[0].restarts === 1);
+  await until(
+    async () =>
+      (await here.workers()).every(({ state }) => state === 'serving') && (await here.workers())[0].restarts === 1,
+  );
   assert.equal(here.read('builds'), 'xx');
   here.write('build.sh', 'echo type error; exit 2');
   const { code, output } = await here.run('reload');

@@ -7,7 +7,19 @@ const net = require('node:net');
 const path = require('node:path');
 const { test } = require('node:test');
 const { io } = require('socket.io-client');
-const { Program, app, bodyOf, brood, distinct, get, isRunning, request, serverSaying, site, until } = require('./support');
+const {
+  Program,
+  app,
+  bodyOf,
+  brood,
+  distinct,
+  get,
+  isRunning,
+  request,
+  serverSaying,
+  site,
+  until,
+} = require('./support');
 
 const portOf = (output) => Number(output.match(/listening on \S+:(\d+)/)[1]);
 
@@ -16,9 +28,15 @@ test('an app is detached, shown, followed and stopped by name', async (t) => {
   assert.match(await here.succeed('status'), /No app is running/);
   const port = portOf((await here.detach('-w', '2', 'api.js')).output);
   const [status] = await here.status();
-  assert.deepEqual(status.workers.map((worker) => [worker.slot, worker.state, worker.restarts, ...worker.addresses]), [0, 1].map((slot) => [slot, 'serving', 0, `http://localhost:${port}`]));
+  assert.deepEqual(
+    status.workers.map((worker) => [worker.slot, worker.state, worker.restarts, ...worker.addresses]),
+    [0, 1].map((slot) => [slot, 'serving', 0, `http://localhost:${port}`]),
+  );
   assert.ok(status.workers.every((worker) => isRunning(worker.pid) && worker.memory > 1e6 && worker.loop_delay >= 0));
-  assert.match(await here.succeed('status', 'api'), new RegExp(`^api: running[^]*\n +1 +${status.workers[1].pid} +serving`));
+  assert.match(
+    await here.succeed('status', 'api'),
+    new RegExp(`^api: running[^]*\n +1 +${status.workers[1].pid} +serving`),
+  );
   await here.start(['status', '--watch']).waitFor(/^api: running/, 2);
 
   const follower = here.start(['logs', '-f']);
@@ -28,7 +46,10 @@ test('an app is detached, shown, followed and stopped by name', async (t) => {
   assert.match(await here.succeed('logs', '-n', '1'), /^\[\d\] asked \/first\n$/);
 
   assert.equal((await here.detach('-w', '1', 'api.js')).code, 0);
-  assert.match((await here.run('stop')).output, /name the app: these are running: api-2, api|name the app: these are running: api, api-2/);
+  assert.match(
+    (await here.run('stop')).output,
+    /name the app: these are running: api-2, api|name the app: these are running: api, api-2/,
+  );
   assert.match((await here.detach('--name', 'api', 'api.js')).output, /an app of that name is running/);
   await here.succeed('stop', 'api');
   assert.ok(!isRunning(status.pid));
@@ -101,12 +122,14 @@ test('output comes in whole lines, marked by worker, and JSON is untouched', asy
   await server.stop();
   for (const slot of [0, 1]) {
     const lines = server.marked.split('\n');
-    for (const line of [`[${slot}] from ${slot}`, `{"slot":${slot}}`]) assert.equal(lines.filter((each) => each === line).length, 500);
+    for (const line of [`[${slot}] from ${slot}`, `{"slot":${slot}}`])
+      assert.equal(lines.filter((each) => each === line).length, 500);
     assert.ok(server.marked.includes(`[${slot}] no ending\n`));
   }
 });
 
-const flood = (lines) => serverSaying(`(Array.from({ length: ${lines} }, (_, n) => console.log(n, 'x'.repeat(100))), 'done')`);
+const flood = (lines) =>
+  serverSaying(`(Array.from({ length: ${lines} }, (_, n) => console.log(n, 'x'.repeat(100))), 'done')`);
 
 test('log files rotate under their cap and keep the latest lines in order', async (t) => {
   const here = site(t, { 'app.js': flood(5000) });
@@ -118,7 +141,10 @@ test('log files rotate under their cap and keep the latest lines in order', asyn
   const text = files.map((name) => here.read(`logs/${name}`)).join('');
   assert.ok(text.length <= 100 << 10 && text.length > 70 << 10);
   const numbers = [...text.matchAll(/^\[0\] (\d+) x{100}$/gm)].map((match) => Number(match[1]));
-  assert.deepEqual(numbers, numbers.map((_, index) => 5000 - numbers.length + index));
+  assert.deepEqual(
+    numbers,
+    numbers.map((_, index) => 5000 - numbers.length + index),
+  );
 });
 
 test('a full disk costs only lines, which are counted', async (t) => {
@@ -192,7 +218,10 @@ test('--plain supervises any program, and an app that forks its own cluster', as
   assert.equal(await job.stop(), 0);
   assert.match(job.output, /bye/);
   const [, parent] = await here.start(['cluster', '--plain', 'own.js']).waitFor(/forked by the app (\d+)/);
-  assert.deepEqual((await here.workers()).map((worker) => worker.pid), [Number(parent)]);
+  assert.deepEqual(
+    (await here.workers()).map((worker) => worker.pid),
+    [Number(parent)],
+  );
 });
 
 test('other runtimes get a refusal that names --plain', async (t) => {
@@ -203,15 +232,29 @@ test('other runtimes get a refusal that names --plain', async (t) => {
 });
 
 test('under systemd it says when it is ready, and serves an inherited socket', async (t) => {
-  const here = site(t, { 'app.js': `require('http').createServer((q, r) => r.end(String(process.env.LISTEN_FDS))).listen(process.env.PORT)` });
+  const here = site(t, {
+    'app.js': `require('http').createServer((q, r) => r.end(String(process.env.LISTEN_FDS))).listen(process.env.PORT)`,
+  });
   const notices = path.join(here.cwd, 'notify');
   const manager = new Program(t, 'socat', ['-d', '-d', '-u', `UNIX-RECV:${notices}`, '-']);
   await manager.waitFor(/starting data transfer/);
   const listener = net.createServer().listen(0);
   await once(listener, 'listening');
   const { port } = listener.address();
-  const { env, cwd } = here.settings({ env: { ...process.env, BROOD_HOME: path.join(here.cwd, '.brood'), PORT: port, LISTEN_FDS: 1, NOTIFY_SOCKET: notices } });
-  const service = spawn('sh', ['-c', 'LISTEN_PID=$$ exec "$0" cluster --min-uptime 20ms app.js "50% \\$x"', brood], { cwd, env, stdio: ['ignore', 'ignore', 2, listener._handle.fd] });
+  const { env, cwd } = here.settings({
+    env: {
+      ...process.env,
+      BROOD_HOME: path.join(here.cwd, '.brood'),
+      PORT: port,
+      LISTEN_FDS: 1,
+      NOTIFY_SOCKET: notices,
+    },
+  });
+  const service = spawn('sh', ['-c', 'LISTEN_PID=$$ exec "$0" cluster --min-uptime 20ms app.js "50% \\$x"', brood], {
+    cwd,
+    env,
+    stdio: ['ignore', 'ignore', 2, listener._handle.fd],
+  });
   t.after(() => service.kill('SIGKILL'));
   listener.close();
   await manager.waitFor(/READY=1/);
@@ -226,8 +269,15 @@ test('under systemd it says when it is ready, and serves an inherited socket', a
 });
 
 test('as the first process of a container it reaps orphans', async (t) => {
-  const here = site(t, { 'app.js': serverSaying(`(require('child_process').execSync('true &', { stdio: 'ignore' }), 1)`) });
-  const container = new Program(t, 'unshare', ['--user', '--map-root-user', '--pid', '--mount-proc', '--kill-child', brood, 'cluster', '-w', '1', 'app.js'], here.settings());
+  const here = site(t, {
+    'app.js': serverSaying(`(require('child_process').execSync('true &', { stdio: 'ignore' }), 1)`),
+  });
+  const container = new Program(
+    t,
+    'unshare',
+    ['--user', '--map-root-user', '--pid', '--mount-proc', '--kill-child', brood, 'cluster', '-w', '1', 'app.js'],
+    here.settings(),
+  );
   const port = portOf((await container.waitFor(/listening on \S+ with/))[0]);
   const childrenOf = (pid) => fs.readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ');
   const [first] = childrenOf(container.process.pid);

@@ -9,11 +9,14 @@ const { ask, distinct, get, packageSite, serverSaying, startRedis, until } = req
 
 /** The ports of one app: on two workers, or on two supervisors that share a Redis. */
 const layouts = {
-  'two workers': async (t, here) => Array(2).fill((await here.serve(['-w2', '--policy', 'round-robin', 'app.js'])).port),
+  'two workers': async (t, here) =>
+    Array(2).fill((await here.serve(['-w2', '--policy', 'round-robin', 'app.js'])).port),
   async 'two machines'(t, here) {
     const args = ['-w1', '--name', 'shop', '--store', (await startRedis(t)).url, 'app.js'];
     const serve = async (home) => {
-      const program = here.start(['cluster', '--min-uptime', '20ms', ...args], { env: { BROOD_HOME: `${here.cwd}/${home}` } });
+      const program = here.start(['cluster', '--min-uptime', '20ms', ...args], {
+        env: { BROOD_HOME: `${here.cwd}/${home}` },
+      });
       return Number((await program.waitFor(/:(\d+) with/))[1]);
     };
     return Promise.all(['one', 'two'].map(serve));
@@ -44,20 +47,43 @@ for (const [name, layOut] of Object.entries(layouts)) {
     const clients = [];
     const run = (source, client = clients[0]) => client.emitWithAck('run', source);
     await distinct(2, async () => {
-      const client = io(`ws://127.0.0.1:${ports[clients.length % 2]}`, { transports: ['websocket'], forceNew: true, reconnection: false });
+      const client = io(`ws://127.0.0.1:${ports[clients.length % 2]}`, {
+        transports: ['websocket'],
+        forceNew: true,
+        reconnection: false,
+      });
       t.after(() => client.close());
       clients.push(client.on('question', (reply) => reply(client.id)));
       return run('process.pid', client);
     });
     await until(async () => (await run("io.of('/').adapter.serverCount()")) === 2);
     const far = clients.at(-1);
-    const heardAfter = async (source, hearers) => (await Promise.all([...hearers.map((client) => once(client, 'news')), run(source)])).slice(0, -1);
+    const heardAfter = async (source, hearers) =>
+      (await Promise.all([...hearers.map((client) => once(client, 'news')), run(source)])).slice(0, -1);
 
-    const news = await heardAfter("io.emit('news', { at: new Date(5), id: { toJSON: () => 'id' }, call() {} }, [Buffer.from('é')]), socket.emit('news', 'second'), 0", clients);
-    assert.deepEqual(news, clients.map(() => [{ at: '1970-01-01T00:00:00.005Z', id: 'id' }, [Buffer.from('é')]]));
-    assert.deepEqual(await heardAfter(`io.in('${far.id}').socketsJoin('room'), io.to('empty').emit('news', 0), io.to('room').emit('news', 1)`, [far]), [[1]]);
-    assert.deepEqual((await run("io.timeout(60_000).emitWithAck('question')")).sort(), clients.map(({ id }) => id).sort());
-    assert.deepEqual(await run("io.in('room').fetchSockets().then((all) => all.map(({ data }) => data.pid))"), await run("io.serverSideEmitWithAck('ask')"));
+    const news = await heardAfter(
+      "io.emit('news', { at: new Date(5), id: { toJSON: () => 'id' }, call() {} }, [Buffer.from('é')]), socket.emit('news', 'second'), 0",
+      clients,
+    );
+    assert.deepEqual(
+      news,
+      clients.map(() => [{ at: '1970-01-01T00:00:00.005Z', id: 'id' }, [Buffer.from('é')]]),
+    );
+    assert.deepEqual(
+      await heardAfter(
+        `io.in('${far.id}').socketsJoin('room'), io.to('empty').emit('news', 0), io.to('room').emit('news', 1)`,
+        [far],
+      ),
+      [[1]],
+    );
+    assert.deepEqual(
+      (await run("io.timeout(60_000).emitWithAck('question')")).sort(),
+      clients.map(({ id }) => id).sort(),
+    );
+    assert.deepEqual(
+      await run("io.in('room').fetchSockets().then((all) => all.map(({ data }) => data.pid))"),
+      await run("io.serverSideEmitWithAck('ask')"),
+    );
     // A worker that exits is not waited for.
     far.emit('run', 'process.exit()');
     await once(far, 'disconnect');
@@ -66,8 +92,14 @@ for (const [name, layOut] of Object.entries(layouts)) {
 
   test(`express-rate-limit counts each client once, on ${name}`, async (t) => {
     const ports = await layOut(t, packageSite(t, { 'app.js': limited }, ['express', 'express-rate-limit']));
-    const allowed = async (path, length) => (await Promise.all(Array.from({ length }, (_, turn) => ask(ports[turn % 2], 'GET', path)))).filter(({ status }) => status === 200).length;
-    assert.deepEqual([await allowed('/first', 20), await allowed('/second', 20), await allowed(`/first?who=${'x'.repeat(900)}`, 6)], [5, 5, 5]);
+    const allowed = async (path, length) =>
+      (await Promise.all(Array.from({ length }, (_, turn) => ask(ports[turn % 2], 'GET', path)))).filter(
+        ({ status }) => status === 200,
+      ).length;
+    assert.deepEqual(
+      [await allowed('/first', 20), await allowed('/second', 20), await allowed(`/first?who=${'x'.repeat(900)}`, 6)],
+      [5, 5, 5],
+    );
     assert.ok(Number((await ask(ports[1], 'GET', '/first')).headers['retry-after']) <= 60);
     assert.equal(await get(ports[0], '/reset'), '[21,null]');
     assert.equal(await allowed('/first', 6), 5);
@@ -79,18 +111,27 @@ for (const [name, layOut] of Object.entries(layouts)) {
 }
 
 test('a Fastify login holds on every worker, with no express-session', async (t) => {
-  const here = packageSite(t, {
-    'app.js': `const store = new (require('brood').SessionStore)();
+  const here = packageSite(
+    t,
+    {
+      'app.js': `const store = new (require('brood').SessionStore)();
       require('fastify')().register(require('@fastify/cookie'))
         .register(require('@fastify/session'), { store, secret: 's'.repeat(32), cookie: { secure: false, maxAge: 600_000 } })
         .get('/login', async (q) => (await q.session.regenerate(), (q.session.user = 'reader')))
         .get('/logout', async (q) => (await q.session.destroy(), ''))
         .get('/me', async (q) => q.session.user + ' ' + process.pid).listen({ port: 0, host: '127.0.0.1' });`,
-  }, ['fastify', '@fastify/cookie', '@fastify/session']);
+    },
+    ['fastify', '@fastify/cookie', '@fastify/session'],
+  );
   const { port } = await here.serve(['-w2', 'app.js']);
-  const client = { host: '127.0.0.1', port, headers: { cookie: (await ask(port, 'GET', '/login')).headers['set-cookie'][0].split(';')[0] } };
+  const client = {
+    host: '127.0.0.1',
+    port,
+    headers: { cookie: (await ask(port, 'GET', '/login')).headers['set-cookie'][0].split(';')[0] },
+  };
   for (const answer of await distinct(2, () => get(client, '/me'))) assert.match(answer, /^reader /);
-  for (const answer of await Promise.all(Array.from({ length: 20 }, () => get(client, '/me')))) assert.match(answer, /^reader /);
+  for (const answer of await Promise.all(Array.from({ length: 20 }, () => get(client, '/me'))))
+    assert.match(answer, /^reader /);
   await Promise.all(['/me', '/logout', '/me', '/me'].map((page) => get(client, page)));
   for (const answer of await distinct(2, () => get(client, '/me'))) assert.match(answer, /^undefined /);
 });

@@ -6,7 +6,8 @@ const path = require('node:path');
 const { test } = require('node:test');
 const { Program, build, npmPackage, packageSite, root, startRedis } = require('./support');
 
-const blocksIn = (page) => [...fs.readFileSync(path.join(root, page), 'utf8').matchAll(/^```js\n([^]*?)^```/gm)].map(([, code]) => code);
+const blocksIn = (page) =>
+  [...fs.readFileSync(path.join(root, page), 'utf8').matchAll(/^```js\n([^]*?)^```/gm)].map(([, code]) => code);
 
 test("the manual's JavaScript prints what it says", async (t) => {
   const [jobs, ...programs] = [...blocksIn('docs/node.md'), ...blocksIn('README.md')];
@@ -17,7 +18,8 @@ test("the manual's JavaScript prints what it says", async (t) => {
     here.write('app.js', `(async () => { ${code} })()`);
     const program = new Program(t, process.execPath, ['app.js'], here.settings({ env }));
     assert.equal(await program.ended, 0, program.output);
-    for (const printed of code.match(/(?<=Prints ).*/g)) assert.ok(program.output.includes(printed), `${printed} in ${program.output}`);
+    for (const printed of code.match(/(?<=Prints ).*/g))
+      assert.ok(program.output.includes(printed), `${printed} in ${program.output}`);
   }
 });
 
@@ -54,9 +56,26 @@ test("the types hold from both kinds of module, and suit the libraries' own", as
       // @ts-expect-error
       await offload((a: string) => a, 1);
     }`;
-  const here = packageSite(t, { 'typed.mts': source, 'typed.cts': source }, ['@fastify/session', '@types/express-session', '@types/node', 'express-rate-limit', 'socket.io']);
+  const here = packageSite(t, { 'typed.mts': source, 'typed.cts': source }, [
+    '@fastify/session',
+    '@types/express-session',
+    '@types/node',
+    'express-rate-limit',
+    'socket.io',
+  ]);
   const installed = path.join(here.cwd, 'node_modules/brood');
   fs.rmSync(installed);
   fs.cpSync(npmPackage, installed, { recursive: true, filter: (file) => !file.endsWith('.node') });
-  await here.node(path.join(root, 'node_modules/typescript/bin/tsc'), '--noEmit', '--strict', '--skipLibCheck', '--module', 'node16', '--target', 'es2022', 'typed.mts', 'typed.cts');
+  await here.node(
+    path.join(root, 'node_modules/typescript/bin/tsc'),
+    '--noEmit',
+    '--strict',
+    '--skipLibCheck',
+    '--module',
+    'node16',
+    '--target',
+    'es2022',
+    'typed.mts',
+    'typed.cts',
+  );
 });

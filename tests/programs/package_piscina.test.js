@@ -80,8 +80,15 @@ for (const [name, body] of Object.entries(programs)) {
       const fails = (job) => job.then(() => show('did not fail'), (error) => show(error.name, error.message, error.cause));
       ${body}`;
     const outputWith = (library) => {
-      const files = { 'twice.mjs': 'export default (n) => n * 2', 'late.js': 'module.exports = Promise.resolve((n) => -n)' };
-      return packageSite(t, { ...files, 'worker.js': worker.replace('POOL', library), 'app.mjs': source.replace('POOL', library) }, ['piscina']).node('app.mjs');
+      const files = {
+        'twice.mjs': 'export default (n) => n * 2',
+        'late.js': 'module.exports = Promise.resolve((n) => -n)',
+      };
+      return packageSite(
+        t,
+        { ...files, 'worker.js': worker.replace('POOL', library), 'app.mjs': source.replace('POOL', library) },
+        ['piscina'],
+      ).node('app.mjs');
     };
     assert.equal(await outputWith('brood/pool'), await outputWith('piscina'));
   });

@@ -18,7 +18,12 @@ function poolFor(t, options) {
   const names = new Set();
   news.onmessage = ({ data }) => names.add(data);
   t.after(() => (news.close(), pool.destroy()));
-  return { pool, gate, begun: (name) => until(() => names.has(name)), open: () => (Atomics.store(gate, 0, 1), Atomics.notify(gate, 0)) };
+  return {
+    pool,
+    gate,
+    begun: (name) => until(() => names.has(name)),
+    open: () => (Atomics.store(gate, 0, 1), Atomics.notify(gate, 0)),
+  };
 }
 
 const numbers = (length) => [...Array(length).keys()];
@@ -59,22 +64,40 @@ test('a throw keeps its class, its stack and its properties', async (t) => {
   const { pool } = poolFor(t);
   const error = await pool.call('refuse').catch((thrown) => thrown);
   assert.ok(error instanceof RefusalError && error.cause instanceof RangeError);
-  assert.deepEqual([error.message, { ...error }, error.cause.code], ['refused: no', { name: 'RefusalError', code: 'E_REFUSED', detail: { reason: 'no' } }, 'E_DEEP']);
+  assert.deepEqual(
+    [error.message, { ...error }, error.cause.code],
+    ['refused: no', { name: 'RefusalError', code: 'E_REFUSED', detail: { reason: 'no' } }, 'E_DEEP'],
+  );
   assert.match(error.stack, /at .*refuse .*pool_jobs\.js/);
 
   const raised = (source) => pool.call('raise', source).then(assert.fail, (thrown) => thrown);
   const unknown = await raised('new (class Private extends SyntaxError {})("text")');
-  assert.deepEqual([unknown instanceof SyntaxError, unknown.constructor.name, unknown.message], [true, 'Private', 'text']);
+  assert.deepEqual(
+    [unknown instanceof SyntaxError, unknown.constructor.name, unknown.message],
+    [true, 'Private', 'text'],
+  );
   assert.ok((await raised('new AggregateError([new URIError()])')).errors[0] instanceof URIError);
   assert.equal((await raised('new DOMException("text", "AbortError")')).code, DOMException.ABORT_ERR);
   assert.equal((await raised('const loop = new Error("loop"); loop.cause = loop')).cause, 'Error: loop');
   assert.deepEqual([await raised('({ a: 1 })'), await raised('undefined')], [{ a: 1 }, undefined]);
-  await assert.rejects(offload(() => require('node:fs').readFileSync('/no/such')), { code: 'ENOENT', syscall: 'open' });
-  for (const name of ['absent', 'toString', 'call']) await assert.rejects(pool.call(name), /No handler function exported from .* by the name/);
+  await assert.rejects(
+    offload(() => require('node:fs').readFileSync('/no/such')),
+    { code: 'ENOENT', syscall: 'open' },
+  );
+  for (const name of ['absent', 'toString', 'call'])
+    await assert.rejects(pool.call(name), /No handler function exported from .* by the name/);
 
-  assert.deepEqual(await raised('({ status: 404, reply: { text: "no", retry() {} } })'), { status: 404, reply: { text: 'no' } });
-  assert.equal((await raised('new (class extends Error { #status = 404; get status() { return this.#status; } })()')).status, 404);
-  const [one, other] = await Promise.all(['One', 'Other'].map((name) => raised(`{ const ${name} = class extends Error {}; new ${name}() }`)));
+  assert.deepEqual(await raised('({ status: 404, reply: { text: "no", retry() {} } })'), {
+    status: 404,
+    reply: { text: 'no' },
+  });
+  assert.equal(
+    (await raised('new (class extends Error { #status = 404; get status() { return this.#status; } })()')).status,
+    404,
+  );
+  const [one, other] = await Promise.all(
+    ['One', 'Other'].map((name) => raised(`{ const ${name} = class extends Error {}; new ${name}() }`)),
+  );
   assert.deepEqual([one.constructor.name, other.constructor.name], ['One', 'Other']);
 
   class Offered extends Error {}
@@ -125,20 +148,30 @@ test('waiting jobs that are aborted never run, and cost no thread', async (t) =>
   const [controller, emitter] = [new AbortController(), new EventEmitter()];
   const blocked = pool.call('block', 'first');
   await begun('first');
-  const waiting = numbers(10_000).map((number) => pool.run(number > 9990 ? /posted/ : 0, { name: 'count', signal: number ? controller.signal : emitter }));
+  const waiting = numbers(10_000).map((number) =>
+    pool.run(number > 9990 ? /posted/ : 0, { name: 'count', signal: number ? controller.signal : emitter }),
+  );
   assert.deepEqual([getEventListeners(controller.signal, 'abort').length, pool.queueSize], [1, 10_000]);
   controller.abort();
   emitter.emit('abort');
   assert.ok((await Promise.allSettled(waiting)).every(({ reason }) => reason.name === 'AbortError'));
   open();
-  assert.deepEqual([await blocked, await pool.call('thread'), gate[0], getEventListeners(controller.signal, 'abort')], ['first', thread, 1, []]);
+  assert.deepEqual(
+    [await blocked, await pool.call('thread'), gate[0], getEventListeners(controller.signal, 'abort')],
+    ['first', thread, 1, []],
+  );
 });
 
 test('a module that cannot load fails its jobs with the cause', async (t) => {
   const { cwd } = packageSite(t, { 'broken.js': 'module.exports = (', 'leaves.js': 'process.exit(7)' });
-  for (const [file, expected] of [['broken.js', SyntaxError], ['leaves.js', /exited with code: 7/], ['absent.js', /Cannot find module/]]) {
+  for (const [file, expected] of [
+    ['broken.js', SyntaxError],
+    ['leaves.js', /exited with code: 7/],
+    ['absent.js', /Cannot find module/],
+  ]) {
     const { pool } = poolFor(t, { filename: path.join(cwd, file) });
-    for (let round = 0; round < 2; round++) await Promise.all(numbers(5).map(() => assert.rejects(pool.run(/posted/), expected)));
+    for (let round = 0; round < 2; round++)
+      await Promise.all(numbers(5).map(() => assert.rejects(pool.run(/posted/), expected)));
   }
   assert.throws(() => new Pool({ maxThreads: 0 }), /options.maxThreads must be a number from 1/);
   await assert.rejects(poolFor(t).pool.run(1, { timeout: '1s' }), /options.timeout/);
@@ -153,17 +186,31 @@ test('idle threads sleep, end down to the minimum, and keep no process alive', a
   await until(() => pool.threads.length === 1);
   const switches = `/proc/${await offload(() => require('node:fs').readlinkSync('/proc/thread-self'))}/status`;
   await until(async () => {
-    const before = fs.readFileSync(switches, 'utf8').match(/State.*|.*ctxt.*/g).join();
+    const before = fs
+      .readFileSync(switches, 'utf8')
+      .match(/State.*|.*ctxt.*/g)
+      .join();
     await new Promise((resolve) => setTimeout(resolve, 30));
-    return before.includes('sleeping') && before === fs.readFileSync(switches, 'utf8').match(/State.*|.*ctxt.*/g).join();
+    return (
+      before.includes('sleeping') &&
+      before ===
+        fs
+          .readFileSync(switches, 'utf8')
+          .match(/State.*|.*ctxt.*/g)
+          .join()
+    );
   });
 
   const here = packageSite(t, {
-    'job.mjs': 'export default await Promise.resolve((n) => { for (let line = 0; line < n; line++) console.log(line); setInterval(() => {}, 1000); return "done"; })',
+    'job.mjs':
+      'export default await Promise.resolve((n) => { for (let line = 0; line < n; line++) console.log(line); setInterval(() => {}, 1000); return "done"; })',
     'app.mjs': `import { Pool } from 'brood'; new Pool(); console.log(await new Pool({ filename: new URL('job.mjs', import.meta.url) }).run(3));`,
   });
   assert.equal(await here.node('app.mjs'), '0\n1\n2\ndone\n');
-  here.write('tells.js', "module.exports = (gate) => { for (let n = 0; n < 5000; n++) require('worker_threads').parentPort.postMessage(n); Atomics.store(gate, 0, 1); }");
+  here.write(
+    'tells.js',
+    "module.exports = (gate) => { for (let n = 0; n < 5000; n++) require('worker_threads').parentPort.postMessage(n); Atomics.store(gate, 0, 1); }",
+  );
   const listening = `const pool = new (require('brood').Pool)({ filename: './tells.js' }).on('message', (n) => n === 4999 && console.log('all'));
     const gate = new Int32Array(new SharedArrayBuffer(4));
     pool.run(new Int32Array(1)).then(() => { pool.run(gate); while (!Atomics.load(gate, 0)); });`;
@@ -193,7 +240,16 @@ test('map keeps order, and takes items only as its results are read', async (t) 
     for await (const result of pool.map(items, { name: 'make' })) seen.push(result);
   };
   await assert.rejects(reading(['1', '2', 'absent', '4', 'absent']), ReferenceError);
-  await assert.rejects(reading((async function* () { yield '3'; await until(() => seen.includes(3)); throw new URIError(); })()), URIError);
+  await assert.rejects(
+    reading(
+      (async function* () {
+        yield '3';
+        await until(() => seen.includes(3));
+        throw new URIError();
+      })(),
+    ),
+    URIError,
+  );
   assert.deepEqual(seen, [1, 2, 3]);
   assert.equal((await poolFor(t, { maxQueue: 0 }).pool.map(numbers(100))).length, 100);
 });
@@ -206,7 +262,10 @@ test('offload runs a function with no file, and says what it cannot run', async 
       Promise.all([offload((a, b) => require('./helper').twice(a + b), 1, 2), offload(methods.imports, 4), offload(function f(n) { return n && n + f(n - 1); }, 4)]).then(console.log);`,
   });
   assert.equal(await here.node('lib/app.js'), '[ 6, 8, 10 ]\n');
-  await assert.rejects(offload(() => here), /here is not defined; an offloaded function cannot use the variables around it/);
+  await assert.rejects(
+    offload(() => here),
+    /here is not defined; an offloaded function cannot use the variables around it/,
+  );
   await assert.rejects(offload(Math.max, 1), TypeError);
 });
 
@@ -232,6 +291,8 @@ test("a C++ program's jobs run by name, and a crash fails one", async (t) => {
   await pool.close();
   assert.ok(pids.length > 0 && !pids.some(isRunning));
 
-  const here = packageSite(t, { 'app.js': `require('brood').Pool.ofProgram(${JSON.stringify(program)}).call('echo', 1).then(console.log)` });
+  const here = packageSite(t, {
+    'app.js': `require('brood').Pool.ofProgram(${JSON.stringify(program)}).call('echo', 1).then(console.log)`,
+  });
   assert.equal(await here.node('app.js'), 'echoed\n1\n');
 });

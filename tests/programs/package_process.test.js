@@ -14,16 +14,31 @@ const pidsIn = (text) => String(text).match(/\d+/g).map(Number);
 const gone = (pids) => until(() => !pids.some(isRunning));
 
 test("every call does what Node's own does, with the addon and without it", async (t) => {
-  const here = packageSite(t, { 'bin/script': 'echo with no first line', 'echo.js': "process.on('message', (value, server) => process.send([value, server.listening, process.argv[2]]))" });
+  const here = packageSite(t, {
+    'bin/script': 'echo with no first line',
+    'echo.js': "process.on('message', (value, server) => process.send([value, server.listening, process.argv[2]]))",
+  });
   const outputOf = async (...args) => {
-    const program = new Program(t, 'sh', ['-c', 'ulimit -n 256 && exec "$@"', 'sh', process.execPath, ...args], here.settings());
+    const program = new Program(
+      t,
+      'sh',
+      ['-c', 'ulimit -n 256 && exec "$@"', 'sh', process.execPath, ...args],
+      here.settings(),
+    );
     assert.equal(await program.ended, 0, program.output);
     return program.output;
   };
   const expected = await outputOf(app('launches.js'), 'node:child_process');
   assert.match(expected, /^shortage/m);
   assert.equal(await outputOf(app('launches.js'), launcher), expected);
-  assert.match(await outputOf('--no-addons', '-p', `const cp = require('brood/child_process'); try { cp.spawn('true', { killTree: true }) } catch ({ message }) { cp.execSync('echo ran') + message }`), /^ran\nbrood: killTree needs the addon/);
+  assert.match(
+    await outputOf(
+      '--no-addons',
+      '-p',
+      `const cp = require('brood/child_process'); try { cp.spawn('true', { killTree: true }) } catch ({ message }) { cp.execSync('echo ran') + message }`,
+    ),
+    /^ran\nbrood: killTree needs the addon/,
+  );
 });
 
 test("a launch does not copy the parent, and Node's own module is left as it was", async () => {
@@ -36,9 +51,16 @@ test("a launch does not copy the parent, and Node's own module is left as it was
     ballast.fill(3);
     return process.resourceUsage().minorPageFault - before;
   };
-  const leastAfter = async (launch) => Math.min(await faultsAfter(launch), await faultsAfter(launch), await faultsAfter(launch));
-  for (const launch of [(own) => once(own.spawn('true'), 'close'), (own) => promisify(own.exec)('true'), (own) => own.execSync('true')]) {
-    assert.ok((await leastAfter(() => launch(cp))) * 4 < (await leastAfter(() => launch(require('node:child_process')))));
+  const leastAfter = async (launch) =>
+    Math.min(await faultsAfter(launch), await faultsAfter(launch), await faultsAfter(launch));
+  for (const launch of [
+    (own) => once(own.spawn('true'), 'close'),
+    (own) => promisify(own.exec)('true'),
+    (own) => own.execSync('true'),
+  ]) {
+    assert.ok(
+      (await leastAfter(() => launch(cp))) * 4 < (await leastAfter(() => launch(require('node:child_process')))),
+    );
   }
 });
 
@@ -50,7 +72,10 @@ test('a child that has closed is not kept in memory', async (t) => {
       for (let round = 0; round < 3; round++) await new Promise(setImmediate).then(() => gc());
       console.log(children.filter((child) => child.deref()).length < 3);
     })();`;
-  assert.equal(await packageSite(t, { 'app.js': source }).node('--expose-gc', '--pending-deprecation', 'app.js'), 'true\n');
+  assert.equal(
+    await packageSite(t, { 'app.js': source }).node('--expose-gc', '--pending-deprecation', 'app.js'),
+    'true\n',
+  );
 });
 
 test('killTree ends every descendant, and leaves no descriptor open', async () => {
@@ -63,7 +88,10 @@ test('killTree ends every descendant, and leaves no descriptor open', async () =
   assert.deepEqual(await once(child, 'close'), [null, 'SIGTERM']);
   await gone(pidsIn(output));
 
-  const { stdout } = await promisify(cp.exec)(tree.replace('end', '; printf "%99s"'), { killTree: true, maxBuffer: 50 }).catch((error) => error);
+  const { stdout } = await promisify(cp.exec)(tree.replace('end', '; printf "%99s"'), {
+    killTree: true,
+    maxBuffer: 50,
+  }).catch((error) => error);
   await gone(pidsIn(stdout));
   // What is left when it exits by itself is asked to end, and then killed.
   await gone(pidsIn((await promisify(cp.exec)('trap "" TERM; sleep 99 & echo $!', { killTree: true })).stdout));

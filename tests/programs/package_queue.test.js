@@ -29,10 +29,16 @@ test('jobs give their results, or after their last attempt are set aside', async
   assert.deepEqual((await waiting).self.set, value.set);
   const numbers = [...Array(300).keys()];
   assert.deepEqual(await Promise.all(numbers.map((number) => queue.call('add', number, 0))), numbers);
-  await assert.rejects(queue.call('refuse', 'word'), (error) => error instanceof RefusalError && error.code === 'E_REFUSED');
+  await assert.rejects(
+    queue.call('refuse', 'word'),
+    (error) => error instanceof RefusalError && error.code === 'E_REFUSED',
+  );
   await assert.rejects(queue.call('raise', 'new Error()'), { message: '' });
   const [{ id, ...first }, second] = await queue.failed();
-  assert.deepEqual([first, second.name], [{ name: 'refuse', args: ['word'], error: 'refused: no', attempts: 2 }, 'raise']);
+  assert.deepEqual(
+    [first, second.name],
+    [{ name: 'refuse', args: ['word'], error: 'refused: no', attempts: 2 }, 'raise'],
+  );
   assert.deepEqual([await queue.discard(id), await queue.discard(id)], [true, false]);
   stop.abort();
   await consuming;
@@ -58,7 +64,9 @@ test('Node and C++ take jobs from each other', async (t) => {
 
 test("a job outlives its consumer's thread and a restart of Redis, and an idle queue keeps no process alive", async (t) => {
   const { redis, where, queue, consume, stop, env } = await setUp(t);
-  const here = packageSite(t, { 'stuck.js': "exports.add = () => new Promise(() => require('worker_threads').parentPort.postMessage(''))" });
+  const here = packageSite(t, {
+    'stuck.js': "exports.add = () => new Promise(() => require('worker_threads').parentPort.postMessage(''))",
+  });
   const doomed = new Worker(
     `const { Pool, Queue } = require(${JSON.stringify(npmPackage)});
     const pool = new Pool({ filename: ${JSON.stringify(path.join(here.cwd, 'stuck.js'))} }).on('message', () => process.exit());
@@ -74,7 +82,12 @@ test("a job outlives its consumer's thread and a restart of Redis, and an idle q
   const later = queue.call('add', 3, 4);
   await redis.start();
   assert.equal(await later, 7);
-  const submitter = new Program(t, process.execPath, ['-e', "new (require('brood').Queue)('work').run('echo').then(console.log)"], here.settings({ env }));
+  const submitter = new Program(
+    t,
+    process.execPath,
+    ['-e', "new (require('brood').Queue)('work').run('echo').then(console.log)"],
+    here.settings({ env }),
+  );
   assert.deepEqual([await submitter.ended, submitter.output], [0, 'echo\n']);
   stop.abort();
   await consuming;

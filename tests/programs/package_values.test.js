@@ -26,14 +26,35 @@ function randomFrom(seed) {
 function randomValue(random, isOdd) {
   const seen = [];
   const pick = (list) => list[random(list.length)];
-  const text = () => Array.from({ length: pick([0, 1, 3, 4, 5, 24, 25, 300]) }, () => pick(random(8) ? ['a', 'b', '\0', 'é'] : ['\ud800', '😀', '7'])).join('');
+  const text = () =>
+    Array.from({ length: pick([0, 1, 3, 4, 5, 24, 25, 300]) }, () =>
+      pick(random(8) ? ['a', 'b', '\0', 'é'] : ['\ud800', '😀', '7']),
+    ).join('');
   const fill = (object, add) => {
     seen.push(object);
     for (let count = seen.length > 40 ? 0 : random(6); count > 0; count--) add(object);
     return object;
   };
   const common = [
-    () => pick([undefined, null, true, false, 0, -0, NaN, -Infinity, 0.1, 2 ** 27 - 1, 2 ** 27, -(2 ** 27), -(2 ** 27) - 1, 2 ** 53, -5n, 2n ** 70n]),
+    () =>
+      pick([
+        undefined,
+        null,
+        true,
+        false,
+        0,
+        -0,
+        NaN,
+        -Infinity,
+        0.1,
+        2 ** 27 - 1,
+        2 ** 27,
+        -(2 ** 27),
+        -(2 ** 27) - 1,
+        2 ** 53,
+        -5n,
+        2n ** 70n,
+      ]),
     text,
     () => fill({}, (object) => (object[pick([text(), '1', 'constructor'])] = value())),
     () => fill(new Order(), (order) => (order.item = value())),
@@ -42,7 +63,15 @@ function randomValue(random, isOdd) {
     () => fill(new Map(), (map) => map.set(value(), value())),
     () => fill(new Set(), (set) => set.add(value())),
     () => fill(new Date(random(2e12)), () => {}),
-    () => fill(new (pick([Uint8Array, Int16Array, Float64Array]))(new Uint8Array(64).map(() => random(64)).buffer, 8, random(5)), () => {}),
+    () =>
+      fill(
+        new (pick([Uint8Array, Int16Array, Float64Array]))(
+          new Uint8Array(64).map(() => random(64)).buffer,
+          8,
+          random(5),
+        ),
+        () => {},
+      ),
     () => seen.find(ArrayBuffer.isView)?.buffer,
     () => pick(seen),
   ];
@@ -50,7 +79,15 @@ function randomValue(random, isOdd) {
     () => Object.assign([1], { 3: 1 }),
     () => Object.assign(Array(1), { extra: 1 }),
     () => JSON.parse('{"__proto__": 1}'),
-    () => pick([/a/g, Object(1), Object.create(null), new (class extends Set {})([1]), new DataView(new ArrayBuffer(2)), new ArrayBuffer(0)]),
+    () =>
+      pick([
+        /a/g,
+        Object(1),
+        Object.create(null),
+        new (class extends Set {})([1]),
+        new DataView(new ArrayBuffer(2)),
+        new ArrayBuffer(0),
+      ]),
   ];
   const value = () => pick(isOdd && random(10) === 0 ? odd : common)();
   return value();
@@ -62,8 +99,13 @@ function assertSame(actual, expected) {
     if (typeof value !== 'object' || value === null) return value;
     if (seen.has(value)) return { again: seen.get(value) };
     seen.set(value, seen.size);
-    const parts = ArrayBuffer.isView(value) ? [value.buffer, value.byteOffset, value.byteLength] : value instanceof Set ? [...value] : (value instanceof Map ? [...value] : Object.entries(value)).flat();
-    const isLeaf = value instanceof ArrayBuffer || value instanceof Date || value instanceof RegExp || value instanceof Number;
+    const parts = ArrayBuffer.isView(value)
+      ? [value.buffer, value.byteOffset, value.byteLength]
+      : value instanceof Set
+        ? [...value]
+        : (value instanceof Map ? [...value] : Object.entries(value)).flat();
+    const isLeaf =
+      value instanceof ArrayBuffer || value instanceof Date || value instanceof RegExp || value instanceof Number;
     return [Object.getPrototypeOf(value), value.length, isLeaf ? value : parts.map((part) => describe(part, seen))];
   };
   assert.deepEqual(describe(actual, new Map()), describe(expected, new Map()));
@@ -83,7 +125,9 @@ test("the store's reader of plain values agrees with V8's, or leaves the value t
   for (let seed = 0; seed < 4000; seed++) {
     const value = randomValue(randomFrom(seed * 7919), true);
     if (read(value) !== NOT_PLAIN) assertSame(read(value), structuredClone(value));
-    const plain = JSON.parse(JSON.stringify([seed % 2 ? -seed : { [seed]: 2 ** 31 - seed }, typeof value === 'string' && value]));
+    const plain = JSON.parse(
+      JSON.stringify([seed % 2 ? -seed : { [seed]: 2 ** 31 - seed }, typeof value === 'string' && value]),
+    );
     assertSame(read(plain), plain);
   }
   const whole = v8.serialize({ list: [1, 'text'] });
@@ -117,18 +161,44 @@ test('any value goes there and back', async (t) => {
   t.after(() => pool.destroy());
   const values = Array.from({ length: 1500 }, (_, seed) => randomValue(randomFrom(seed * 104729), true));
   const rows = (length) => Array.from({ length }, (_, id) => ({ id, name: `row ${id}` }));
-  values.push(rows(10_000), rows(60_000), 'é'.repeat(200_000), ...Array(40).fill('ü😀'.repeat(40_000)), Buffer.alloc(9, 'viewed').subarray(3));
-  values.push(Array(200).fill().reduce((inner) => ({ inner }), 0));
+  values.push(
+    rows(10_000),
+    rows(60_000),
+    'é'.repeat(200_000),
+    ...Array(40).fill('ü😀'.repeat(40_000)),
+    Buffer.alloc(9, 'viewed').subarray(3),
+  );
+  values.push(
+    Array(200)
+      .fill()
+      .reduce((inner) => ({ inner }), 0),
+  );
   const results = await Promise.all(values.map((value) => pool.run(value)));
   results.forEach((result, index) => assertSame(result, structuredClone(values[index])));
 
-  const [blob, key, shared] = await pool.run([new Blob(['text']), createSecretKey(Buffer.from('key')), new Int32Array(new SharedArrayBuffer(4))]);
-  assert.deepEqual([await blob.text(), String(key.export()), shared.buffer instanceof SharedArrayBuffer], ['text', 'key', true]);
-  for (const value of [{ call() {} }, [Symbol('no')], { inside: new Proxy({}, {}) }]) await assert.rejects(pool.run(value), { name: 'DataCloneError' });
+  const [blob, key, shared] = await pool.run([
+    new Blob(['text']),
+    createSecretKey(Buffer.from('key')),
+    new Int32Array(new SharedArrayBuffer(4)),
+  ]);
+  assert.deepEqual(
+    [await blob.text(), String(key.export()), shared.buffer instanceof SharedArrayBuffer],
+    ['text', 'key', true],
+  );
+  for (const value of [{ call() {} }, [Symbol('no')], { inside: new Proxy({}, {}) }])
+    await assert.rejects(pool.run(value), { name: 'DataCloneError' });
   await assert.rejects(pool.run('({ call() {} })', { name: 'make' }), { name: 'DataCloneError' });
   await assert.rejects(pool.run('Array(5000).fill().reduce((inner) => [inner], 0)', { name: 'make' }), RangeError);
   const inner = [];
-  assert.deepEqual(await pool.run({ get a() { return inner.push(pool.run('inner')); }, b: 2 }), { a: 1, b: 2 });
+  assert.deepEqual(
+    await pool.run({
+      get a() {
+        return inner.push(pool.run('inner'));
+      },
+      b: 2,
+    }),
+    { a: 1, b: 2 },
+  );
   assert.deepEqual(await Promise.all(inner), ['inner']);
 });
 
@@ -136,12 +206,17 @@ test('a value is taken at the call, however long its job waits', async (t) => {
   const pool = new Pool({ filename: app('pool_jobs.js'), maxThreads: 1 });
   t.after(() => pool.destroy());
   const [plain, odd] = [{}, { pattern: /a/ }];
-  const jobs = Array.from({ length: 6000 }, (_, index) => pool.run(Object.assign(index > 5000 && index % 9 === 0 ? odd : plain, { index })));
+  const jobs = Array.from({ length: 6000 }, (_, index) =>
+    pool.run(Object.assign(index > 5000 && index % 9 === 0 ? odd : plain, { index })),
+  );
   const bytes = new Uint8Array([1, 2]);
   const { port1, port2 } = new MessageChannel();
   const moving = pool.run({ bytes, port2 }, { transferList: [bytes.buffer, port2] }).catch((error) => error);
   assert.equal(bytes.length, 0);
-  assert.deepEqual((await Promise.all(jobs)).map(({ index }) => index), [...jobs.keys()]);
+  assert.deepEqual(
+    (await Promise.all(jobs)).map(({ index }) => index),
+    [...jobs.keys()],
+  );
   assert.match((await moving).message, /transfer/i); // The job gives the port back without moving it.
   port1.close();
 });

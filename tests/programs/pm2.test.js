@@ -21,17 +21,32 @@ const probe = `const fs = require('fs');
 async function start(t, entry, { files, options = [], file = 'a.config.js' } = {}) {
   let stop = () => {};
   t.after(() => stop());
-  const here = site(t, { 'app.js': probe, seen: '', [file]: typeof entry === 'string' ? entry : `module.exports = ${JSON.stringify({ apps: entry })}`, ...files });
+  const here = site(t, {
+    'app.js': probe,
+    seen: '',
+    [file]: typeof entry === 'string' ? entry : `module.exports = ${JSON.stringify({ apps: entry })}`,
+    ...files,
+  });
   const env = { TOP: here.cwd };
   if (pm2) {
-    const run = (...args) => execFileSync(process.execPath, [pm2, ...args], { cwd: here.cwd, env: { ...process.env, ...env, PM2_HOME: path.join(here.cwd, '.pm2') } });
+    const run = (...args) =>
+      execFileSync(process.execPath, [pm2, ...args], {
+        cwd: here.cwd,
+        env: { ...process.env, ...env, PM2_HOME: path.join(here.cwd, '.pm2') },
+      });
     stop = () => run('kill');
     run('start', file, ...options);
   } else {
     const quick = entry.min_uptime ? [] : ['--min-uptime', '20ms'];
     await here.launch(['apply', file, ...options, ...quick], { env });
   }
-  const lines = (name) => (fs.existsSync(path.join(here.cwd, name)) ? here.read(name).split('\n').filter((line) => line && !line.includes('brood: ')) : []);
+  const lines = (name) =>
+    fs.existsSync(path.join(here.cwd, name))
+      ? here
+          .read(name)
+          .split('\n')
+          .filter((line) => line && !line.includes('brood: '))
+      : [];
   return {
     ...here,
     /** Waits for that many starts. */
@@ -46,7 +61,12 @@ async function start(t, entry, { files, options = [], file = 'a.config.js' } = {
     /** Waits until it will not be started again. */
     async ended(name) {
       if (!pm2) return until(async () => (await here.status()).length === 0);
-      const list = () => JSON.parse(execFileSync(process.execPath, [pm2, 'jlist'], { env: { ...process.env, PM2_HOME: path.join(here.cwd, '.pm2') } }));
+      const list = () =>
+        JSON.parse(
+          execFileSync(process.execPath, [pm2, 'jlist'], {
+            env: { ...process.env, PM2_HOME: path.join(here.cwd, '.pm2') },
+          }),
+        );
       return until(() => ['errored', 'stopped'].includes(list().find((app) => app.name === name).pm2_env.status));
     },
   };
@@ -61,14 +81,35 @@ test('args are words, and no shell reads them', async (t) => {
 });
 
 test('instances are cluster workers that know their number', async (t) => {
-  const app = await start(t, { name: 'web', script: 'app.js', instances: 2, increment_var: 'SHARD', instance_var: 'SLOT', env: { SHARD: 10 } });
-  const seen = (await app.seen(2)).map(({ env, isWorker }) => [...pick(env, 'pm_id', 'name', 'instances', 'SHARD', 'SLOT', 'NODE_APP_INSTANCE'), isWorker]);
-  assert.deepEqual(seen.sort(), [['0', 'web', '2', '10', '0', undefined, true], ['1', 'web', '2', '11', '1', undefined, true]]);
+  const app = await start(t, {
+    name: 'web',
+    script: 'app.js',
+    instances: 2,
+    increment_var: 'SHARD',
+    instance_var: 'SLOT',
+    env: { SHARD: 10 },
+  });
+  const seen = (await app.seen(2)).map(({ env, isWorker }) => [
+    ...pick(env, 'pm_id', 'name', 'instances', 'SHARD', 'SLOT', 'NODE_APP_INSTANCE'),
+    isWorker,
+  ]);
+  assert.deepEqual(seen.sort(), [
+    ['0', 'web', '2', '10', '0', undefined, true],
+    ['1', 'web', '2', '11', '1', undefined, true],
+  ]);
 });
 
 test('without instances it is no cluster worker, and port wins over env', async (t) => {
-  const { env, isWorker, flags } = await first(t, { script: 'app.js', port: 4000, node_args: '--no-warnings', env: { PORT: 3000, ON: true } });
-  assert.deepEqual([...pick(env, 'PORT', 'ON', 'name'), isWorker, flags], ['4000', 'true', 'app', false, ['--no-warnings']]);
+  const { env, isWorker, flags } = await first(t, {
+    script: 'app.js',
+    port: 4000,
+    node_args: '--no-warnings',
+    env: { PORT: 3000, ON: true },
+  });
+  assert.deepEqual(
+    [...pick(env, 'PORT', 'ON', 'name'), isWorker, flags],
+    ['4000', 'true', 'app', false, ['--no-warnings']],
+  );
 });
 
 test('--env adds its block, or else nothing', async (t) => {
@@ -90,7 +131,12 @@ for (const [kind, entry, files, args] of [
   ['npx', { script: 'npx', args: 'tool -x' }, { 'node_modules/.bin/tool': bin, 'package.json': '{}' }, ['-x']],
   ['a command with a variable', { script: 'X=1 node app.js one' }, {}, ['one']],
   ['two commands', { script: 'cp app.js built.js && node built.js two' }, {}, ['two']],
-  ['npm with a script', { script: 'npm', args: 'run serve -- -y' }, { 'package.json': '{"scripts":{"serve":"node app.js -x"}}' }, ['-x', '-y']],
+  [
+    'npm with a script',
+    { script: 'npm', args: 'run serve -- -y' },
+    { 'package.json': '{"scripts":{"serve":"node app.js -x"}}' },
+    ['-x', '-y'],
+  ],
 ]) {
   test(`script may be ${kind}`, async (t) => assert.deepEqual((await first(t, entry, { files })).args, args));
 }
@@ -102,7 +148,14 @@ test('script is found from cwd', async (t) => {
 
 test('each stream goes to its file, and out_file: /dev/null keeps stderr', async (t) => {
   const app = await start(t, [
-    { name: 'a', script: 'app.js', out_file: 'logs/a.out', error_file: 'logs/a.err', log_file: 'logs/a.all', merge_logs: true },
+    {
+      name: 'a',
+      script: 'app.js',
+      out_file: 'logs/a.out',
+      error_file: 'logs/a.err',
+      log_file: 'logs/a.all',
+      merge_logs: true,
+    },
     { name: 'b', script: 'app.js', out_file: '/dev/null' },
   ]);
   assert.deepEqual([await app.logged('logs/a.out'), await app.logged('logs/a.err')], [['to out'], ['to err']]);
@@ -120,7 +173,11 @@ test('time and log_date_format put the time on each line', async (t) => {
 });
 
 test("a Python app's output is not held back", async (t) => {
-  const app = await start(t, { script: 'a.py', interpreter: 'python3', out_file: 'a.log', merge_logs: true }, { files: { 'a.py': 'import time\nprint("early")\ntime.sleep(1000)' } });
+  const app = await start(
+    t,
+    { script: 'a.py', interpreter: 'python3', out_file: 'a.log', merge_logs: true },
+    { files: { 'a.py': 'import time\nprint("early")\ntime.sleep(1000)' } },
+  );
   assert.deepEqual(await app.logged('a.log'), ['early']);
 });
 
@@ -150,16 +207,27 @@ for (const key of ['restart_delay', 'exp_backoff_restart_delay']) {
 
 test('watch and ignore_watch are taken as written', async (t) => {
   const files = { 'dist/a.txt': '', 'dist/cache/b.txt': '', 'other.js': '' };
-  const app = await start(t, [
-    { name: 'on', script: 'app.js', watch: ['dist'], ignore_watch: ['dist/cache'] },
-    { name: 'off', script: 'app.js', watch: 'false' },
-  ], { files });
+  const app = await start(
+    t,
+    [
+      { name: 'on', script: 'app.js', watch: ['dist'], ignore_watch: ['dist/cache'] },
+      { name: 'off', script: 'app.js', watch: 'false' },
+    ],
+    { files },
+  );
   await app.seen(2);
   for (const name of ['dist/cache/b.txt', 'other.js']) app.write(name, 'changed');
   // pm2 does not say when it has begun to watch.
   const touching = setInterval(() => app.write('dist/a.txt', String(Date.now())), 1000);
   const seen = await app.seen(3).finally(() => clearInterval(touching));
-  assert.deepEqual(seen.slice(0, 3).map(({ env }) => env.name).sort(), ['off', 'on', 'on']);
+  assert.deepEqual(
+    seen
+      .slice(0, 3)
+      .map(({ env }) => env.name)
+      .sort(),
+    ['off', 'on', 'on'],
+  );
   assert.notEqual(app.read('dist/a.txt'), '');
-  if (!pm2) assert.deepEqual([...new Set((await app.succeed('logs', 'on')).match(/[\w.]+(?= has changed)/g))], ['a.txt']);
+  if (!pm2)
+    assert.deepEqual([...new Set((await app.succeed('logs', 'on')).match(/[\w.]+(?= has changed)/g))], ['a.txt']);
 });

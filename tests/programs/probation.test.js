@@ -6,7 +6,8 @@ const path = require('node:path');
 const { test } = require('node:test');
 const { build, get, load, policies, serverSaying, site, until } = require('./support');
 
-const handling = (handler, more = '') => `let count = 0; require('http').createServer((q, r) => q.resume().on('end', () => { ${handler} })).listen(0); ${more}`;
+const handling = (handler, more = '') =>
+  `let count = 0; require('http').createServer((q, r) => q.resume().on('end', () => { ${handler} })).listen(0); ${more}`;
 
 /** Release 1 serves behind `current`, under load, and the link points to release 2. */
 async function deploying(t, old, fresh, flags, { env, onlyKeepAlive } = {}) {
@@ -22,13 +23,22 @@ async function deploying(t, old, fresh, flags, { env, onlyKeepAlive } = {}) {
 // None of these passes by outlasting its probation.
 const endless = ['--probation', '1h', '--ready-timeout', '9s'];
 const bad = {
-  'answers with a 500': [handling('console.error("no table"); r.writeHead(500).end()'), /new workers failed \d+ of \d+ requests, and the old ones 0[^]*no table/],
-  'throws in its handler': [handling('throw new Error("no table")'), /failed on probation: it exited with code 1[^]*Error: no table/],
+  'answers with a 500': [
+    handling('console.error("no table"); r.writeHead(500).end()'),
+    /new workers failed \d+ of \d+ requests, and the old ones 0[^]*no table/,
+  ],
+  'throws in its handler': [
+    handling('throw new Error("no table")'),
+    /failed on probation: it exited with code 1[^]*Error: no table/,
+  ],
   'hangs up on its clients': [handling('q.socket.destroy()'), /new workers failed \d+/],
   'never answers': [handling(''), /left most requests unanswered for 3 s/],
   'answers only now and then': [handling('if (++count % 10 === 1) r.end()'), /left most requests unanswered/],
   'blocks its loop for ever': [serverSaying('"new"', 'setTimeout(() => { for (;;); }, 200)'), /has a blocked loop/],
-  'throws some time after it starts': [serverSaying('"new"', 'setTimeout(() => { throw new Error("late") }, 700)'), /exited with code 1[^]*Error: late/],
+  'throws some time after it starts': [
+    serverSaying('"new"', 'setTimeout(() => { throw new Error("late") }, 700)'),
+    /exited with code 1[^]*Error: late/,
+  ],
 };
 for (const [fault, [source, reason]] of Object.entries(bad)) {
   test(`code that ${fault} is refused, and the old workers go on`, async (t) => {
@@ -38,14 +48,23 @@ for (const [fault, [source, reason]] of Object.entries(bad)) {
     assert.equal(code, 1);
     assert.match(output, /the reload failed, and the app goes on as it was/);
     assert.match(output, reason);
-    assert.deepEqual((await here.workers()).map((worker) => worker.pid), before);
+    assert.deepEqual(
+      (await here.workers()).map((worker) => worker.pid),
+      before,
+    );
     assert.equal(await get(server.port), 'old');
   });
 }
 
 for (const policy of policies) {
   test(`keep-alive clients move over bit by bit, and none fails, under ${policy}`, async (t) => {
-    const { here, finish } = await deploying(t, serverSaying('"old"'), serverSaying('"new"'), ['--probation', '1500ms', '--policy', policy], { onlyKeepAlive: true });
+    const { here, finish } = await deploying(
+      t,
+      serverSaying('"old"'),
+      serverSaying('"new"'),
+      ['--probation', '1500ms', '--policy', policy],
+      { onlyKeepAlive: true },
+    );
     assert.match(await here.succeed('reload'), /on probation the new workers failed 0 of \d+ requests/);
     const { answers, failures } = await finish();
     assert.deepEqual(failures, []);
@@ -67,7 +86,10 @@ const good = {
   'fails as often as the old': [handling('r.writeHead(++count % 5 ? 200 : 500).end()')],
   'mends an app that is down': [handling('r.writeHead(500).end()'), serverSaying(1)],
   'answers with a 404': [serverSaying(1), handling('r.writeHead(404).end()')],
-  'warms up slowly': [serverSaying(1), handling('if (!count++) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500); r.end()')],
+  'warms up slowly': [
+    serverSaying(1),
+    handling('if (!count++) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500); r.end()'),
+  ],
   'only has long polls': [handling('setTimeout(() => r.end(), 2000)')],
 };
 for (const [trait, [old, fresh = old]] of Object.entries(good)) {
@@ -106,7 +128,12 @@ test('with --rolling only the first new worker is on probation, and --force has 
 });
 
 test('sticky clients stay with the old workers until the probation is over', async (t) => {
-  const { here, finish } = await deploying(t, serverSaying('"old"'), serverSaying('"new"'), ['--probation', '500ms', '--sticky', 'ip']);
+  const { here, finish } = await deploying(t, serverSaying('"old"'), serverSaying('"new"'), [
+    '--probation',
+    '500ms',
+    '--sticky',
+    'ip',
+  ]);
   await until(() => finish.answers.length > 0);
   assert.match(await here.succeed('reload'), /: 0 requests to the new workers/);
   assert.deepEqual((await finish()).failures, []);
@@ -114,7 +141,10 @@ test('sticky clients stay with the old workers until the probation is over', asy
 
 test('losing a port fails a reload, unless its variable has changed or the reload is forced', async (t) => {
   const side = "require('net').createServer().listen('/' + process.env.BROOD_HOME + '/side')";
-  const here = site(t, { 'app.js': `${side}; require('net').createServer().listen(process.env.MAIN)`, '.env': 'MAIN=one' });
+  const here = site(t, {
+    'app.js': `${side}; require('net').createServer().listen(process.env.MAIN)`,
+    '.env': 'MAIN=one',
+  });
   await here.detach('-w1', '--ready-timeout', '3s', '--env-file', '.env', 'app.js');
   here.write('.env', 'MAIN=two');
   await here.succeed('reload');
@@ -127,11 +157,19 @@ test('losing a port fails a reload, unless its variable has changed or the reloa
 
 test('rollback goes back release by release, with its variables, and restarts stay there', async (t) => {
   const saying = (name) => serverSaying(`"${name} " + process.env.WORD`);
-  const here = site(t, { '1/app.js': saying('one'), '2/app.js': saying('two'), '3/app.js': saying('three'), '.env': 'WORD=a' });
+  const here = site(t, {
+    '1/app.js': saying('one'),
+    '2/app.js': saying('two'),
+    '3/app.js': saying('three'),
+    '.env': 'WORD=a',
+  });
   here.point('1');
   const server = await here.serve(['-w1', '--env-file', '.env', 'current/app.js']);
   assert.match((await here.run('rollback')).output, /no earlier release/);
-  for (const [release, word] of [['2', 'b'], ['3', 'c']]) {
+  for (const [release, word] of [
+    ['2', 'b'],
+    ['3', 'c'],
+  ]) {
     here.point(release);
     here.write('.env', `WORD=${word}`);
     await here.succeed('reload');
@@ -149,7 +187,8 @@ test('rollback goes back release by release, with its variables, and restarts st
 });
 
 test('a reload goes on after Ctrl-C or a hang-up, and a second one waits its turn', async (t) => {
-  const gated = "const timer = setInterval(() => require('fs').existsSync('go') && (clearInterval(timer), process.send('ready')), 5)";
+  const gated =
+    "const timer = setInterval(() => require('fs').existsSync('go') && (clearInterval(timer), process.send('ready')), 5)";
   const here = site(t, { 'app.js': serverSaying(1, `console.log('started'); ${gated}`), go: '' });
   const server = await here.serve(['-w1', '--wait-ready', 'app.js']);
   for (const [round, signal] of ['SIGINT', 'SIGHUP'].entries()) {
@@ -168,6 +207,12 @@ test('a reload goes on after Ctrl-C or a hang-up, and a second one waits its tur
 test('a failed reload of a job says that the files in place are what runs', async (t) => {
   const here = site(t, { 'job.js': "setInterval(() => {}, 1000); console.log('loaded')" });
   await here.start(['cluster', '--plain', '--probation', '1h', 'job.js']).waitFor(/loaded/);
-  here.write('job.js', `setInterval(() => {}, 1000); const fs = require('fs'); if (!fs.existsSync('ran')) { fs.writeFileSync('ran', ''); process.exit(1); }`);
-  assert.match((await here.run('reload')).output, /failed, and the app has 1 worker started again from the files that are now in place/);
+  here.write(
+    'job.js',
+    `setInterval(() => {}, 1000); const fs = require('fs'); if (!fs.existsSync('ran')) { fs.writeFileSync('ran', ''); process.exit(1); }`,
+  );
+  assert.match(
+    (await here.run('reload')).output,
+    /failed, and the app has 1 worker started again from the files that are now in place/,
+  );
 });

@@ -38,7 +38,9 @@ async function listening(here, program) {
 function startAsUnit(t, unit) {
   const values = (key) => [...unit.matchAll(new RegExp(`^${key}=(.*)`, 'gm'))].map((match) => match[1]);
   const [program, ...args] = values('ExecStart')[0].split(' ');
-  return new Program(t, 'env', ['-i', ...values('Environment'), program, ...args], { cwd: values('WorkingDirectory')[0] });
+  return new Program(t, 'env', ['-i', ...values('Environment'), program, ...args], {
+    cwd: values('WorkingDirectory')[0],
+  });
 }
 
 test('under its unit an app keeps its store, and its code, variables, Node and log follow the link', async (t) => {
@@ -102,8 +104,23 @@ test('a unit runs in the foreground with the same store, outlasts failures, and 
   const here = site(t, { '-app.js': release('one')['releases/one/app.js'] });
   const copy = path.join(here.cwd, 'brood');
   fs.copyFileSync(brood, copy);
-  const args = ['cluster', '-dw1', '--min-uptime=20ms', '--node-args', '--no-warnings', '--no-preload', '--', '-app.js', '-d'];
-  const starter = new Program(t, './brood', args, here.settings({ env: { BROOD_HOME: '.brood', BROOD_STORE: 'memory' } }));
+  const args = [
+    'cluster',
+    '-dw1',
+    '--min-uptime=20ms',
+    '--node-args',
+    '--no-warnings',
+    '--no-preload',
+    '--',
+    '-app.js',
+    '-d',
+  ];
+  const starter = new Program(
+    t,
+    './brood',
+    args,
+    here.settings({ env: { BROOD_HOME: '.brood', BROOD_STORE: 'memory' } }),
+  );
   assert.equal(await starter.ended, 0, starter.output);
   try {
     fs.rmSync(copy);

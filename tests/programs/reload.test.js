@@ -12,7 +12,11 @@ const pidsOf = async (here) => (await here.workers()).map((worker) => worker.pid
 /** Each kind of worker, with a way to put good or broken code in place. */
 const kinds = {
   Node: { file: 'app.js', good: () => serverSaying(1), broken: () => 'throw new Error("bad deploy")' },
-  'C++': { file: 'app', good: () => fs.readFileSync(path.join(build, 'examples/http_cluster')), broken: () => fs.readFileSync('/bin/false') },
+  'C++': {
+    file: 'app',
+    good: () => fs.readFileSync(path.join(build, 'examples/http_cluster')),
+    broken: () => fs.readFileSync('/bin/false'),
+  },
 };
 
 for (const policy of policies) {
@@ -32,7 +36,10 @@ for (const policy of policies) {
       assert.equal((await pidsOf(here)).length, 4);
       await here.succeed('scale', '1');
       const survivors = await here.workers();
-      assert.deepEqual(survivors.map((worker) => worker.slot), [0]);
+      assert.deepEqual(
+        survivors.map((worker) => worker.slot),
+        [0],
+      );
 
       deploy('broken');
       const { code, output } = await here.run('reload');
@@ -52,7 +59,10 @@ for (const policy of policies) {
     const here = site(t, { 'app.js': serverSaying('"old"') });
     const server = await here.serve(['-w', '2', '--policy', policy, 'app.js']);
     // Its health is never asked for, so it stays on trial until it exits.
-    here.write('app.js', serverSaying('"new"', `server.on('listening', () => { console.log('on trial'); process.exit(3); });`));
+    here.write(
+      'app.js',
+      serverSaying('"new"', `server.on('listening', () => { console.log('on trial'); process.exit(3); });`),
+    );
     const reload = here.run('reload');
     let ended = false;
     reload.then(() => (ended = true));
@@ -81,11 +91,19 @@ for (const policy of policies) {
 }
 
 test('a reload follows a symlink and reads the env file afresh; after a failed one, crashes restart the last good code', async (t) => {
-  const here = site(t, { '1/app.js': serverSaying('"one " + process.env.WORD'), '2/app.js': serverSaying('"two " + process.env.WORD'), '3/app.js': '!', '.env': 'WORD=a' });
+  const here = site(t, {
+    '1/app.js': serverSaying('"one " + process.env.WORD'),
+    '2/app.js': serverSaying('"two " + process.env.WORD'),
+    '3/app.js': '!',
+    '.env': 'WORD=a',
+  });
   const { point } = here;
   point('1');
   const cwd = path.join(here.cwd, 'current');
-  const server = await here.serve(['-w', '1', '--env-file', path.join(here.cwd, '.env'), 'app.js'], { cwd, env: { PWD: cwd } });
+  const server = await here.serve(['-w', '1', '--env-file', path.join(here.cwd, '.env'), 'app.js'], {
+    cwd,
+    env: { PWD: cwd },
+  });
   assert.equal(await get(server.port), 'one a');
   point('2');
   here.write('.env', 'WORD=b');
@@ -102,7 +120,13 @@ test('a reload follows a symlink and reads the env file afresh; after a failed o
 });
 
 test('a rolling reload that fails halfway goes back', async (t) => {
-  const here = site(t, { 'app.js': serverSaying('process.env.WORD', `if (process.env.WORD + process.env.NODE_APP_INSTANCE === 'new1') process.exit(1);`), '.env': 'WORD=old' });
+  const here = site(t, {
+    'app.js': serverSaying(
+      'process.env.WORD',
+      `if (process.env.WORD + process.env.NODE_APP_INSTANCE === 'new1') process.exit(1);`,
+    ),
+    '.env': 'WORD=old',
+  });
   const server = await here.serve(['-w', '2', '--policy', 'round-robin', '--env-file', '.env', 'app.js']);
   here.write('.env', 'WORD=new');
   assert.match((await here.run('reload', '--rolling')).output, /worker 1 did not come up/);
@@ -110,9 +134,15 @@ test('a rolling reload that fails halfway goes back', async (t) => {
 });
 
 test('a worker that is never ready fails the reload, which says what it waited for', async (t) => {
-  const here = site(t, { 'app.js': serverSaying(1), 'a.config.js': `module.exports = { script: 'app.js', instances: 1 }` });
+  const here = site(t, {
+    'app.js': serverSaying(1),
+    'a.config.js': `module.exports = { script: 'app.js', instances: 1 }`,
+  });
   await here.serve(['a.config.js']);
-  here.write('a.config.js', `module.exports = { script: 'app.js', instances: 1, wait_ready: true, listen_timeout: 200 }`);
+  here.write(
+    'a.config.js',
+    `module.exports = { script: 'app.js', instances: 1, wait_ready: true, listen_timeout: 200 }`,
+  );
   assert.match((await here.run('reload')).output, /was not ready within 0.2 s: it did not (send "ready"|listen)/);
 });
 

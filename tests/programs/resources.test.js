@@ -18,7 +18,11 @@ function commonGround(t, ...programs) {
   return { cwd, env: { BROOD_HOME: path.join(cwd, 'home'), PATH: '/usr/bin:/bin', PORT: '0' }, ...user(60001) };
 }
 
-const failing = { descriptors: ['launch', 'worker', 'listen', 'store'], processes: ['launch', 'worker', 'pool', 'store'], memory: ['launch', 'pool', 'store'] };
+const failing = {
+  descriptors: ['launch', 'worker', 'listen', 'store'],
+  processes: ['launch', 'worker', 'pool', 'store'],
+  memory: ['launch', 'pool', 'store'],
+};
 for (const [shortage, calls] of Object.entries(failing)) {
   test(`running out of ${shortage} gives an error, and then all works again`, async (t) => {
     const program = new Program(t, './shortage', [shortage], commonGround(t, path.join(build, 'tests/shortage')));
@@ -49,7 +53,12 @@ test('a full disk fails writes to the store, loses none that it acknowledged, an
       })();`,
   });
   const script = 'mount -t tmpfs -o size=13m none disk && BROOD_HOME=$PWD/disk/home exec "$@"';
-  const program = new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', script, 'sh', brood, 'cluster', '-w1', 'app.js'], { cwd: here.cwd });
+  const program = new Program(
+    t,
+    'unshare',
+    ['--map-root-user', '--mount', 'sh', '-c', script, 'sh', brood, 'cluster', '-w1', 'app.js'],
+    { cwd: here.cwd },
+  );
   assert.match((await program.waitFor('refused: .*'))[0], /(No space left|Input\/output).* kept: true/);
 });
 
@@ -58,7 +67,13 @@ test("a host's silent address does not hold up its next", async (t) => {
   const stalled = `require('net').createServer().listen(${port}, '127.0.0.1', 1, () => { console.log('stalled'); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0); })`;
   await new Program(t, 'node', ['-e', stalled]).waitFor('stalled');
   // Once its queue is full, it ignores new clients.
-  for (let count = 0; count < 2; count++) await new Promise((resolve) => net.connect(port, '127.0.0.1', resolve).on('error', () => {}).unref());
+  for (let count = 0; count < 2; count++)
+    await new Promise((resolve) =>
+      net
+        .connect(port, '127.0.0.1', resolve)
+        .on('error', () => {})
+        .unref(),
+    );
   const cwd = folder(t, { hosts: '127.0.0.1 twofold\n127.0.0.2 twofold\n', 'host.conf': 'multi on\n' });
   const script = `mount --bind hosts /etc/hosts && exec ${build}/tests/store_user add 1`;
   const env = { BROOD_STORE: `redis://twofold:${port}`, RESOLV_HOST_CONF: `${cwd}/host.conf` };
@@ -67,7 +82,12 @@ test("a host's silent address does not hold up its next", async (t) => {
 });
 
 test('all works for a user who is not root, and is closed to another', async (t) => {
-  const ground = commonGround(t, brood, path.join(build, 'examples/hello_cluster'), path.join(build, 'tests/store_user'));
+  const ground = commonGround(
+    t,
+    brood,
+    path.join(build, 'examples/hello_cluster'),
+    path.join(build, 'tests/store_user'),
+  );
   const outcome = async (command, args, more) => {
     const program = new Program(t, command, args, { ...ground, ...more });
     return { code: await program.ended, output: program.output };
@@ -83,8 +103,14 @@ test('all works for a user who is not root, and is closed to another', async (t)
   const [store] = fs.readdirSync(path.join(home, 'apps'));
   for (const part of ['run', `apps/${store}`]) assert.equal(fs.statSync(path.join(home, part)).mode & 0o077, 0);
   if (!isRoot) return; // Only root can be someone else; the modes above are what keeps them out.
-  assert.match((await outcome('socat', ['-', `UNIX:${home}/run/hello_cluster.sock`], user(60002))).output, /Permission denied/);
-  assert.match((await outcome('cat', [`${home}/apps/${store}/store/data.mdb`], user(60002))).output, /Permission denied/);
+  assert.match(
+    (await outcome('socat', ['-', `UNIX:${home}/run/hello_cluster.sock`], user(60002))).output,
+    /Permission denied/,
+  );
+  assert.match(
+    (await outcome('cat', [`${home}/apps/${store}/store/data.mdb`], user(60002))).output,
+    /Permission denied/,
+  );
   assert.match((await outcome('./brood', ['stop'], user(60002))).output, /not private to this user/);
   assert.equal(await server.stop(), 0);
 });

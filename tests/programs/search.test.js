@@ -12,7 +12,8 @@ const rows = (...numbers) => numbers.map((number) => lines[number]).join('');
 
 function searcher(t, files) {
   const here = site(t, { 'file.csv': table, 'ids.csv': 'customer_id\n007\n42\n9\n', ...files });
-  const search = (args, input) => spawnSync(brood, ['search', ...args], { cwd: here.cwd, encoding: 'utf8', input, maxBuffer: 1 << 30 });
+  const search = (args, input) =>
+    spawnSync(brood, ['search', ...args], { cwd: here.cwd, encoding: 'utf8', input, maxBuffer: 1 << 30 });
   return { here, search };
 }
 
@@ -24,16 +25,27 @@ test('it prints the header and the matches, and says what it assumed and missed'
 });
 
 test('its options', (t) => {
-  const { search } = searcher(t, { 'bare.txt': 'Bob\nAda\n', 'odd.txt': 'client\n7\n42\n', 'wide.csv': 'when;customerid\nx;7\n', 'twice.csv': 'id\n1\n2\n1\n' });
+  const { search } = searcher(t, {
+    'bare.txt': 'Bob\nAda\n',
+    'odd.txt': 'client\n7\n42\n',
+    'wide.csv': 'when;customerid\nx;7\n',
+    'twice.csv': 'id\n1\n2\n1\n',
+  });
   const found = (...args) => search(args).stdout;
   assert.equal(found('file.csv', '--ids', 'ids.csv', '--invert'), rows(0, 2));
   assert.equal(found('file.csv', '--ids', 'ids.csv', '--count'), '2\n');
-  assert.equal(found('file.csv', '--id', '7', '--column', '2', '--json'), '["Name","CustomerID","Note"]\n["Bob","7","say \\"hi\\"\\n9,9,9"]\n');
+  assert.equal(
+    found('file.csv', '--id', '7', '--column', '2', '--json'),
+    '["Name","CustomerID","Note"]\n["Bob","7","say \\"hi\\"\\n9,9,9"]\n',
+  );
   assert.equal(found('file.csv', '--id', 'Ada', '--id', 'Name', '--no-header'), rows(0, 1));
   assert.equal(found('file.csv', '--id', 'Zoë, 42 ,5" disk', '--delimiter', 'tab', '--count'), '1\n');
   assert.equal(found('file.csv', '--ids', 'wide.csv'), rows(0, 2));
   assert.equal(found('twice.csv', '--id', '1', '--first'), 'id\n1\n');
-  assert.match(search(['file.csv', '--ids', 'bare.txt']).stderr, /^brood: no column was named, so the first is searched: "Name"\n$/);
+  assert.match(
+    search(['file.csv', '--ids', 'bare.txt']).stderr,
+    /^brood: no column was named, so the first is searched: "Name"\n$/,
+  );
   assert.match(search(['file.csv', '--ids', 'odd.txt']).stderr, /"client" names no column/);
   assert.equal(search(['file.csv', '--id', 'nobody']).status, 1);
 });
@@ -70,7 +82,14 @@ test('files as people save them give the same records', (t) => {
 });
 
 test('errors name their cause, exit with 2, and leave the output file as it was', (t) => {
-  const files = { 'open.csv': 'id\n1\n"2\n', 'head.csv': '"id\n1\n', 'cut.gz': zlib.gzipSync(table).subarray(0, 40), 'book.xlsx': 'PK\x03\x04\x14\0', 'same.csv': 'id,id\n1,2\n', out: 'before' };
+  const files = {
+    'open.csv': 'id\n1\n"2\n',
+    'head.csv': '"id\n1\n',
+    'cut.gz': zlib.gzipSync(table).subarray(0, 40),
+    'book.xlsx': 'PK\x03\x04\x14\0',
+    'same.csv': 'id,id\n1,2\n',
+    out: 'before',
+  };
   const { here, search } = searcher(t, files);
   for (const [args, message] of [
     [['file.csv', '--column', 'age'], /has no column "age": there are "Name", "CustomerID", "Note"/],
@@ -103,28 +122,73 @@ test('a file that may have been misread is an error, which names the line and th
     ['note,id\n"5\\",6",2\nx,2\n', '-c id --id 2', /line 2 .*--escape/, '--escape \\', '["5\\",6","2"]\n["x","2"]'],
     [latin, '--id Zoë', /line 30002 is not UTF-8; give --encoding/, '--encoding windows-1252', '["Zoë","2"]'],
     [latin, '--ids ids --encoding latin1', /--ids-encoding/, '--ids-encoding latin1', '["Zoë","2"]'],
-    ['id,v\nk,a\n\nx,y,z\n2,b,c\n', '--id k', /line 2 has "k", but is taken for a title.*--skip/, '--skip 0', '["k","a"]'],
-    [`name,id\n${'a,0\n'.repeat(9000)}b\\, c,1\n`, '-c id --id 1', /line 9002 .*--escape/, '--escape \\', '["b, c","1"]'],
+    [
+      'id,v\nk,a\n\nx,y,z\n2,b,c\n',
+      '--id k',
+      /line 2 has "k", but is taken for a title.*--skip/,
+      '--skip 0',
+      '["k","a"]',
+    ],
+    [
+      `name,id\n${'a,0\n'.repeat(9000)}b\\, c,1\n`,
+      '-c id --id 1',
+      /line 9002 .*--escape/,
+      '--escape \\',
+      '["b, c","1"]',
+    ],
     ['a\tb\tid\nx\ty\\\nz\t1\n', '-c id --id 1', /line 2 .*--escape/, '--escape \\', '["x","y\\nz","1"]'],
-    ['a\tb\tid\n"x\ty"\t1\n', '-c id --id 1 --escape \\', /line 2 .*--quote none/, '--quote none', '["\\"x","y\\"","1"]'],
+    [
+      'a\tb\tid\n"x\ty"\t1\n',
+      '-c id --id 1 --escape \\',
+      /line 2 .*--quote none/,
+      '--quote none',
+      '["\\"x","y\\"","1"]',
+    ],
     ['id,title,y\n1,"Heat,1\n2,Up\n3,Disc",3\n', '--id 2', /line 2 .*--quote none/, '--quote none', '["2","Up"]'],
-    [`a\tb\tid\n${'a\tb\t0\n'.repeat(9000)}"x\ty"\t1\n`, '-c id --id 1', /line 9002 .*--quote none/, '--quote none', '["\\"x","y\\"","1"]'],
+    [
+      `a\tb\tid\n${'a\tb\t0\n'.repeat(9000)}"x\ty"\t1\n`,
+      '-c id --id 1',
+      /line 9002 .*--quote none/,
+      '--quote none',
+      '["\\"x","y\\"","1"]',
+    ],
     ['1,a\n2,b\n', '--id 1', /line 1 .*--no-header/, '--no-header', '["1","a"]'],
   ]) {
     here.write('file', text);
     const { stderr, status } = search(['file', ...args.split(' ')]);
     assert.deepEqual([status, message.test(stderr)], [2, true], stderr);
-    assert.ok(`\n${search(['file', '--json', ...`${args} ${settled}`.split(' ')]).stdout}`.endsWith(`\n${records}\n`), settled);
+    assert.ok(
+      `\n${search(['file', '--json', ...`${args} ${settled}`.split(' ')]).stdout}`.endsWith(`\n${records}\n`),
+      settled,
+    );
   }
-  for (const text of ['dir,id\n"C:\\dir\\",2\n', 'note,id\n"one,1\ntwo",2\n', 'note\tid\n"a ""b"" c"\t1\n"one\tabsent\ntwo"\t2\n', 'note\tid\n"one\ntwo"\t2\n', Buffer.from('é,id\n,2', 'latin1')]) {
+  for (const text of [
+    'dir,id\n"C:\\dir\\",2\n',
+    'note,id\n"one,1\ntwo",2\n',
+    'note\tid\n"a ""b"" c"\t1\n"one\tabsent\ntwo"\t2\n',
+    'note\tid\n"one\ntwo"\t2\n',
+    Buffer.from('é,id\n,2', 'latin1'),
+  ]) {
     here.write('file', text);
-    assert.deepEqual(['2', 'absent'].map((id) => search(['file', '-c', 'id', '--id', id]).status), [0, 1], String(text));
+    assert.deepEqual(
+      ['2', 'absent'].map((id) => search(['file', '-c', 'id', '--id', id]).status),
+      [0, 1],
+      String(text),
+    );
   }
 });
 
 test('the header is found below comments and titles', (t) => {
   const { here, search } = searcher(t, { ids: 'id\n1\n' });
-  for (const [above, header = 'v,id'] of [['# a note\n'.repeat(3000)], ['# made by a, b\n'], ['#a,"b\n\n'], ['## x\n', '#v,id'], ['', '#v,id'], ['', '# v,id'], ['Report\nMarch\n']]) {
+  for (const [above, header = 'v,id'] of [
+    ['# a note\n'.repeat(3000)],
+    ['# made by a, b\n'],
+    ['#a,"b\n\n'],
+    ['## x\n', '#v,id'],
+    ['', '#v,id'],
+    ['', '# v,id'],
+    ['Report\nMarch\n'],
+  ]) {
     here.write('file', `${above}${header}\n${above.startsWith('#a') ? 7 : 'x'},1\n${'2,2\n'.repeat(3)}`);
     assert.match(search(['file', '--ids', 'ids']).stdout, new RegExp(`^${header}\n.,1\n$`), above);
   }
@@ -152,7 +216,13 @@ test('the header is found below comments and titles', (t) => {
 
 test('each of several files has its own header, dialect and compression', (t) => {
   const long = execFileSync('zstd', ['--long=31'], { input: 'id,v\n2,b' });
-  const { search } = searcher(t, { empty: '', jan: 'id,v\n1,a\n9,x\n', feb: long, mar: 'March\n\nv;ID\nc;3\n1;9\n', odd: 'a,b\n1,2\n' });
+  const { search } = searcher(t, {
+    empty: '',
+    jan: 'id,v\n1,a\n9,x\n',
+    feb: long,
+    mar: 'March\n\nv;ID\nc;3\n1;9\n',
+    odd: 'a,b\n1,2\n',
+  });
   const ids = ['--id', '1', '--id', '2', '--id', '3', '--id', '4'];
   const { stdout, stderr } = search(['empty', 'jan', 'feb', ...ids, 'mar']);
   assert.equal(stdout, 'id,v\n1,a\n2,b\nv;ID\nc;3\n');
@@ -172,7 +242,10 @@ test('many ids, with repeats, in a file of many chunks', (t) => {
 
 test('a closed pipe ends it quietly, --first does not wait for the end, and Ctrl-C leaves no file', async (t) => {
   const { here } = searcher(t, { file: `id\n${numbers(400_000)}` });
-  const piped = spawnSync('sh', ['-c', '"$0" search file --id 0 --invert | head -n 2', brood], { cwd: here.cwd, encoding: 'utf8' });
+  const piped = spawnSync('sh', ['-c', '"$0" search file --id 0 --invert | head -n 2', brood], {
+    cwd: here.cwd,
+    encoding: 'utf8',
+  });
   assert.deepEqual([piped.stdout, piped.stderr], ['id\n1\n', '']);
   const fed = (...args) => {
     const program = here.start(['search', '-', '--id', '5', ...args]);
@@ -188,7 +261,12 @@ test('a closed pipe ends it quietly, --first does not wait for the end, and Ctrl
 });
 
 test('a terminal gets a progress bar', async (t) => {
-  const terminal = new Program(t, 'script', ['-qefc', `(echo id; seq 20000; sleep 1000) | ${brood} search - --id 5`, '/dev/null'], { env: { TERM: 'xterm' } });
+  const terminal = new Program(
+    t,
+    'script',
+    ['-qefc', `(echo id; seq 20000; sleep 1000) | ${brood} search - --id 5`, '/dev/null'],
+    { env: { TERM: 'xterm' } },
+  );
   await terminal.waitFor(/\d+ MB, [\d.]+\/s/);
 });
 
@@ -199,16 +277,24 @@ test('the missing ids do not replace the file that is searched', async (t) => {
 });
 
 test('under a header of one field, a bar is part of the id', (t) => {
-  const { search } = searcher(t, { users: 'user,plan\nauth|1,a\nauth|2,b\nauth|3,c\n', wanted: 'user\nauth|1\nauth|2\n' });
+  const { search } = searcher(t, {
+    users: 'user,plan\nauth|1,a\nauth|2,b\nauth|3,c\n',
+    wanted: 'user\nauth|1\nauth|2\n',
+  });
   assert.equal(search(['users', '--ids', 'wanted', '-v']).stdout, 'user,plan\nauth|3,c\n');
   assert.equal(search(['wanted', '-c', 'user', '--id', 'auth|2', '--json']).stdout, '["user"]\n["auth|2"]\n');
 });
 
 test('it reads gzip with padding, keeps the mode of a file that it replaces, and appends to a descriptor', (t) => {
-  const { here, search } = searcher(t, { padded: Buffer.concat([zlib.gzipSync(table), Buffer.alloc(100_000)]), out: '' });
+  const { here, search } = searcher(t, {
+    padded: Buffer.concat([zlib.gzipSync(table), Buffer.alloc(100_000)]),
+    out: '',
+  });
   fs.chmodSync(`${here.cwd}/out`, 0o666);
   assert.equal(search(['padded', '--id', 'Ada', '-o', 'out']).status, 0);
   assert.deepEqual([here.read('out'), fs.statSync(`${here.cwd}/out`).mode & 0o777], [rows(0, 1), 0o666]);
-  execFileSync('sh', ['-c', `{ echo first; ${brood} search file.csv -c 1 --id Ada -o /dev/fd/1; } >out`], { cwd: here.cwd });
+  execFileSync('sh', ['-c', `{ echo first; ${brood} search file.csv -c 1 --id Ada -o /dev/fd/1; } >out`], {
+    cwd: here.cwd,
+  });
   assert.equal(here.read('out'), `first\n${rows(0, 1)}`);
 });

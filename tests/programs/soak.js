@@ -12,7 +12,11 @@ const { Program, bodyOf, build, isRunning, npmPackage, site, until } = require('
 
 const SECONDS = Number(process.argv[2] ?? 600);
 
-const app = ({ before = '', after = '', address = '0' } = {}) => `const { store, bus } = require(${JSON.stringify(npmPackage)});
+const app = ({
+  before = '',
+  after = '',
+  address = '0',
+} = {}) => `const { store, bus } = require(${JSON.stringify(npmPackage)});
   bus.subscribe('seen', () => {});
   const server = require('http').createServer(async (q, r) => {
     ${before}
@@ -39,7 +43,8 @@ const badReleases = {
 /** One request, which is never retried. */
 async function visit(port, agent = false) {
   const result = { began: performance.now() };
-  const notePort = (socket) => (socket.connecting ? socket.once('connect', () => notePort(socket)) : (result.from = socket.localPort));
+  const notePort = (socket) =>
+    socket.connecting ? socket.once('connect', () => notePort(socket)) : (result.from = socket.localPort);
   try {
     const response = await new Promise((resolve, reject) => {
       http.get({ host: '127.0.0.1', port, agent }, resolve).on('error', reject).on('socket', notePort);
@@ -52,10 +57,21 @@ async function visit(port, agent = false) {
   }
 }
 
-/** Waits until a worker has the request, which lasts until the result is called. That gives the release and the body. */
+/**
+ * Waits until a worker has the request, which lasts until the result is called. That gives the release and the body.
+ */
 async function beginLongRequest(port, url) {
-  const request = http.request({ host: '127.0.0.1', port, path: url, method: 'POST', agent: false, headers: { expect: '100-continue' } });
-  const answer = once(request, 'response').then(async ([response]) => `${response.headers.release}: ${await bodyOf(response)}`).catch(String);
+  const request = http.request({
+    host: '127.0.0.1',
+    port,
+    path: url,
+    method: 'POST',
+    agent: false,
+    headers: { expect: '100-continue' },
+  });
+  const answer = once(request, 'response')
+    .then(async ([response]) => `${response.headers.release}: ${await bodyOf(response)}`)
+    .catch(String);
   await once(request, 'continue');
   return () => {
     request.end();
@@ -78,7 +94,9 @@ function assertFlat(t, name, samples) {
   const quarter = (number) => samples.slice((samples.length * (number - 1)) / 4, (samples.length * number) / 4);
   for (const [field, slack] of Object.entries({ kilobytes: 512, descriptors: 0, zombies: 0 })) {
     const [early, late] = [2, 4].map((number) => quarter(number).map((sample) => sample[field]));
-    t.diagnostic(`${name}, ${field}: ${Math.min(...early)} to ${Math.max(...early)}, then ${Math.min(...late)} to ${Math.max(...late)}`);
+    t.diagnostic(
+      `${name}, ${field}: ${Math.min(...early)} to ${Math.max(...early)}, then ${Math.min(...late)} to ${Math.max(...late)}`,
+    );
     assert.ok(Math.min(...late) <= Math.max(...early) + slack, `${name} gains ${field}`);
   }
 }
@@ -92,7 +110,16 @@ async function soak(t, policy) {
   let live = 'blue';
   here.point(live);
   // A third of the time to be ready is how long a blocked loop or a missing port is waited for.
-  const server = await here.serve(['-w2', '--policy', policy, '--probation', '1s', '--ready-timeout', '9s', 'current/app.js']);
+  const server = await here.serve([
+    '-w2',
+    '--policy',
+    policy,
+    '--probation',
+    '1s',
+    '--ready-timeout',
+    '9s',
+    'current/app.js',
+  ]);
   const churn = new Program(t, path.join(build, 'tests/churn'), [], here.settings());
   const deadline = performance.now() + SECONDS * 1000;
   const kills = [];
@@ -150,7 +177,10 @@ async function soak(t, policy) {
     assert.match(await deployGood(), /still draining: .* with 2 requests/);
     await deployGood();
     await deployGood();
-    assert.deepEqual(await Promise.all(finishes.map((finish) => finish())), [`${first}: finished`, `${first}: begun, finished`]);
+    assert.deepEqual(await Promise.all(finishes.map((finish) => finish())), [
+      `${first}: finished`,
+      `${first}: begun, finished`,
+    ]);
     longRequests += finishes.length;
     await until(async () => (await here.workers()).every((worker) => worker.state === 'serving'));
   }
@@ -194,11 +224,19 @@ async function soak(t, policy) {
 
   const hits = (await visit(server.port)).hits - 1;
   assert.equal(await churn.stop(), 0, churn.output);
-  t.diagnostic(`${served} requests served and ${failures.length} failed over ${turn} upsets, ${kills.length} of them kills; churn did ${churn.output.trim()}`);
+  t.diagnostic(
+    `${served} requests served and ${failures.length} failed over ${turn} upsets, ${kills.length} of them kills; churn did ${churn.output.trim()}`,
+  );
   const overlaps = (one, other) => one.began <= other.ended && one.ended >= other.began;
-  const metBadCode = (failure) => badDeploys.some((deploy) => overlaps(failure, deploy) && deploy.clients.includes(failure.from));
-  t.diagnostic(`${badDeploys.length} bad deploys failed ${failures.filter(metBadCode).length} requests; ${longRequests} long requests crossed reloads`);
-  assert.deepEqual(failures.filter((failure) => !metBadCode(failure) && !kills.some((kill) => overlaps(failure, kill))), []);
+  const metBadCode = (failure) =>
+    badDeploys.some((deploy) => overlaps(failure, deploy) && deploy.clients.includes(failure.from));
+  t.diagnostic(
+    `${badDeploys.length} bad deploys failed ${failures.filter(metBadCode).length} requests; ${longRequests} long requests crossed reloads`,
+  );
+  assert.deepEqual(
+    failures.filter((failure) => !metBadCode(failure) && !kills.some((kill) => overlaps(failure, kill))),
+    [],
+  );
   // Each client's request may have been counted by a worker that was then killed, and have been sent again.
   const retries = policy === 'request' ? 8 * (kills.length + badDeploys.length) : 0;
   assert.ok(hits >= served && hits <= served + failures.length + retries, `the counter says ${hits}`);
@@ -206,4 +244,5 @@ async function soak(t, policy) {
   assert.equal(await server.stop(), 0);
 }
 
-for (const policy of ['reuseport', 'request']) test(`nothing is lost or leaked in ${SECONDS} s under ${policy}`, (t) => soak(t, policy));
+for (const policy of ['reuseport', 'request'])
+  test(`nothing is lost or leaked in ${SECONDS} s under ${policy}`, (t) => soak(t, policy));

@@ -8,7 +8,8 @@ const { test } = require('node:test');
 const { Program, app, brood, cluster, distinct, folder, get, serve } = require('./support');
 
 const plain = `require(${JSON.stringify(app('plain.js'))});`;
-const report = (expression) => `require('http').createServer((q, r) => r.end(JSON.stringify(${expression}))).listen(0);`;
+const report = (expression) =>
+  `require('http').createServer((q, r) => r.end(JSON.stringify(${expression}))).listen(0);`;
 
 async function refusal(t, args, options) {
   const program = cluster(t, args, options);
@@ -18,9 +19,28 @@ async function refusal(t, args, options) {
 }
 
 test('the script is the real entry point, and gets its own arguments', async (t) => {
-  const file = path.join(folder(t, { 'app.cjs': report('[require.main === module, process.argv.slice(1), process.execArgv]') }), 'app.cjs');
-  const server = await serve(t, ['-w', '1', '--name', 'shop', '--node-args', '--no-warnings --title="a b"', file, '-w', '5', '--help', 'cluster']);
-  assert.deepEqual(JSON.parse(await get(server.port)), [true, [file, '-w', '5', '--help', 'cluster'], ['--no-warnings', '--title=a b']]);
+  const file = path.join(
+    folder(t, { 'app.cjs': report('[require.main === module, process.argv.slice(1), process.execArgv]') }),
+    'app.cjs',
+  );
+  const server = await serve(t, [
+    '-w',
+    '1',
+    '--name',
+    'shop',
+    '--node-args',
+    '--no-warnings --title="a b"',
+    file,
+    '-w',
+    '5',
+    '--help',
+    'cluster',
+  ]);
+  assert.deepEqual(JSON.parse(await get(server.port)), [
+    true,
+    [file, '-w', '5', '--help', 'cluster'],
+    ['--no-warnings', '--title=a b'],
+  ]);
   assert.match(server.output, /shop is listening/);
 });
 
@@ -57,7 +77,8 @@ test("the preload reaches neither the app's children nor its threads", async (t)
   });
   const program = cluster(t, ['-w', '1', path.join(top, 'app.js')], { env: { NODE_OPTIONS: '--no-deprecation' } });
   await program.waitFor(/^seen/, 2);
-  for (const [, seen] of program.matches(/^seen (.*)/)) assert.deepEqual(JSON.parse(seen), ['--no-deprecation', [], false]);
+  for (const [, seen] of program.matches(/^seen (.*)/))
+    assert.deepEqual(JSON.parse(seen), ['--no-deprecation', [], false]);
 });
 
 test('a program written for cluster runs its worker branch, and is told once that nobody hears it', async (t) => {
@@ -90,7 +111,11 @@ test('a worker that disconnects itself is replaced', async (t) => {
 });
 
 test('an app that never comes up is given up, with its error in view', async (t) => {
-  const program = cluster(t, ['-w', '2', path.join(folder(t, { 'app.js': 'throw new Error("no database")' }), 'app.js')]);
+  const program = cluster(t, [
+    '-w',
+    '2',
+    path.join(folder(t, { 'app.js': 'throw new Error("no database")' }), 'app.js'),
+  ]);
   assert.equal(await program.ended, 1);
   assert.match(program.output, /Error: no database[^]*the app did not start: it exited with code 1\n$/);
 });
@@ -111,7 +136,10 @@ test('a taken port gets one line, even from Express, which swallows the error', 
 });
 
 test('each other mistake gets one line that names it', async (t) => {
-  const top = folder(t, { 'shell/package.json': '{"scripts":{"start":"node dist | tee log"}}', 'broken/package.json': '{' });
+  const top = folder(t, {
+    'shell/package.json': '{"scripts":{"start":"node dist | tee log"}}',
+    'broken/package.json': '{',
+  });
   assert.match(await refusal(t, ['absent.js']), /absent\.js: No such file/);
   assert.match(await refusal(t, [app('plain.js')], { env: { PATH: top } }), /cannot find node/);
   assert.match(await refusal(t, [top]), /no package\.json/);

@@ -27,7 +27,10 @@ for (const policy of policies) {
     const server = await serve(t, ['-w', '1', '--policy', policy, ...patient, app('plain.js')]);
     const held = get(server.port, `/hold?${release}`);
     await server.waitFor(/holding/);
-    const big = await request({ host: '127.0.0.1', port: server.port, agent: new http.Agent({ keepAlive: true }) }, '/big');
+    const big = await request(
+      { host: '127.0.0.1', port: server.port, agent: new http.Agent({ keepAlive: true }) },
+      '/big',
+    );
     const idle = await idleConnection(server.port);
     const ended = server.stop();
     await idle.closed;
@@ -46,7 +49,9 @@ for (const policy of policies) {
         if (++served === 300) server.stop();
       }
     };
-    const clients = [false, false, false, new http.Agent({ keepAlive: true }), new http.Agent({ keepAlive: true })].map(client);
+    const clients = [false, false, false, new http.Agent({ keepAlive: true }), new http.Agent({ keepAlive: true })].map(
+      client,
+    );
     for (const { reason } of await Promise.allSettled(clients)) assert.equal(reason?.code, 'ECONNREFUSED');
     assert.equal(await server.ended, 0);
   });
@@ -112,7 +117,13 @@ test('a second signal stops at once', async (t) => {
 test('without the preload, workers are disconnected and then signalled', async (t) => {
   const source = `setInterval(() => {}, 1000); require(${JSON.stringify(app('plain.js'))});
     process.on('disconnect', () => console.log('disconnected'));`;
-  const server = await serve(t, ['-w', '1', '--no-preload', ...patient, path.join(folder(t, { 'app.js': source }), 'app.js')]);
+  const server = await serve(t, [
+    '-w',
+    '1',
+    '--no-preload',
+    ...patient,
+    path.join(folder(t, { 'app.js': source }), 'app.js'),
+  ]);
   assert.equal(await server.stop(), 0);
   assert.match(server.output, /disconnected/);
 });

@@ -4,7 +4,18 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
 const zlib = require('node:zlib');
-const { Program, brood, build, distinct, npmPackage, packageSite, root, site, startRedis, until } = require('./support');
+const {
+  Program,
+  brood,
+  build,
+  distinct,
+  npmPackage,
+  packageSite,
+  root,
+  site,
+  startRedis,
+  until,
+} = require('./support');
 
 const storeSite = (t, files) => packageSite(t, files, ['express', 'express-session']);
 
@@ -20,7 +31,11 @@ async function passes(program, count = 1) {
   assert.doesNotMatch(program.output, /failed/);
 }
 
-const backEnds = { disk: async () => 'disk', memory: async () => 'memory', Redis: async (t) => (await startRedis(t)).url };
+const backEnds = {
+  disk: async () => 'disk',
+  memory: async () => 'memory',
+  Redis: async (t) => (await startRedis(t)).url,
+};
 
 for (const [name, urlOf] of Object.entries(backEnds)) {
   test(`each call works from Node, on ${name}`, async (t) => {
@@ -95,7 +110,9 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
         assert.deepEqual(await Promise.all(sizes), Array(150).fill(4e6));
         await writing`),
     });
-    const program = here.start(['cluster', '-w1', '--name', 'app', '--store', await urlOf(t), 'app.mjs'], { env: { ASAN_OPTIONS: `quarantine_size_mb=8:${process.env.ASAN_OPTIONS ?? ''}` } });
+    const program = here.start(['cluster', '-w1', '--name', 'app', '--store', await urlOf(t), 'app.mjs'], {
+      env: { ASAN_OPTIONS: `quarantine_size_mb=8:${process.env.ASAN_OPTIONS ?? ''}` },
+    });
     const worker = Number((await program.waitFor('asked (\\d+)'))[1]);
     await until(() => fs.readFileSync(`/proc/${worker}/stat`, 'utf8').includes(') T'));
     await here.succeed('store', 'app', 'set', 'after', 'them');
@@ -120,7 +137,8 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
         if ((await store.incr('finished')) === 4) console.log('total', await store.get('hits'))`),
     });
     const program = here.start(['cluster', '-w5', '--store', await urlOf(t), 'app.mjs']);
-    for (let life = 1; life <= 3; life++) process.kill(Number((await program.waitFor('victim (\\d+)', life))[1]), 'SIGKILL');
+    for (let life = 1; life <= 3; life++)
+      process.kill(Number((await program.waitFor('victim (\\d+)', life))[1]), 'SIGKILL');
     await passes(program, 4);
     assert.equal((await program.waitFor('total (\\d+)'))[1], '40000');
   });
@@ -137,12 +155,16 @@ const shop = `const { SessionStore, bus } = require('brood');
 
 const visit = (server, page, cookie = '') =>
   new Promise((resolve, reject) => {
-    const answered = async (response) => resolve({ body: (await response.toArray()).join(''), cookie: response.headers['set-cookie']?.[0].split(';')[0] });
-    require('node:http').get({ host: '127.0.0.1', port: server.port, path: page, agent: false, headers: { cookie } }, answered).on('error', reject);
+    const answered = async (response) =>
+      resolve({ body: (await response.toArray()).join(''), cookie: response.headers['set-cookie']?.[0].split(';')[0] });
+    require('node:http')
+      .get({ host: '127.0.0.1', port: server.port, path: page, agent: false, headers: { cookie } }, answered)
+      .on('error', reject);
   });
 
 async function knownToEveryWorker(server, cookie) {
-  for (const answer of await distinct(2, async () => (await visit(server, '/me', cookie)).body)) assert.match(answer, /^reader /);
+  for (const answer of await distinct(2, async () => (await visit(server, '/me', cookie)).body))
+    assert.match(answer, /^reader /);
 }
 
 test('an Express login survives moving between workers, a reload and a killed supervisor', async (t) => {
@@ -196,7 +218,12 @@ test('two supervisors share sessions and broadcasts through Redis, and show no p
   for (const server of [first, second]) await server.waitFor('^gap', 2);
   await visit(first, '/shout');
   for (const server of [first, second]) await server.waitFor('heard hello', 2);
-  const shown = [await here.succeed('status'), await here.succeed('status', '--json'), await here.succeed('systemd'), first.output].join('');
+  const shown = [
+    await here.succeed('status'),
+    await here.succeed('status', '--json'),
+    await here.succeed('systemd'),
+    first.output,
+  ].join('');
   assert.match(shown, /redis:\/\/\*\*\*@127/);
   assert.doesNotMatch(shown, /hush/);
 });
@@ -223,11 +250,18 @@ test('a stopped subscriber holds up nobody, and is told how much it missed', asy
 
 test('apps share no store by accident, and one that never uses it has none', async (t) => {
   const counter = script("console.log('count', await store.incr('runs'))");
-  const here = storeSite(t, { 'a/app.mjs': counter, 'b/app.mjs': counter, 'idle.js': 'setInterval(() => {}, 1000); console.log("up")' });
+  const here = storeSite(t, {
+    'a/app.mjs': counter,
+    'b/app.mjs': counter,
+    'idle.js': 'setInterval(() => {}, 1000); console.log("up")',
+  });
   await here.start(['cluster', '-w1', 'idle.js']).waitFor('^up');
   const apps = path.join(here.cwd, '.brood/apps');
-  assert.ok(!fs.existsSync(apps) || fs.readdirSync(apps).every((name) => !fs.existsSync(path.join(apps, name, 'store'))));
-  for (const app of ['a/app.mjs', 'b/app.mjs']) assert.equal((await here.start(['cluster', '-w1', app]).waitFor('count (\\d+)'))[1], '1');
+  assert.ok(
+    !fs.existsSync(apps) || fs.readdirSync(apps).every((name) => !fs.existsSync(path.join(apps, name, 'store'))),
+  );
+  for (const app of ['a/app.mjs', 'b/app.mjs'])
+    assert.equal((await here.start(['cluster', '-w1', app]).waitFor('count (\\d+)'))[1], '1');
   await here.start(['cluster', '-w1', 'a/app.mjs']).waitFor('another running copy of this app has it');
 });
 
@@ -256,7 +290,8 @@ test('a full disk fails writes, kills nobody, and is forgotten once there is roo
         fs.truncateSync('.brood/apps/filler', fs.statSync('.brood/apps/filler').size - spared);
       };
       const makeRoom = () => fs.rmSync('.brood/apps/filler');
-      // The disk fills at each step of making the store: the lock file, the two first pages, the first commit, the index.
+      // The disk fills at each step of making the store: the lock file, the two first pages, the first commit, the
+      // index.
       for (const spared of [0, 4, 516, 520, 524, 1100, 2600]) {
         fs.rmSync('.brood/apps/app/store/lock.mdb', { force: true });
         fill(spared << 10);
@@ -281,15 +316,18 @@ test('a full disk fails writes, kills nobody, and is forgotten once there is roo
       await store.set('large', 'x'.repeat(1e5));
       assert.deepEqual(await store.list(), ['kept', 'large'])`),
   });
-  const shell = 'mkdir -p -m 700 .brood .brood/apps && mount -t tmpfs -o size=6m,huge=never none .brood/apps && exec "$0" cluster -w1 --name app app.mjs';
+  const shell =
+    'mkdir -p -m 700 .brood .brood/apps && mount -t tmpfs -o size=6m,huge=never none .brood/apps && exec "$0" cluster -w1 --name app app.mjs';
   await passes(new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', shell, brood], here.settings()));
 });
 
 test('a second copy with a temporary folder of its own is refused the store', async (t) => {
   const here = storeSite(t, { 'app.mjs': script("await store.incr('runs')") });
   // Each has the same state folder, and a runtime folder that the other cannot see.
-  const shell = 'mkdir -p -m 700 .brood .brood/run && mount -t tmpfs -o mode=700 none .brood/run && exec "$0" cluster -w1 --name app app.mjs';
-  const start = () => new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', shell, brood], here.settings());
+  const shell =
+    'mkdir -p -m 700 .brood .brood/run && mount -t tmpfs -o mode=700 none .brood/run && exec "$0" cluster -w1 --name app app.mjs';
+  const start = () =>
+    new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', shell, brood], here.settings());
   await passes(start());
   await start().waitFor('another running copy of this app has it');
 });
@@ -319,7 +357,10 @@ test("values are kept in version 15 of V8's format, whichever this Node writes",
   const { decode, encode } = require(path.join(npmPackage, 'store/values.cjs'));
   const value = new Map([[1n, Buffer.from('é')]]);
   const usual = encode(value);
-  const writing = (version) => t.mock.method(Serializer.prototype, 'writeHeader', function () { this.writeRawBytes(Buffer.from([0xff, version])); });
+  const writing = (version) =>
+    t.mock.method(Serializer.prototype, 'writeHeader', function () {
+      this.writeRawBytes(Buffer.from([0xff, version]));
+    });
   writing(16);
   assert.deepEqual([encode(value), usual[1]], [usual, 15]);
   assert.deepEqual(decode(Buffer.from(usual).fill(16, 1, 2)), value);
@@ -336,7 +377,11 @@ test('a store that version 0.1 left with an unreplayed journal opens whole', asy
   });
   const folder = path.join(here.cwd, '.brood/apps/app/store');
   fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-  for (const name of ['data.mdb', 'journal']) fs.writeFileSync(path.join(folder, name), zlib.gunzipSync(fs.readFileSync(path.join(__dirname, `version-1/${name}.gz`))));
+  for (const name of ['data.mdb', 'journal'])
+    fs.writeFileSync(
+      path.join(folder, name),
+      zlib.gunzipSync(fs.readFileSync(path.join(__dirname, `version-1/${name}.gz`))),
+    );
   await passes(here.start(['cluster', '-w1', '--name', 'app', 'app.mjs']));
 });
 
@@ -348,7 +393,9 @@ test("the manual's JavaScript runs", async (t) => {
 
 test('the job_queue example gets its results from a consumer', async (t) => {
   const env = { BROOD_STORE: (await startRedis(t)).url };
-  const [, submitter] = [['consume'], []].map((args) => new Program(t, path.join(build, 'examples/job_queue'), args, { env }));
+  const [, submitter] = [['consume'], []].map(
+    (args) => new Program(t, path.join(build, 'examples/job_queue'), args, { env }),
+  );
   assert.equal(await submitter.ended, 0);
   assert.equal(submitter.output, '3 7\n');
 });
@@ -362,7 +409,9 @@ test('a C++ worker that subscribes still stops in good order', async (t) => {
 });
 
 test('under plain node the store says what it needs', async (t) => {
-  const program = new Program(t, process.execPath, ['app.js'], { cwd: storeSite(t, { 'app.js': "require('brood').store.get('key')" }).cwd });
+  const program = new Program(t, process.execPath, ['app.js'], {
+    cwd: storeSite(t, { 'app.js': "require('brood').store.get('key')" }).cwd,
+  });
   assert.equal(await program.ended, 1);
   assert.match(program.output, /start this program with `brood cluster`/);
 });

@@ -17,19 +17,32 @@ const checker = `const { store } = require('brood');
   })();`;
 
 test('keys are read and changed while the app runs, and after it has stopped', async (t) => {
-  const here = packageSite(t, { 'app.js': "require('brood').store.set('user', { name: 'é' }).then(() => require('http').createServer().listen(0))" });
+  const here = packageSite(t, {
+    'app.js': "require('brood').store.set('user', { name: 'é' }).then(() => require('http').createServer().listen(0))",
+  });
   const server = await here.serve(['-w1', '--name', 'my shop', 'app.js']);
   const store = (...words) => here.succeed('store', 'my shop', ...words);
   assert.equal(await store('get', 'user'), '{"name":"é"}\n');
   await store('set', 'text', '007', '--ttl', '1h');
   await store('set', '--json', '--', '-n', '-7');
-  assert.deepEqual([await store('get', 'text'), await store('get', 'text', '--json'), await store('get', '--', '-n')], ['007\n', '"007"\n', '-7\n']);
+  assert.deepEqual(
+    [await store('get', 'text'), await store('get', 'text', '--json'), await store('get', '--', '-n')],
+    ['007\n', '"007"\n', '-7\n'],
+  );
   assert.match((await store('ttl', 'text')) + (await store('ttl', 'user')), /^3[456]\d\d[.\d]*s\nfor ever\n$/);
   await server.stop();
   await store('del', 'text');
   assert.deepEqual([await store('list'), await store('list', 'u')], ['-n\nuser\n', 'user\n']);
-  for (const verb of ['get', 'del', 'ttl']) assert.deepEqual(await here.run('store', 'my shop', verb, 'text'), { code: 1, output: 'brood: there is no key "text"\n' });
-  for (const [words, cause] of [['shpo list', /no app of that name/], ['shop get', /NAME get KEY/], ['get key', /after the app's name/]]) {
+  for (const verb of ['get', 'del', 'ttl'])
+    assert.deepEqual(await here.run('store', 'my shop', verb, 'text'), {
+      code: 1,
+      output: 'brood: there is no key "text"\n',
+    });
+  for (const [words, cause] of [
+    ['shpo list', /no app of that name/],
+    ['shop get', /NAME get KEY/],
+    ['get key', /after the app's name/],
+  ]) {
     const { code, output } = await here.run('store', ...words.split(' '));
     assert.deepEqual([code, cause.test(output)], [2, true], output);
   }
@@ -38,7 +51,11 @@ test('keys are read and changed while the app runs, and after it has stopped', a
 test("a running app's dump moves it to Redis, and Redis's restores it on another machine", async (t) => {
   const [here, there] = [1, 2].map(() => packageSite(t, { 'writer.js': writer, 'checker.js': checker }));
   const { url } = await startRedis(t);
-  const check = async (place, ...options) => assert.equal((await place.start(['cluster', '-w1', '--name', 'shop', ...options, 'checker.js']).waitFor('whole (.*)'))[1], '11002 1 Infinity');
+  const check = async (place, ...options) =>
+    assert.equal(
+      (await place.start(['cluster', '-w1', '--name', 'shop', ...options, 'checker.js']).waitFor('whole (.*)'))[1],
+      '11002 1 Infinity',
+    );
   const writing = here.start(['cluster', '-w1', '--name', 'shop', 'writer.js']);
   await writing.waitFor('written');
   await here.succeed('store', 'shop', 'set', 'noise', '--json', '0');
@@ -56,7 +73,12 @@ test("a running app's dump moves it to Redis, and Redis's restores it on another
 });
 
 test('a dump loads however it was saved, and a damaged one is named', async (t) => {
-  const lines = ['{"brood_store_dump":1}', '{"key":"a","value":"1"}', '{"key_hex":"62","value":"2","expires":5}', '{"keys":2}'];
+  const lines = [
+    '{"brood_store_dump":1}',
+    '{"key":"a","value":"1"}',
+    '{"key_hex":"62","value":"2","expires":5}',
+    '{"keys":2}',
+  ];
   const here = site(t, { saved: `\ufeff${lines.join('\r\n\r\n')}` });
   assert.equal(await here.succeed('store', 'shop', 'load', 'saved'), 'Loaded 1 key into the store on disk\n');
   await here.succeed('store', 'shop', 'set', 'b', 'newer');

@@ -14,7 +14,9 @@ async function healthOf(server) {
 }
 
 test('a replacement that hangs before it listens is replaced, and /health fails meanwhile', async (t) => {
-  const here = site(t, { 'app.js': `if (require('fs').existsSync('hang')) { console.log('hanging'); setInterval(() => {}, 1000); } else { ${serverSaying(1)} }` });
+  const here = site(t, {
+    'app.js': `if (require('fs').existsSync('hang')) { console.log('hanging'); setInterval(() => {}, 1000); } else { ${serverSaying(1)} }`,
+  });
   const server = await here.serve(['-w1', '--ready-timeout', '1s', '--metrics', '0', 'app.js']);
   const health = await healthOf(server);
   here.write('hang', '');
@@ -27,12 +29,18 @@ test('a replacement that hangs before it listens is replaced, and /health fails 
 });
 
 test('--health takes an answer by its length, from a server that keeps the connection', async (t) => {
-  const source = "require('net').createServer((s) => s.once('data', () => s.write('HTTP/1.1 200 OK\\r\\nContent-Length: 2\\r\\n\\r\\nok'))).listen(0)";
+  const source =
+    "require('net').createServer((s) => s.once('data', () => s.write('HTTP/1.1 200 OK\\r\\nContent-Length: 2\\r\\n\\r\\nok'))).listen(0)";
   await site(t, { 'app.js': source }).serve(['-w1', '--health', '/', 'app.js']);
 });
 
 test("the workers' children die with a killed supervisor", async (t) => {
-  const here = site(t, { 'app.js': serverSaying('child.pid', "const child = require('child_process').spawn('sleep', ['1000'], { stdio: 'ignore' })") });
+  const here = site(t, {
+    'app.js': serverSaying(
+      'child.pid',
+      "const child = require('child_process').spawn('sleep', ['1000'], { stdio: 'ignore' })",
+    ),
+  });
   const server = await here.serve(['-w1', 'app.js']);
   const child = await get(server.port);
   assert.ok(isRunning(child));
@@ -42,24 +50,38 @@ test("the workers' children die with a killed supervisor", async (t) => {
 
 test('--sticky serves a crowd that is larger than its descriptor limit', async (t) => {
   const here = site(t, { 'app.js': serverSaying(1) });
-  const server = new Program(t, 'sh', ['-c', 'ulimit -n 128; exec "$0" cluster -w1 --sticky header:X-Client app.js', brood], here.settings());
+  const server = new Program(
+    t,
+    'sh',
+    ['-c', 'ulimit -n 128; exec "$0" cluster -w1 --sticky header:X-Client app.js', brood],
+    here.settings(),
+  );
   const port = Number((await server.waitFor(/listening on \S+:(\d+)/))[1]);
   const crowd = Array.from({ length: 200 }, () => net.connect(port, '127.0.0.1').resume());
   await Promise.all(crowd.map((socket) => once(socket, 'connect')));
   await until(() => fs.readdirSync(`/proc/${server.process.pid}/fd`).length > 90);
-  await Promise.all(crowd.map((socket, index) => (socket.write(`GET / HTTP/1.0\r\nX-Client: ${index}\r\n\r\n`), once(socket, 'end'))));
+  await Promise.all(
+    crowd.map((socket, index) => (socket.write(`GET / HTTP/1.0\r\nX-Client: ${index}\r\n\r\n`), once(socket, 'end'))),
+  );
 });
 
 test('--policy request serves such a crowd too', async (t) => {
   const here = site(t, { 'app.js': serverSaying(1) });
-  const server = new Program(t, 'sh', ['-c', 'ulimit -n 256; exec "$0" cluster -w3 --policy request app.js', brood], here.settings());
+  const server = new Program(
+    t,
+    'sh',
+    ['-c', 'ulimit -n 256; exec "$0" cluster -w3 --policy request app.js', brood],
+    here.settings(),
+  );
   const port = Number((await server.waitFor(/listening on \S+:(\d+)/))[1]);
   assert.deepEqual(new Set(await Promise.all(Array.from({ length: 400 }, () => get(port)))), new Set(['1']));
 });
 
 test("a dead worker's sticky clients move once", async (t) => {
-  const here = site(t, { 'app.js': `if (require('fs').existsSync('hold')) { ${'const t = setInterval(() => require("fs").existsSync("hold") || (clearInterval(t), serve()), 5);'} } else serve();
-    function serve() { ${serverSaying('process.pid')} }` });
+  const here = site(t, {
+    'app.js': `if (require('fs').existsSync('hold')) { ${'const t = setInterval(() => require("fs").existsSync("hold") || (clearInterval(t), serve()), 5);'} } else serve();
+    function serve() { ${serverSaying('process.pid')} }`,
+  });
   const server = await here.serve(['-w2', '--sticky', 'header:X-Client', 'app.js']);
   const ask = () => get({ host: '127.0.0.1', port: server.port, headers: { 'x-client': 'one' } });
   const first = await ask();
@@ -82,11 +104,20 @@ test('printing what a debugger prints does not excuse a stuck worker', async (t)
 
 test('under --inspect each worker is given a port of its own, during a reload too', async (t) => {
   // A stand-in for Node shows the flags, so that no fixed port is opened.
-  const here = site(t, { 'app.js': serverSaying(1), runtime: '#!/bin/sh\necho "flags $1 $2"; shift 2; exec node "$@"' });
+  const here = site(t, {
+    'app.js': serverSaying(1),
+    runtime: '#!/bin/sh\necho "flags $1 $2"; shift 2; exec node "$@"',
+  });
   const server = await here.serve(['-w2', '--node', './runtime', '--node-args=--inspect=127.0.0.1:7000', 'app.js']);
   await here.succeed('reload');
   await server.waitFor(/^flags/, 4);
-  assert.deepEqual(server.matches(/^flags --inspect=127.0.0.1:7000 --inspect-port=(\d+)/).map((match) => match[1]).sort(), ['7000', '7001', '7002', '7003']);
+  assert.deepEqual(
+    server
+      .matches(/^flags --inspect=127.0.0.1:7000 --inspect-port=(\d+)/)
+      .map((match) => match[1])
+      .sort(),
+    ['7000', '7001', '7002', '7003'],
+  );
 });
 
 test('with --stop-delay it serves on after SIGTERM, while /health fails', async (t) => {
@@ -103,9 +134,17 @@ test('with --stop-delay it serves on after SIGTERM, while /health fails', async 
 
 test("it says when the workers' heaps may outgrow the cgroup", async (t) => {
   // Its own mounts show it a cgroup with a limit, whatever the machine has.
-  const limited = 'mount -t tmpfs none /sys/fs/cgroup && mkdir /sys/fs/cgroup/memory && echo 536870912 | tee /sys/fs/cgroup/memory.max > /sys/fs/cgroup/memory/memory.limit_in_bytes && exec "$@"';
+  const limited =
+    'mount -t tmpfs none /sys/fs/cgroup && mkdir /sys/fs/cgroup/memory && echo 536870912 | tee /sys/fs/cgroup/memory.max > /sys/fs/cgroup/memory/memory.limit_in_bytes && exec "$@"';
   const here = site(t, { 'app.js': serverSaying(1) });
   const command = [brood, 'cluster', '-w2', '--min-uptime', '20ms', '--node-args=--max-old-space-size=400', 'app.js'];
-  const server = new Program(t, 'unshare', ['--user', '--map-root-user', '--mount', 'sh', '-c', limited, 'sh', ...command], here.settings());
-  await server.waitFor(/the heaps of 2 workers may grow to \d+ MB, but the cgroup has 512 MB; add --node-args=--max-old-space-size=128/);
+  const server = new Program(
+    t,
+    'unshare',
+    ['--user', '--map-root-user', '--mount', 'sh', '-c', limited, 'sh', ...command],
+    here.settings(),
+  );
+  await server.waitFor(
+    /the heaps of 2 workers may grow to \d+ MB, but the cgroup has 512 MB; add --node-args=--max-old-space-size=128/,
+  );
 });

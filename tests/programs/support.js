@@ -99,10 +99,17 @@ function ask(target, method, path, body) {
   const options = typeof target === 'number' ? { host: '127.0.0.1', port: target } : target;
   return new Promise((resolve, reject) => {
     const answered = (response) => {
-      const { statusCode: status, headers, socket: { localPort } } = response;
+      const {
+        statusCode: status,
+        headers,
+        socket: { localPort },
+      } = response;
       resolve(bodyOf(response).then((text) => ({ status, headers, localPort, body: text })));
     };
-    http.request({ agent: false, method, path, ...options }, answered).on('error', reject).end(body);
+    http
+      .request({ agent: false, method, path, ...options }, answered)
+      .on('error', reject)
+      .end(body);
   });
 }
 
@@ -234,13 +241,27 @@ function load(port, { onlyKeepAlive = false } = {}) {
   let running = true;
   const post = (agent) =>
     new Promise((resolve, reject) => {
-      const answered = (response) => resolve(bodyOf(response).then((body) => (response.statusCode === 200 ? body : Promise.reject(new Error(response.statusCode)))));
-      http.request({ ...(typeof port === 'number' ? { host: '127.0.0.1', port } : port), agent, method: 'POST' }, answered).on('error', reject).end('order');
+      const answered = (response) =>
+        resolve(
+          bodyOf(response).then((body) =>
+            response.statusCode === 200 ? body : Promise.reject(new Error(response.statusCode)),
+          ),
+        );
+      http
+        .request(
+          { ...(typeof port === 'number' ? { host: '127.0.0.1', port } : port), agent, method: 'POST' },
+          answered,
+        )
+        .on('error', reject)
+        .end('order');
     });
   const client = async (_, index) => {
     const agent = (onlyKeepAlive || index % 2 === 0) && new http.Agent({ keepAlive: true });
     for (let count = 0; running && count < 1_000_000; count++) {
-      await post(agent).then((body) => (result.served = result.answers.push(body)), (error) => result.failures.push(error.message));
+      await post(agent).then(
+        (body) => (result.served = result.answers.push(body)),
+        (error) => result.failures.push(error.message),
+      );
       await timers.setTimeout(onlyKeepAlive ? 2 : index);
     }
     if (agent) agent.destroy();
@@ -271,7 +292,9 @@ const portOf = (worker) => Number(worker.addresses[0].split(':').at(-1));
 async function startRedis(t, ...options) {
   const port = await freePort(t);
   const start = async () => {
-    const redis = new Program(t, 'redis-server', ['--bind', '127.0.0.1', '--port', port, '--save', '', ...options], { cwd: folder(t) });
+    const redis = new Program(t, 'redis-server', ['--bind', '127.0.0.1', '--port', port, '--save', '', ...options], {
+      cwd: folder(t),
+    });
     await redis.waitFor('Ready to accept');
     return redis;
   };
@@ -280,4 +303,30 @@ async function startRedis(t, ...options) {
 
 const policies = ['reuseport', 'round-robin', 'shared', 'request'];
 
-module.exports = { Program, app, ask, bodyOf, brood, build, cluster, distinct, folder, freePort, get, isRunning, keepingAlive, load, npmPackage, packageSite, policies, portOf, request, root, serve, serverSaying, site, startRedis, until };
+module.exports = {
+  Program,
+  app,
+  ask,
+  bodyOf,
+  brood,
+  build,
+  cluster,
+  distinct,
+  folder,
+  freePort,
+  get,
+  isRunning,
+  keepingAlive,
+  load,
+  npmPackage,
+  packageSite,
+  policies,
+  portOf,
+  request,
+  root,
+  serve,
+  serverSaying,
+  site,
+  startRedis,
+  until,
+};

@@ -10,11 +10,15 @@ const { pipeline } = require('node:stream/promises');
 const { test } = require('node:test');
 const { Program, app, get, request, serve, until } = require('./support');
 
-const witness = (t, options = {}) => serve(t, ['-w2', '--policy', 'request', app('witness.js'), JSON.stringify(options)]);
+const witness = (t, options = {}) =>
+  serve(t, ['-w2', '--policy', 'request', app('witness.js'), JSON.stringify(options)]);
 
 /** Sends each string, and waits for each pattern; `null` ends its output. Gives all that came until the close. */
 async function converse(port, steps) {
-  const socket = net.connect({ port, host: '127.0.0.1', noDelay: true }).setEncoding('latin1').on('error', () => {});
+  const socket = net
+    .connect({ port, host: '127.0.0.1', noDelay: true })
+    .setEncoding('latin1')
+    .on('error', () => {});
   let heard = '';
   socket.on('data', (text) => (heard += text));
   const closed = new Promise((resolve) => socket.on('close', resolve));
@@ -30,13 +34,25 @@ const head = (line, ...headers) => [`${line} HTTP/1.1`, 'Host: a', ...headers, '
 const last = head('GET /last', 'Connection: close');
 const chunked = 'Transfer-Encoding: chunked';
 const conversations = {
-  'headers of every spelling': [head('GET /a?b', 'x-ONE:  1 ', 'X-One: 2', 'Empty:', 'X-Forwarded-For: 10.0.0.1', 'TE: trailers'), /]$/, last],
+  'headers of every spelling': [
+    head('GET /a?b', 'x-ONE:  1 ', 'X-One: 2', 'Empty:', 'X-Forwarded-For: 10.0.0.1', 'TE: trailers'),
+    /]$/,
+    last,
+  ],
   'HTTP/1.0': ['GET /a HTTP/1.0\r\n\r\n'],
   'HTTP/1.0 with keep-alive': ['GET /a HTTP/1.0\r\nConnection: keep-alive\r\n\r\n', /]$/, last],
   'HEAD and a 304': [head('HEAD /a') + head('GET /empty') + last],
   'a body that looks like a request': [head('POST /a', `Content-Length: ${last.length}`) + last + '\r\n' + last],
-  'trailers both ways': [`${head('POST /a', chunked)}2;x=y\r\nab\r\n0\r\nSum: 2\r\n\r\n${head('GET /trailers')}${last}`],
-  'chunks that answer each other': [`${head('POST /echo', chunked)}1\r\na\r\n`, /1\r\na\r\n/, '1\r\nb\r\n', /1\r\nb\r\n/, `0\r\n\r\n${last}`],
+  'trailers both ways': [
+    `${head('POST /a', chunked)}2;x=y\r\nab\r\n0\r\nSum: 2\r\n\r\n${head('GET /trailers')}${last}`,
+  ],
+  'chunks that answer each other': [
+    `${head('POST /echo', chunked)}1\r\na\r\n`,
+    /1\r\na\r\n/,
+    '1\r\nb\r\n',
+    /1\r\nb\r\n/,
+    `0\r\n\r\n${last}`,
+  ],
   '100 Continue': [head('PUT /a', 'Expect: 100-continue', 'Content-Length: 2'), /100 Continue/, `ok${last}`],
   'an answer before the body': [head('PUT /early', 'Content-Length: 4'), /0\r\n\r\n$/, `GET ${last}`],
   'early hints': [head('GET /hints'), /late/, last],
@@ -62,7 +78,9 @@ test('clients get the same bytes as from plain Node', async (t) => {
   const { port } = await witness(t);
   const timeless = (text) => text.replace(/^Date: .*/gm, '');
   for (const [name, steps] of Object.entries(conversations))
-    await t.test(name, async () => assert.equal(timeless(await converse(port, steps)), timeless(await converse(Number(alone), steps))));
+    await t.test(name, async () =>
+      assert.equal(timeless(await converse(port, steps)), timeless(await converse(Number(alone), steps))),
+    );
 });
 
 test('a client that half closes after its request gets the answer', async (t) => {
@@ -70,7 +88,7 @@ test('a client that half closes after its request gets the answer', async (t) =>
   assert.match(await converse(port, [head('GET /a') + head('GET /b'), null]), /"\/a"[^]*"\/b"/);
 });
 
-test('each request has its own client\'s addresses, also after its response', async (t) => {
+test("each request has its own client's addresses, also after its response", async (t) => {
   const server = await witness(t);
   const client = async (_, name) => {
     const agent = new http.Agent({ keepAlive: true });
@@ -87,8 +105,17 @@ test('each request has its own client\'s addresses, also after its response', as
 });
 
 test("the app's own time-outs close idle, silent and slow clients", async (t) => {
-  const { port } = await witness(t, { keepAliveTimeout: 100, headersTimeout: 200, requestTimeout: 300, connectionsCheckingInterval: 20 });
-  const [idle, ...late] = await Promise.all([[head('GET /a')], [], ['GET / HTTP/1.1\r\nHo'], [head('PUT /a', 'Content-Length: 9')]].map((steps) => converse(port, steps)));
+  const { port } = await witness(t, {
+    keepAliveTimeout: 100,
+    headersTimeout: 200,
+    requestTimeout: 300,
+    connectionsCheckingInterval: 20,
+  });
+  const [idle, ...late] = await Promise.all(
+    [[head('GET /a')], [], ['GET / HTTP/1.1\r\nHo'], [head('PUT /a', 'Content-Length: 9')]].map((steps) =>
+      converse(port, steps),
+    ),
+  );
   assert.match(idle, /^HTTP\/1.1 200[^]*]$/);
   for (const answer of late) assert.match(answer, /^HTTP\/1.1 408/);
 });
@@ -114,14 +141,19 @@ test('the app sees a client leave that has sent more behind its request', async 
 
 test('an upload that was answered early arrives whole, though its client closes', async (t) => {
   const server = await witness(t);
-  assert.match(await converse(server.port, [head('PUT /accept', 'Content-Length: 2000000') + 'x'.repeat(2e6), null]), /^HTTP\/1.1 202/);
+  assert.match(
+    await converse(server.port, [head('PUT /accept', 'Content-Length: 2000000') + 'x'.repeat(2e6), null]),
+    /^HTTP\/1.1 202/,
+  );
   assert.equal((await server.waitFor(/accepted (\d+)/))[1], '2000000');
 });
 
 // Each worker turns it away, so one that was offered again for that would never be closed.
 test('a client that the app turns away is closed', async (t) => {
   const server = await witness(t);
-  await assert.rejects(get({ host: '127.0.0.1', port: server.port, localAddress: '127.0.0.2' }), { code: 'ECONNRESET' });
+  await assert.rejects(get({ host: '127.0.0.1', port: server.port, localAddress: '127.0.0.2' }), {
+    code: 'ECONNRESET',
+  });
 });
 
 test('large bodies stream both ways, and a side that stops reading stops the other', async (t) => {
@@ -130,10 +162,14 @@ test('large bodies stream both ways, and a side that stops reading stops the oth
   const pieces = Array(32).fill(piece);
   const upload = http.request({ port: server.port, path: '/echo', method: 'POST', agent: false });
   const echoed = createHash('md5');
-  await Promise.all([pipeline(pieces, upload), once(upload, 'response').then(([response]) => pipeline(response, echoed))]);
+  await Promise.all([
+    pipeline(pieces, upload),
+    once(upload, 'response').then(([response]) => pipeline(response, echoed)),
+  ]);
   assert.equal(echoed.digest('hex'), createHash('md5').update(Buffer.concat(pieces)).digest('hex'));
 
-  const megabytes = () => Number(fs.readFileSync(`/proc/${server.process.pid}/status`, 'utf8').match(/RssAnon:\s*(\d+)/)[1]) / 1024;
+  const megabytes = () =>
+    Number(fs.readFileSync(`/proc/${server.process.pid}/status`, 'utf8').match(/RssAnon:\s*(\d+)/)[1]) / 1024;
   const before = megabytes();
   const flood = await request(server.port, '/flood');
   const deaf = http.request({ port: server.port, path: '/deaf', method: 'POST', agent: false }).on('error', () => {});

@@ -6,7 +6,21 @@ const net = require('node:net');
 const path = require('node:path');
 const readline = require('node:readline');
 const { test } = require('node:test');
-const { Program, bodyOf, freePort, get, isRunning, load, npmPackage, policies, portOf, request, serverSaying, site, until } = require('./support');
+const {
+  Program,
+  bodyOf,
+  freePort,
+  get,
+  isRunning,
+  load,
+  npmPackage,
+  policies,
+  portOf,
+  request,
+  serverSaying,
+  site,
+  until,
+} = require('./support');
 
 const requireStore = `const { store } = require(${JSON.stringify(npmPackage)});`;
 
@@ -44,7 +58,10 @@ for (const [policy, store] of policies.map((each, index) => [each, index === 1 ?
     }
     const { failures, answers } = await finish();
     assert.deepEqual(failures, []);
-    assert.deepEqual(answers.map(Number).sort((a, b) => a - b), answers.map((_, index) => index + 1));
+    assert.deepEqual(
+      answers.map(Number).sort((a, b) => a - b),
+      answers.map((_, index) => index + 1),
+    );
     assert.match(await (await fetch(`${first.metrics}/health`)).text(), /running, 2 serving/);
     assert.match(await here.succeed('logs'), /is listening on[^]*has been taken over/);
     await here.succeed('reload');
@@ -96,7 +113,10 @@ for (const mode of ['cluster', 'fork']) {
     const [{ pid }] = await here.status();
     const finish = load(port);
     t.after(finish);
-    assert.match((await upgradeTo(here, 'exit 7')).error, /the old supervisor goes on: the new binary did not take over: it exited with code 7/);
+    assert.match(
+      (await upgradeTo(here, 'exit 7')).error,
+      /the old supervisor goes on: the new binary did not take over: it exited with code 7/,
+    );
     here.write('bad', '');
     const failing = here.start(['upgrade']);
     await until(async () => /no database/.test(here.read('.brood/apps/app/app.log')));
@@ -137,7 +157,8 @@ test('the guardian of several apps follows each to its new supervisor', async (t
 });
 
 test('a service manager is told the new main process, which is no child of the old one', async (t) => {
-  const grandparent = "const above = require('fs').readFileSync(`/proc/${process.ppid}/status`, 'utf8').match(/PPid:\\s*(\\d+)/)[1]";
+  const grandparent =
+    "const above = require('fs').readFileSync(`/proc/${process.ppid}/status`, 'utf8').match(/PPid:\\s*(\\d+)/)[1]";
   const here = site(t, { 'app.js': serverSaying('above', grandparent) });
   const socket = path.join(here.cwd, 'notify');
   const manager = new Program(t, 'socat', ['-u', `UNIX-RECV:${socket}`, 'STDOUT']);

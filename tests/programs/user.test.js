@@ -11,8 +11,12 @@ const isRoot = process.getuid() === 0;
 const [, , uid, gid, , home] = execFileSync('getent', ['passwd', 'nobody'], { encoding: 'utf8' }).split(':');
 
 // A Node in root's home cannot be run by anyone else.
-const isOpen = (folder) => folder === '/' || (fs.existsSync(folder) && fs.statSync(folder).mode & 1 && isOpen(path.dirname(folder)));
-if (isRoot) process.env.PATH = process.env.PATH.split(':').filter((folder) => isOpen(path.resolve(folder))).join(':');
+const isOpen = (folder) =>
+  folder === '/' || (fs.existsSync(folder) && fs.statSync(folder).mode & 1 && isOpen(path.dirname(folder)));
+if (isRoot)
+  process.env.PATH = process.env.PATH.split(':')
+    .filter((folder) => isOpen(path.resolve(folder)))
+    .join(':');
 
 const describing = `const { store } = require('./brood');
   const { HOME, USER, LOGNAME, BROOD_STORE_SOCKET: socket } = process.env;
@@ -26,7 +30,10 @@ function openSite(t) {
   const here = site(t, { 'app.js': describing });
   fs.chmodSync(here.cwd, 0o755);
   fs.cpSync(npmPackage, path.join(here.cwd, 'brood'), { recursive: true });
-  return { ...here, configure: (keys) => here.write('a.json', JSON.stringify({ name: 'web', script: 'app.js', instances: 1, ...keys })) };
+  return {
+    ...here,
+    configure: (keys) => here.write('a.json', JSON.stringify({ name: 'web', script: 'app.js', instances: 1, ...keys })),
+  };
 }
 
 test("workers run as an ecosystem file's user, with the preload and a store that is closed to others", async (t) => {
@@ -81,6 +88,9 @@ test('an app does not start as anyone but the user that it names', async (t) => 
   assert.match(await refusal({ user: '' }), /the key user/);
   assert.match(await refusal({ gid: 'no-such-group' }), /the group no-such-group/);
   assert.match(await refusal({ uid: 60001 }), /give a "gid" too/);
-  assert.match(await refusal({ user: 'nobody' }, ...(isRoot ? ['--bounding-set', '-setuid'] : [])), /may not change user/);
+  assert.match(
+    await refusal({ user: 'nobody' }, ...(isRoot ? ['--bounding-set', '-setuid'] : [])),
+    /may not change user/,
+  );
   assert.match(await refusal({ gid: 60001 }, ...(isRoot ? ['--bounding-set', '-setgid'] : [])), /may not change group/);
 });

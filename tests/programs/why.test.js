@@ -23,10 +23,22 @@ test('why shows deaths and deploys, with the end of stderr, after a restart too'
   await here.serve(['-w1', 'app.js']);
 
   const events = await history(here);
-  assert.deepEqual(events.map(({ kind, failed }) => (failed ? `${kind}!` : kind)), ['start', 'death!', 'reload', 'death!', 'reload!', 'stop', 'start']);
-  assert.deepEqual([events[1].slot, events[1].pid, events[1].exit_code, events[1].stderr_tail], [0, pid, 7, '[0] out of luck']);
+  assert.deepEqual(
+    events.map(({ kind, failed }) => (failed ? `${kind}!` : kind)),
+    ['start', 'death!', 'reload', 'death!', 'reload!', 'stop', 'start'],
+  );
+  assert.deepEqual(
+    [events[1].slot, events[1].pid, events[1].exit_code, events[1].stderr_tail],
+    [0, pid, 7, '[0] out of luck'],
+  );
   assert.ok(Math.abs(events[1].time - Date.now() / 1000) < 600);
-  assert.match(await here.succeed('why'), new RegExp(`^\\d{4}-\\d\\d-\\d\\d [\\d:]{8}  worker 0 \\(pid ${pid}\\) exited with code 7, after \\d+s\\n    \\[0\\] out of luck$`, 'm'));
+  assert.match(
+    await here.succeed('why'),
+    new RegExp(
+      `^\\d{4}-\\d\\d-\\d\\d [\\d:]{8}  worker 0 \\(pid ${pid}\\) exited with code 7, after \\d+s\\n    \\[0\\] out of luck$`,
+      'm',
+    ),
+  );
 });
 
 test('the history is bounded, and a crash loop is one entry', async (t) => {
@@ -36,13 +48,23 @@ test('the history is bounded, and a crash loop is one entry', async (t) => {
   here.write('fail', '');
   process.kill((await here.workers())[0].pid, 'SIGKILL');
   await until(async () => (await deaths(here)).at(-1)?.count >= 3);
-  assert.deepEqual((await deaths(here)).map((event) => [event.signal, event.exit_code, event.out_of_memory]), [['SIGKILL', undefined, false], [undefined, 3, false]]);
+  assert.deepEqual(
+    (await deaths(here)).map((event) => [event.signal, event.exit_code, event.out_of_memory]),
+    [
+      ['SIGKILL', undefined, false],
+      [undefined, 3, false],
+    ],
+  );
   assert.equal((await history(here)).filter((event) => event.kind === 'reload').length, 20);
 });
 
-test("a SIGKILL that the kernel has counted is put down to memory", async (t) => {
+test('a SIGKILL that the kernel has counted is put down to memory', async (t) => {
   // Its own mounts show it a cgroup whose count this test can raise.
-  const here = site(t, { 'app.js': serverSaying(1), 'cgroup/memory.events': 'oom_kill 4\n', 'cgroup/memory/memory.oom_control': 'oom_kill 4\n' });
+  const here = site(t, {
+    'app.js': serverSaying(1),
+    'cgroup/memory.events': 'oom_kill 4\n',
+    'cgroup/memory/memory.oom_control': 'oom_kill 4\n',
+  });
   const command = ['sh', '-c', 'mount --bind cgroup /sys/fs/cgroup && exec "$0" cluster -w1 app.js', brood];
   const server = new Program(t, 'unshare', ['--user', '--map-root-user', '--mount', ...command], here.settings());
   await server.waitFor(/is listening/);
@@ -56,7 +78,9 @@ test("a SIGKILL that the kernel has counted is put down to memory", async (t) =>
 });
 
 test("a stuck worker's stack is recorded, and its inspector's address reaches no log", async (t) => {
-  const here = site(t, { 'app.js': `function spinForEver() { for (;;); }\n${serverSaying('spinForEver()', "process.on('SIGINT', () => {})")}` });
+  const here = site(t, {
+    'app.js': `function spinForEver() { for (;;); }\n${serverSaying('spinForEver()', "process.on('SIGINT', () => {})")}`,
+  });
   const server = await here.serve(['-w1', '--stuck-timeout', '400ms', 'app.js']);
   await assert.rejects(get(server.port));
   await until(async () => (await deaths(here)).length === 1);
@@ -73,13 +97,17 @@ test('an inspector that SIGUSR1 opens tells no other user its path', async (t) =
 });
 
 test('profile names the hottest function, and --heap takes its worker out of traffic and spares it', async (t) => {
-  const toil = 'function toil() { for (let n = 0; n < 1e6; n++); }; globalThis.kept = { marker: "needle" + process.pid }';
+  const toil =
+    'function toil() { for (let n = 0; n < 1e6; n++); }; globalThis.kept = { marker: "needle" + process.pid }';
   const here = site(t, { 'app.js': serverSaying('(toil(), 1)', toil) });
   // The compiler would put the function inside its caller.
   const server = await here.serve(['-w2', '--node-args=--jitless', 'app.js']);
   const finish = load(server.port);
   t.after(finish);
-  assert.match(await here.succeed('profile', '--duration', '500ms', '-o', 'cpu'), /Of that:\n +[\d.]+% +toil +\S+app\.js:1\n/);
+  assert.match(
+    await here.succeed('profile', '--duration', '500ms', '-o', 'cpu'),
+    /Of that:\n +[\d.]+% +toil +\S+app\.js:1\n/,
+  );
   assert.ok(JSON.parse(here.read('cpu')).samples.length > 0);
 
   const pids = (await here.workers()).map((worker) => worker.pid);
@@ -104,17 +132,28 @@ test('status fits 80 columns, counts requests and errors, and with --watch draws
   const watching = here.start(['status', '--watch']);
   await watching.waitFor(/^ {2}req\/s +\S+ ▁+[▂-█]+\n {2}errors .*\n {2}CPU .*\n {2}memory .*█/);
   assert.match(watching.output, /REQ\/S ERRORS\n.* serving .* \d+ ms +[1-9]\S* +[1-9]\S*\n/);
-  assert.deepEqual(watching.output.split('\n').filter((line) => line.length > 80), []);
+  assert.deepEqual(
+    watching.output.split('\n').filter((line) => line.length > 80),
+    [],
+  );
 });
 
 test("the metrics port serves the app's own metrics from every worker as one page", async (t) => {
-  const metrics = "require('http').createServer((q, r) => r.end('# TYPE hits counter\\nhits{route=\"/\"} 1' + process.env.NODE_APP_INSTANCE)).listen(0)";
-  const here = site(t, { 'app.js': `require('http').createServer((q, r) => r.writeHead(404).end()).listen(0, () => ${metrics})` });
+  const metrics =
+    "require('http').createServer((q, r) => r.end('# TYPE hits counter\\nhits{route=\"/\"} 1' + process.env.NODE_APP_INSTANCE)).listen(0)";
+  const here = site(t, {
+    'app.js': `require('http').createServer((q, r) => r.writeHead(404).end()).listen(0, () => ${metrics})`,
+  });
   const server = await here.serve(['-w2', '--metrics', '0', 'app.js']);
   await until(async () => (await here.workers()).every((worker) => worker.addresses.length === 2));
   const port = Number((await server.waitFor(/metrics are at \S+:(\d+)/))[1]);
   const page = await get(port, '/workers/all/metrics');
-  assert.ok(page.endsWith('scraped{worker="1"} 1\n# TYPE hits counter\nhits{worker="0",route="/"} 10\nhits{worker="1",route="/"} 11\n'), page);
+  assert.ok(
+    page.endsWith(
+      'scraped{worker="1"} 1\n# TYPE hits counter\nhits{worker="0",route="/"} 10\nhits{worker="1",route="/"} 11\n',
+    ),
+    page,
+  );
 });
 
 test('what log4js writes in a worker reaches the log', async (t) => {

@@ -67,14 +67,21 @@ function encode(message) {
     if (object instanceof Date) return ['date', write(object.getTime())];
     if (object instanceof RegExp) return ['regexp', object.source, object.flags];
     if (object instanceof Error) {
-      return ['error', Object.hasOwn(ERRORS, object.name) ? object.name : 'Error', String(object.message), String(object.stack), write(object.cause)];
+      return [
+        'error',
+        Object.hasOwn(ERRORS, object.name) ? object.name : 'Error',
+        String(object.message),
+        String(object.stack),
+        write(object.cause),
+      ];
     }
     if (object instanceof ArrayBuffer || ArrayBuffer.isView(object)) {
       const view = object instanceof ArrayBuffer ? new Uint8Array(object) : object;
       const kind = KINDS.indexOf(/** @type {any} */ (object)[Symbol.toStringTag]);
       return ['bytes', kind, parts.push(view.buffer) - 1, view.byteOffset, view.byteLength];
     }
-    if (object instanceof Promise || object instanceof WeakMap || object instanceof WeakSet) throw cloneError(`${object} could not be cloned.`);
+    if (object instanceof Promise || object instanceof WeakMap || object instanceof WeakSet)
+      throw cloneError(`${object} could not be cloned.`);
     /** @type {unknown[]} */
     const node = ['object'];
     for (const key of Object.keys(object)) node.push(key, write(object[key]));
@@ -86,7 +93,8 @@ function encode(message) {
 
 /** @param {any[]} items */
 function* pairs(items) {
-  for (let index = 0; index < items.length; index += 2) yield /** @type {[any, unknown]} */ ([items[index], items[index + 1]]);
+  for (let index = 0; index < items.length; index += 2)
+    yield /** @type {[any, unknown]} */ ([items[index], items[index + 1]]);
 }
 
 /** @param {string} text @param {Uint8Array[]} parts */
@@ -124,7 +132,9 @@ function decode(text, parts) {
         return error;
       }
       case 'bytes':
-        return KINDS[first] === 'ArrayBuffer' ? parts[second].buffer : new (Reflect.get(globalThis, KINDS[first]))(parts[second].buffer);
+        return KINDS[first] === 'ArrayBuffer'
+          ? parts[second].buffer
+          : new (Reflect.get(globalThis, KINDS[first]))(parts[second].buffer);
       case 'shared':
         return (shared[first] = second);
       case 'again':

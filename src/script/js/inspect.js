@@ -1,5 +1,6 @@
 'use strict';
-// Values and errors as text. `console.log` follows Node for values that fit on a line, and keeps longer ones on one too.
+// Values and errors as text. `console.log` follows Node for values that fit on a line, and keeps longer ones on one
+// too.
 
 const DEEPEST = 2;
 const MOST_ITEMS = 100;
@@ -22,7 +23,8 @@ function inspect(value, parents = []) {
   if (typeof value === 'string') return quote(value);
   if (typeof value === 'bigint') return `${value}n`;
   if (typeof value === 'function') return value.name ? `[Function: ${value.name}]` : '[Function (anonymous)]';
-  if (typeof value !== 'object' || value === null || value instanceof RegExp) return Object.is(value, -0) ? '-0' : String(value);
+  if (typeof value !== 'object' || value === null || value instanceof RegExp)
+    return Object.is(value, -0) ? '-0' : String(value);
   if (value instanceof Date) return Number.isNaN(value.getTime()) ? 'Invalid Date' : value.toISOString();
   if (value instanceof Error) return parents.length > 0 ? `[${value}]` : `${value}\n${value.stack}`;
   if (parents.includes(value)) return '[Circular]';
@@ -34,12 +36,20 @@ function inspect(value, parents = []) {
   const some = (items) => Array.from(items).slice(0, MOST_ITEMS);
   if (Array.isArray(value)) return enclose('', '[]', some(value).map(inner), value.length);
   if (value instanceof Set) return enclose(`Set(${value.size}) `, '{}', some(value).map(inner), value.size);
-  if (value instanceof Map) return enclose(`Map(${value.size}) `, '{}', some(value).map((entry) => entry.map(inner).join(' => ')), value.size);
+  if (value instanceof Map)
+    return enclose(
+      `Map(${value.size}) `,
+      '{}',
+      some(value).map((entry) => entry.map(inner).join(' => ')),
+      value.size,
+    );
   if (ArrayBuffer.isView(value) && !(value instanceof DataView)) {
     const array = /** @type {Uint8Array} */ (value);
     return enclose(`${name}(${array.length}) `, '[]', some(array.subarray(0, MOST_ITEMS)).map(inner), array.length);
   }
-  const fields = Object.keys(value).map((key) => `${/^[a-z_]\w*$/i.test(key) ? key : quote(key)}: ${inner(value[key])}`);
+  const fields = Object.keys(value).map(
+    (key) => `${/^[a-z_]\w*$/i.test(key) ? key : quote(key)}: ${inner(value[key])}`,
+  );
   return enclose(name === 'Object' ? '' : `${name} `, '{}', fields);
 }
 
@@ -72,14 +82,18 @@ function format(args) {
 /** @param {Host} host */
 function makeConsole(host) {
   /** @param {1 | 2} descriptor @returns {(...args: unknown[]) => void} */
-  const printer = (descriptor) => (...args) => host.print(descriptor, `${format(args)}\n`);
+  const printer =
+    (descriptor) =>
+    (...args) =>
+      host.print(descriptor, `${format(args)}\n`);
   /** @type {Map<string, number>} */
   const starts = new Map();
   const [log, error] = [printer(1), printer(2)];
   return {
     ...{ log, info: log, debug: log, dir: log, error, warn: error, trace: error },
     /** @type {(truth: unknown, ...args: unknown[]) => void} */
-    assert: (truth, ...args) => void (truth || error(args.length > 0 ? `Assertion failed: ${args.shift()}` : 'Assertion failed', ...args)),
+    assert: (truth, ...args) =>
+      void (truth || error(args.length > 0 ? `Assertion failed: ${args.shift()}` : 'Assertion failed', ...args)),
     time: (label = 'default') => void starts.set(label, host.now()),
     timeEnd: (label = 'default') => log(`${label}: ${(host.now() - (starts.get(label) ?? NaN)).toFixed(3)}ms`),
   };
@@ -90,10 +104,22 @@ function describe(error) {
   if (!(error instanceof Error)) return { message: format([error]) };
   const { name, message, code, stack, sourceURL, line } = /** @type {any} */ (error);
   // The engine writes frames as "function@file:line:column". The first outside the runtime is the script's.
-  const frames = String(stack ?? '').split('\n').filter((frame) => /:\d+:\d+$/.test(frame) && !frame.includes('@brood:'));
-  const place = sourceURL && !sourceURL.startsWith('brood:') ? [sourceURL, line] : frames[0]?.match(/@(.*):(\d+):\d+$/)?.slice(1);
-  const trace = frames.map((frame) => frame.replace(/^([^@]*)@(.*)/, (_, call, at) => (call ? `\n    at ${call} (${at})` : `\n    at ${at}`)));
-  return { name, message, code, stack: `${name}: ${message}${trace.join('')}`, file: place?.[0], line: Number(place?.[1] ?? 0) };
+  const frames = String(stack ?? '')
+    .split('\n')
+    .filter((frame) => /:\d+:\d+$/.test(frame) && !frame.includes('@brood:'));
+  const place =
+    sourceURL && !sourceURL.startsWith('brood:') ? [sourceURL, line] : frames[0]?.match(/@(.*):(\d+):\d+$/)?.slice(1);
+  const trace = frames.map((frame) =>
+    frame.replace(/^([^@]*)@(.*)/, (_, call, at) => (call ? `\n    at ${call} (${at})` : `\n    at ${at}`)),
+  );
+  return {
+    name,
+    message,
+    code,
+    stack: `${name}: ${message}${trace.join('')}`,
+    file: place?.[0],
+    line: Number(place?.[1] ?? 0),
+  };
 }
 
 module.exports = { describe, makeConsole };

@@ -19,7 +19,12 @@ module.exports = function makeLoader(host, workerThreads) {
     const manifest = host.findFile(`${path}/package.json`);
     const entry = manifest && `${path}/${JSON.parse(host.readFile(manifest)).main}`;
     const asFile = (/** @type {string} */ stem) => [stem, `${stem}.js`, `${stem}.json`];
-    for (const candidate of [...asFile(path), ...(entry ? [...asFile(entry), ...asFile(`${entry}/index`)] : []), `${path}/index.js`, `${path}/index.json`]) {
+    for (const candidate of [
+      ...asFile(path),
+      ...(entry ? [...asFile(entry), ...asFile(`${entry}/index`)] : []),
+      `${path}/index.js`,
+      `${path}/index.json`,
+    ]) {
       const file = host.findFile(candidate);
       if (file) return file;
     }
@@ -32,7 +37,8 @@ module.exports = function makeLoader(host, workerThreads) {
     function require(name) {
       if (name === 'worker_threads' || name === 'node:worker_threads') return workerThreads;
       if (/^(\.\.?(\/|$)|\/)/.test(name)) return load(resolve(name, folder));
-      const advice = "A script worker has only 'worker_threads' and its own files; run this script on Node, with brood::fork";
+      const advice =
+        "A script worker has only 'worker_threads' and its own files; run this script on Node, with brood::fork";
       throw failure(`Cannot load '${name}'. ${advice}`, 'MODULE_NOT_FOUND');
     }
     return Object.assign(require, { main, resolve: (/** @type {string} */ name) => resolve(name, folder) });

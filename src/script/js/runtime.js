@@ -45,7 +45,10 @@ function makeParentPort(host, clone) {
     }
   }
   /** @param {boolean} once @returns {(name: string, listener: Function) => object} */
-  const adder = (once) => (name, listener) => (entries.some((each) => each.name === name && each.listener === listener) ? port : replace([...entries, { name, listener, once }]));
+  const adder = (once) => (name, listener) =>
+    entries.some((each) => each.name === name && each.listener === listener)
+      ? port
+      : replace([...entries, { name, listener, once }]);
   /** @type {(name: string, listener: Function) => object} */
   const off = (name, listener) => replace(entries.filter((each) => each.name !== name || each.listener !== listener));
 
@@ -71,7 +74,8 @@ function makeParentPort(host, clone) {
     /** @param {unknown} message */
     postMessage(message) {
       if (typeof message === 'string') host.postText(message);
-      else if ((Number.isFinite(message) && !Object.is(message, -0)) || clone().isPlainJson(message)) host.postJson(JSON.stringify(message));
+      else if ((Number.isFinite(message) && !Object.is(message, -0)) || clone().isPlainJson(message))
+        host.postJson(JSON.stringify(message));
       else host.postTagged(...clone().encode(message));
     },
     close() {
@@ -137,7 +141,15 @@ module.exports = function makeRuntime(host) {
   defineGlobal('console', () => inspect().makeConsole(host));
   defineGlobal('process', () => require('./process')(host, nextTick));
   defineGlobal('performance', () => ({ now: () => host.now() }));
-  for (const name of ['setTimeout', 'setInterval', 'setImmediate', 'clearTimeout', 'clearInterval', 'clearImmediate', 'queueMicrotask']) {
+  for (const name of [
+    'setTimeout',
+    'setInterval',
+    'setImmediate',
+    'clearTimeout',
+    'clearInterval',
+    'clearImmediate',
+    'queueMicrotask',
+  ]) {
     defineGlobal(name, () => Reflect.get(timers().globals, name));
   }
 

@@ -60,7 +60,10 @@ module.exports = function makeTimers(host) {
   }
 
   /** @param {boolean} repeats @returns {(callback: Function, delay?: number, ...args: unknown[]) => Timer} */
-  const starter = (repeats) => (callback, delay, ...args) => new Timer(bind(callback, args), Number(delay), repeats);
+  const starter =
+    (repeats) =>
+    (callback, delay, ...args) =>
+      new Timer(bind(callback, args), Number(delay), repeats);
 
   return {
     globals: {

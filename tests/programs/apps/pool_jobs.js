@@ -36,12 +36,12 @@ Object.assign(module.exports, {
     return name;
   },
   spin(name) {
-    for (announce(name); ; );
+    for (announce(name); ;);
   },
   count: () => Atomics.add(workerData, 0, 1),
   exit: (code) => process.exit(code),
   hoard() {
-    for (const kept = []; ; ) kept.push({ at: kept.length });
+    for (const kept = []; ;) kept.push({ at: kept.length });
   },
   throwLater: () => new Promise(() => setImmediate(() => module.exports.refuse())),
 });
