@@ -22,7 +22,8 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == '/throw': raise ValueError()
         if self.path == '/fatal-once' and not os.path.exists('died'): open('died', 'w'); os._exit(1)
         while self.path == '/hold' and not os.path.exists('release'): time.sleep(0.005)
-        body = {'/pid': str(os.getpid()), '/from': str(self.headers.get_all('X-Forwarded-For'))}.get(self.path, '${answer}').encode()
+        answers = {'/pid': str(os.getpid()), '/from': str(self.headers.get_all('X-Forwarded-For'))}
+        body = answers.get(self.path, '${answer}').encode()
         self.send_response(${status})
         self.send_header('Content-Length', len(body))
         self.end_headers()
@@ -112,7 +113,8 @@ test('a GET is sent again if its copy dies, but not if that only hangs up', asyn
 });
 
 test('WebSockets pass, and an ecosystem file can ask for all this', async (t) => {
-  const echo = `new (require(${JSON.stringify(require.resolve('ws'))}).Server)({ port: process.env.PORT }).on('connection', (s) => s.on('message', (m) => s.send(m)))`;
+  const echo = `const { Server } = require(${JSON.stringify(require.resolve('ws'))});
+    new Server({ port: process.env.PORT }).on('connection', (s) => s.on('message', (m) => s.send(m)))`;
   const port = await freePort(t);
   const here = site(t, {
     'echo.js': echo,

@@ -12,9 +12,11 @@ const { app, ask, build, distinct, get, keepingAlive, site, until } = require('.
 
 const source = `const fs = require('fs');
   const server = require('http').createServer((q, r) => {
-    if (q.url.startsWith('/block') || q.url.startsWith('/hold')) return require(${JSON.stringify(app('routes.js'))})(q, r);
+    if (q.url.startsWith('/block') || q.url.startsWith('/hold'))
+      return require(${JSON.stringify(app('routes.js'))})(q, r);
     fs.appendFileSync('seen', q.method + ' ' + q.url + '\\n');
-    if (q.url === '/fatal' || (q.url === '/fatal-once' && !fs.existsSync('died'))) return fs.writeFileSync('died', ''), process.kill(process.pid, 'SIGKILL');
+    if (q.url === '/fatal' || (q.url === '/fatal-once' && !fs.existsSync('died')))
+      return fs.writeFileSync('died', ''), process.kill(process.pid, 'SIGKILL');
     if (q.url === '/half') return r.write('half', () => process.kill(process.pid, 'SIGKILL'));
     if (q.url === '/hang-up') return q.socket.destroy();
     if (q.url === '/login') r.setHeader('Set-Cookie', ['theme=dark; sid=no', 'sid=' + Math.random() + '; Path=/']);
@@ -206,8 +208,10 @@ test('C++ workers are sent requests too', async (t) => {
 });
 
 test('under the default policy, status suggests this one when requests wait behind a blocked loop', async (t) => {
-  const slow =
-    "require('http').createServer((q, r) => { if (process.env.NODE_APP_INSTANCE === '0') Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60); r.end() }).listen(0)";
+  const slow = `require('http').createServer((q, r) => {
+    if (process.env.NODE_APP_INSTANCE === '0') Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60);
+    r.end();
+  }).listen(0)`;
   const here = site(t, { 'app.js': slow });
   const { port } = await here.serve(['-w2', '--policy', 'round-robin', '--stuck-timeout', '2s', 'app.js']);
   assert.doesNotMatch(await here.succeed('status'), /policy/);

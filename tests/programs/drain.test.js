@@ -13,7 +13,10 @@ const timers = require('node:timers/promises');
 const { Program, app, bodyOf, build, get, isRunning, load, request, serverSaying, site, until } = require('./support');
 
 const withEvents = `const routes = require(${JSON.stringify(app('routes.js'))});
-  require('http').createServer((q, r) => q.url === '/events' ? r.writeHead(200, { 'Content-Type': 'text/event-stream' }).write('data: open\\n\\n') : routes(q, r)).listen(0)`;
+  require('http').createServer((q, r) => {
+    if (q.url === '/events') r.writeHead(200, { 'Content-Type': 'text/event-stream' }).write('data: open\\n\\n');
+    else routes(q, r);
+  }).listen(0)`;
 const kinds = {
   Node: { 'app.js': withEvents },
   'C++': { app: fs.readFileSync(path.join(build, 'tests/moody_server')) },
@@ -90,8 +93,9 @@ for (const kind of Object.keys(kinds)) {
   });
 
   test(`no datagram goes unanswered over reloads: ${kind}`, async (t) => {
-    const echo =
-      "const s = require('dgram').createSocket('udp4'); s.on('message', (m, from) => setTimeout(() => s.send(m, from.port, from.address), 5)).bind(0, '127.0.0.1'); process.on('SIGTERM', () => s.close())";
+    const echo = `const s = require('dgram').createSocket('udp4');
+      s.on('message', (m, from) => setTimeout(() => s.send(m, from.port, from.address), 5)).bind(0, '127.0.0.1');
+      process.on('SIGTERM', () => s.close())`;
     const here = site(t, kind === 'Node' ? { 'app.js': serverSaying(1, echo) } : kinds[kind]);
     const server = await here.serve(['-w2', Object.keys(kinds[kind])[0]], { env: { UDP: '1' } });
     const port = Number((await server.waitFor(/udp:\/\/\S+:(\d+)/))[1]);
@@ -152,9 +156,14 @@ for (const secure of [false, true]) {
 }
 
 test('an app that deletes its Unix socket keeps its clients through a good reload and a failed one', async (t) => {
-  const tidy =
-    "const fs = require('fs'); fs.rmSync('socket', { force: true }); process.on('exit', () => fs.unlinkSync('socket'));";
-  const serving = `${tidy} setTimeout(() => require('http').createServer((q, r) => q.resume().on('end', () => r.end())).listen('socket', () => fs.chmodSync('socket', 0o660)), 100)`;
+  const tidy = `const fs = require('fs');
+    fs.rmSync('socket', { force: true });
+    process.on('exit', () => fs.unlinkSync('socket'));`;
+  const serving = `${tidy}
+    setTimeout(() => {
+      const server = require('http').createServer((q, r) => q.resume().on('end', () => r.end()));
+      server.listen('socket', () => fs.chmodSync('socket', 0o660));
+    }, 100)`;
   const here = site(t, { 'app.js': serving });
   await here.detach('-w2', 'app.js');
   const socketPath = path.join(here.cwd, 'socket');
@@ -174,8 +183,11 @@ test('an app that deletes its Unix socket keeps its clients through a good reloa
 
 test('a worker past --max-memory serves until its replacement is up', async (t) => {
   const gated = `const fs = require('fs'); console.log('starting');
-    const timer = setInterval(() => fs.existsSync('go') && (clearInterval(timer), require('http').createServer((q, r) => {
-      globalThis.kept ??= q.url === '/grow' ? Buffer.alloc(300 << 20, 1) : undefined; r.end(String(process.pid)); }).listen(0)), 5)`;
+    const serve = () => require('http').createServer((q, r) => {
+      globalThis.kept ??= q.url === '/grow' ? Buffer.alloc(300 << 20, 1) : undefined;
+      r.end(String(process.pid));
+    }).listen(0);
+    const timer = setInterval(() => fs.existsSync('go') && (clearInterval(timer), serve()), 5)`;
   const here = site(t, { 'app.js': gated, go: '' });
   const server = await here.serve(['-w1', '--max-memory', '250M', 'app.js']);
   fs.rmSync(path.join(here.cwd, 'go'));

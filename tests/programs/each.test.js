@@ -180,7 +180,7 @@ test('--halt soon lets running jobs finish, and --halt now ends them', (t) => {
   assert.match(now.stderr, /stopped with inputs left/);
 });
 
-test('--resume reruns only what failed or did not finish, even after kill -9, and refuses another command', async (t) => {
+test('--resume reruns only failed or unfinished jobs, even after kill -9, and refuses another command', async (t) => {
   const { here, each, exists } = runner(t);
   const command = [
     '-j1',

@@ -9,8 +9,10 @@ const describing = serverSaying(
 
 test("pm2's keys are honoured, the rest are named, and a reload reads the file again", async (t) => {
   const config = (word, instances) => `console.log('noise'); module.exports = { apps: [
-    { name: 'web', script: 'web.js', cwd: 'web', args: '-a "b c"', node_args: ['--no-warnings'], instances: ${instances}, max_memory_restart: '1G',
-      env: { WORD: 'dev', COUNT: 3 }, env_production: { WORD: '${word}' }, colour: 'red', vizion: false, merge_logs: true },
+    { name: 'web', script: 'web.js', cwd: 'web', args: '-a "b c"', node_args: ['--no-warnings'],
+      instances: ${instances}, max_memory_restart: '1G',
+      env: { WORD: 'dev', COUNT: 3 }, env_production: { WORD: '${word}' },
+      colour: 'red', vizion: false, merge_logs: true },
     { name: 'job', script: 'job.sh', out_file: 'job.out', error_file: 'job.err', kill_timeout: 30000 },
   ] }`;
   const here = site(t, {
@@ -108,7 +110,7 @@ test('a reload says what it cannot apply, each time, and the app keeps what it h
   assert.equal(await get(server.port), 'disk');
 });
 
-test('one of several supervisors that crashes is started again, one that is stopped is not, and SIGUSR2 stops none', async (t) => {
+test('of several supervisors, a crashed one starts again, a stopped one does not, SIGUSR2 stops none', async (t) => {
   const apps = ['a', 'b'].map((name) => ({ name, script: `${name}.js`, instances: 1, min_uptime: 20 }));
   const here = site(t, { 'a.js': serverSaying(1), 'b.js': serverSaying(2), 'apps.json': JSON.stringify(apps) });
   const guardian = here.start(['cluster', 'apps.json']);

@@ -9,7 +9,9 @@ const { build, get, npmPackage, site } = require('./support');
 
 const counter = `const { store } = require(${JSON.stringify(npmPackage)});
   const preload = Object.keys(require.cache).find((file) => file.includes('preload'));
-  require('http').createServer(async (q, r) => r.end(q.url === '/preload' ? preload : String(await store.incr('hits').catch(String)))).listen(0);`;
+  require('http').createServer(async (q, r) => {
+    r.end(q.url === '/preload' ? preload : String(await store.incr('hits').catch(String)));
+  }).listen(0);`;
 
 /** As Kubernetes does to a volume under `fsGroup`, at each start of a pod. */
 const shareWithGroup = (volume) =>
@@ -58,7 +60,7 @@ for (const store of ['disk', 'memory']) {
   });
 }
 
-test('a second copy that starts just after a sweep gets the name but not the store, and the first can still be reached', async (t) => {
+test('a second copy just after a sweep gets the name but not the store, and the first stays reachable', async (t) => {
   const here = site(t, { 'app.js': counter });
   const start = () => here.serve(['-w1', '--name', 'shop', 'app.js']);
   const first = await start();

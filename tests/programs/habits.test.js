@@ -12,8 +12,11 @@ const serveApp = async (t, source, ...flags) => {
 };
 
 const lossless = {
-  'sets keep-alive itself': `require('http').createServer((q, r) => q.resume().on('end', () => r.writeHead(200, { Connection: 'keep-alive' }).end())).listen(0)`,
-  'asks for reusePort': `require('http').createServer((q, r) => q.resume().on('end', () => r.end())).listen({ port: 0, reusePort: true })`,
+  'sets keep-alive itself': `require('http').createServer((q, r) => {
+    q.resume().on('end', () => r.writeHead(200, { Connection: 'keep-alive' }).end());
+  }).listen(0)`,
+  'asks for reusePort': `require('http').createServer((q, r) => q.resume().on('end', () => r.end()))
+    .listen({ port: 0, reusePort: true })`,
   'calls a helper server of its own': `const http = require('http');
     const helper = http.createServer((q, r) => r.end()).listen({ port: 0, exclusive: true });
     const relay = (r) => http.get({ port: helper.address().port, agent: false }, (answer) => answer.pipe(r));
@@ -31,7 +34,8 @@ for (const [habit, source] of Object.entries(lossless)) {
 
 test('a new worker is not up until it has as many ports as the old, and any of them may answer --health', async (t) => {
   const withSidePort = (then) =>
-    `require('http').createServer((q, r) => r.writeHead(404).end()).listen(0, () => setTimeout(() => { ${then} }, 200))`;
+    `require('http').createServer((q, r) => r.writeHead(404).end())
+      .listen(0, () => setTimeout(() => { ${then} }, 200))`;
   const { here, server } = await serveApp(t, withSidePort(serverSaying('"old"')));
   const [, port] = await server.waitFor(/:(\d+) with/, 2);
   here.write('app.js', withSidePort('throw new Error("no database")'));
@@ -42,16 +46,15 @@ test('a new worker is not up until it has as many ports as the old, and any of t
 });
 
 test('a side port cannot pass the health check for a main port that once did', async (t) => {
-  const answering = (
-    status,
-  ) => `const serve = (code, then) => require('http').createServer((q, r) => r.writeHead(code).end()).listen(0, then);
+  const answering = (status) => `const http = require('http');
+    const serve = (code, then) => http.createServer((q, r) => r.writeHead(code).end()).listen(0, then);
     serve(${status}, () => serve(200))`;
   const { here } = await serveApp(t, answering(200), '--health', '/', '--ready-timeout', '6s');
   here.write('app.js', answering(404));
   assert.match((await here.run('reload')).output, /goes on as it was/);
 });
 
-test('a port that a living worker closes is free at once, and one that stays taken fails an app that retries', async (t) => {
+test('a port that a living worker closes is free at once, and one still taken fails an app that retries', async (t) => {
   const side = "const side = require('net').createServer().listen(0); process.on('SIGHUP', () => side.close())";
   const { here, server } = await serveApp(t, serverSaying('side.address().port', side));
   const port = Number(await get(Number((await here.workers())[0].addresses[0].split(':').pop())));
@@ -62,7 +65,8 @@ test('a port that a living worker closes is free at once, and one that stays tak
   const taken = (await here.workers())[0].addresses[0].split(':').pop();
   here.write(
     'rival.js',
-    `const server = require('net').createServer().on('error', () => setTimeout(() => server.listen(${taken}), 100)).listen(${taken})`,
+    `const server = require('net').createServer();
+    server.on('error', () => setTimeout(() => server.listen(${taken}), 100)).listen(${taken})`,
   );
   assert.match((await here.run('cluster', '-w1', 'rival.js')).output, /did not start.*EADDRINUSE/);
   assert.equal(await server.stop(), 0);
@@ -101,9 +105,9 @@ test('sockets that a worker has sent to its own child are not kept', async (t) =
   assert.equal(await server.stop(), 0);
 });
 
-test("the handler of the signal that came runs, whatever others there are, and a user's signal is declined", async (t) => {
-  const handlers =
-    "process.on('SIGINT', () => 1).on('SIGINT', () => 2).on('SIGTERM', () => { console.log('saved'); process.exit(); })";
+test("the handler of the signal that came runs, among any others, and a user's signal is declined", async (t) => {
+  const handlers = `process.on('SIGINT', () => 1).on('SIGINT', () => 2);
+    process.on('SIGTERM', () => { console.log('saved'); process.exit(); })`;
   const { server } = await serveApp(t, serverSaying(1, handlers));
   server.process.kill('SIGUSR2');
   await server.waitFor('SIGUSR2 is ignored');

@@ -15,9 +15,19 @@ const shell = (cwd, script, env) =>
     stdio: 'pipe',
   });
 
+const usesOf = {
+  'brood::brood': 'brood::offload([] { return 1; })',
+  'brood::store': 'brood::Store({.url = "memory"}).incr("a")',
+};
+
 const consumer = (finding, target) => ({
-  'CMakeLists.txt': `cmake_minimum_required(VERSION 3.25)\nproject(app CXX)\n${finding}\nadd_executable(app app.cpp)\ntarget_link_libraries(app PRIVATE ${target})\n`,
-  'app.cpp': `#include <brood/brood.hpp>\nint main() { return brood::run([] { return ${target === 'brood::store' ? 'brood::Store({.url = "memory"}).incr("a")' : 'brood::offload([] { return 1; })'}; }) - 1; }`,
+  'CMakeLists.txt': `cmake_minimum_required(VERSION 3.25)
+    project(app CXX)
+    ${finding}
+    add_executable(app app.cpp)
+    target_link_libraries(app PRIVATE ${target})\n`,
+  'app.cpp': `#include <brood/brood.hpp>
+    int main() { return brood::run([] { return ${usesOf[target]}; }) - 1; }`,
 });
 
 async function servesAndReloads(t, cwd, [command, ...words], answer = '"first"') {
@@ -54,7 +64,9 @@ test('the Debian package and the npm tarball each serve and reload', async (t) =
   const cwd = folder(t, { 'package.json': '{}' });
   shell(
     cwd,
-    '"$root/tools/package.sh" "$build" packages && dpkg-deb --extract packages/brood_*.deb unpacked && npm install --offline --no-audit ./packages/*.tgz',
+    `"$root/tools/package.sh" "$build" packages &&
+    dpkg-deb --extract packages/brood_*.deb unpacked &&
+    npm install --offline --no-audit ./packages/*.tgz`,
   );
   assert.match(
     shell(cwd, 'dpkg-deb --field packages/brood_*.deb Depends'),
@@ -66,8 +78,9 @@ test('the Debian package and the npm tarball each serve and reload', async (t) =
     shell(cwd, 'readelf --dynamic --dyn-syms --wide node_modules/brood/brood.node'),
     /libuv|simdjson/,
   );
-  const launching =
-    "require('brood').offload(() => String(require('brood/child_process').execSync('echo ran', { killTree: true }))).then(console.log)";
+  const launching = `require('brood')
+    .offload(() => String(require('brood/child_process').execSync('echo ran', { killTree: true })))
+    .then(console.log)`;
   assert.equal(shell(cwd, 'node -e "$launching"', { launching }), 'ran\n\n');
   await servesAndReloads(t, cwd, [path.join(cwd, 'unpacked/usr/bin/brood')]);
   await servesAndReloads(t, cwd, ['npx', '--offline', 'brood'], "await require('brood').store.incr('hits')");
@@ -79,7 +92,9 @@ test("each command's help opens with an example, and is in the man page and the 
   const complete = (line) =>
     shell(
       cwd,
-      `source <("$build/brood" completion bash); COMP_WORDS=(${line}); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _brood; echo "\${COMPREPLY[@]}"`,
+      `source <("$build/brood" completion bash)
+      COMP_WORDS=(${line}); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1))
+      _brood; echo "\${COMPREPLY[@]}"`,
     ).trim();
   assert.equal(run('--version'), `brood ${require('../../node/package.json').version}\n`);
   for (const command of complete("brood ''").split(' ')) {
@@ -95,14 +110,17 @@ if (process.env.BROOD_TEST_CONSUMERS) {
     const cwd = folder(
       t,
       consumer(
-        `include(FetchContent)\nFetchContent_Declare(brood GIT_REPOSITORY file://${root} GIT_TAG main)\nFetchContent_MakeAvailable(brood)`,
+        `include(FetchContent)
+        FetchContent_Declare(brood GIT_REPOSITORY file://${root} GIT_TAG main)
+        FetchContent_MakeAvailable(brood)`,
         'brood::brood',
       ),
     );
     shell(
       cwd,
       `mkdir modules && cp "$(pkg-config --path libuv)" modules
-      PKG_CONFIG_LIBDIR=$PWD/modules cmake -G Ninja -B built -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON -DCMAKE_UNITY_BUILD=ON
+      PKG_CONFIG_LIBDIR=$PWD/modules cmake -G Ninja -B built -DCMAKE_UNITY_BUILD=ON \\
+        -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON
       ninja -C built -j "$(nproc)" && built/app`,
     );
     assert.equal(shell(cwd, 'find built -name "*.a" -printf "%f"'), 'libbrood.a');

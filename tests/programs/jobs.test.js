@@ -78,10 +78,13 @@ test('a slot is given up after max_restarts quick deaths, or for one of its stop
 const forkMode = (port) => `module.exports = { script: 'app.js', env: { PORT: ${JSON.stringify(port)} } }`;
 
 for (const policy of ['reuseport', 'round-robin', 'request']) {
-  test(`a fork-mode server's clients wait through good and bad reloads, and two never run at once, under ${policy}`, async (t) => {
-    const source = `const fs = require('fs'); fs.appendFileSync('trace', 'S'); process.on('exit', () => fs.appendFileSync('trace', 'E'));
+  test(`fork mode: clients wait out good and bad reloads, and two never run at once, under ${policy}`, async (t) => {
+    const source = `const fs = require('fs');
+      fs.appendFileSync('trace', 'S');
+      process.on('exit', () => fs.appendFileSync('trace', 'E'));
       if (process.env.BAD) throw new Error('bad');
-      const server = require('http').createServer((q, r) => q.resume().on('end', () => r.end(known))).listen(process.env.PORT);
+      const server = require('http').createServer((q, r) => q.resume().on('end', () => r.end(known)));
+      server.listen(process.env.PORT);
       const known = require('cluster').isPrimary + ' ' + server.address().port;`;
     const port = await freePort(t);
     const here = site(t, { 'app.js': source, 'a.config.js': forkMode(port), '.env': '' });
@@ -99,20 +102,22 @@ for (const policy of ['reuseport', 'round-robin', 'request']) {
 
 test('a fork-mode app can fork a cluster of its own, set the mode of its socket, and see a taken port', async (t) => {
   const port = await freePort(t);
-  const own = `const cluster = require('cluster'); if (cluster.isPrimary) cluster.fork(); else require('http').createServer((q, r) => r.end('forked')).listen(process.env.PORT)`;
+  const own = `const cluster = require('cluster');
+    if (cluster.isPrimary) cluster.fork();
+    else require('http').createServer((q, r) => r.end('forked')).listen(process.env.PORT)`;
   await site(t, { 'app.js': own, 'a.config.js': forkMode(port) }).serve(['a.config.js']);
   assert.equal(await get(port), 'forked');
 
   const rival = site(t, {
-    'app.js':
-      "require('net').createServer().listen(process.env.PORT).on('error', (e) => { console.log(e.syscall, e.code); process.exit(1); })",
+    'app.js': `require('net').createServer().listen(process.env.PORT)
+      .on('error', (e) => { console.log(e.syscall, e.code); process.exit(1); })`,
     'a.config.js': forkMode(port),
   });
   assert.match((await rival.run('cluster', 'a.config.js')).output, /listen EADDRINUSE/);
 
   const unix = site(t, {
-    'app.js':
-      "require('http').createServer((q, r) => r.end('unix')).listen('socket'); require('fs').chmodSync('socket', 0o666)",
+    'app.js': `require('http').createServer((q, r) => r.end('unix')).listen('socket');
+      require('fs').chmodSync('socket', 0o666)`,
     'a.config.js': forkMode(''),
   });
   assert.equal((await unix.detach('a.config.js')).code, 0);

@@ -64,7 +64,9 @@ const serving = (flags, source, judge) => async (t, amount) => {
 
 const printing = (size) =>
   serverSaying(
-    `(require('fs').writeSync(1, 'first\\n'), Array.from({ length: ${size / KiB} }, () => console.log('x'.repeat(1019))), console.log('last'))`,
+    `(require('fs').writeSync(1, 'first\\n'),
+      Array.from({ length: ${size / KiB} }, () => console.log('x'.repeat(1019))),
+      console.log('last'))`,
   );
 const zeros = (size) => `head -c ${size} /dev/zero | tr '\\0' 0`;
 const scriptChain = (length) => ({
@@ -121,7 +123,9 @@ const statusAfterPadding = async ({ port }, size) =>
   (await request({ host: '127.0.0.1', port, headers: { padding: 'x'.repeat(size) } })).resume().statusCode;
 
 const blockingUntilReleased = () => `require('http').createServer((q, r) => {
-  if (q.url === '/block') for (console.log('blocked'); !require('fs').existsSync('release'); ) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+  if (q.url === '/block')
+    for (console.log('blocked'); !require('fs').existsSync('release'); )
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
   r.end('fine');
 }).listen(0)`;
 
@@ -180,7 +184,8 @@ async function reloadsInHistory(here, count) {
 }
 
 const slowReplacement = (time) => `const fs = require('fs');
-  setTimeout(() => { ${serverSaying("'fine'")} }, fs.existsSync('started') ? ${time} : 0); fs.writeFileSync('started', '');`;
+  setTimeout(() => { ${serverSaying("'fine'")} }, fs.existsSync('started') ? ${time} : 0);
+  fs.writeFileSync('started', '');`;
 
 async function afterCrash(here) {
   await until(async () => (await here.status())[0].state === 'running');
@@ -192,7 +197,8 @@ async function afterCrash(here) {
 
 /** The search has begun, on every thread, once it has taken more than its pipe and its look ahead hold. */
 const searchThreads = (count) => `mkfifo in; brood search - --id 0 --threads ${count} <in >/dev/null 2>&1 &
-  { seq 2000000; used=$(($(ls /proc/$!/task | wc -l) - 4)); } >in; ((used == ${count})) && echo fine || echo $used threads`;
+  { seq 2000000; used=$(($(ls /proc/$!/task | wc -l) - 4)); } >in
+  ((used == ${count})) && echo fine || echo $used threads`;
 
 // By the first column of its row: the attempt, an amount below, one above, and what must then happen.
 const sizes = {
@@ -240,7 +246,9 @@ const sizes = {
   "An app's name": [
     shell(
       (size) =>
-        `name=$(${zeros(size)}); brood cluster -d --plain --name $name sleep 1000 | sed "s/.* $name .*/fine/"; brood stop >/dev/null`,
+        `name=$(${zeros(size)})
+        brood cluster -d --plain --name $name sleep 1000 | sed "s/.* $name .*/fine/"
+        brood stop >/dev/null`,
     ),
     40,
     100_000,
@@ -345,7 +353,8 @@ const sizes = {
   'A ttl': [
     shell(() => 'brood cluster -w1 app.js 2>&1 | grep -o "fine\\|up to 300 years" | head -1', {
       files: (years) => ({
-        'app.js': `require(${JSON.stringify(npmPackage)}).store.set('key', 1, { ttl: ${years * 365 * 864e5} }).then(() => 'fine', String).then(console.log).then(() => process.kill(process.ppid))`,
+        'app.js': `require(${JSON.stringify(npmPackage)}).store.set('key', 1, { ttl: ${years * 365 * 864e5} })
+          .then(() => 'fine', String).then(console.log).then(() => process.kill(process.ppid))`,
       }),
     }),
     300,
@@ -357,7 +366,8 @@ const sizes = {
       files: (size) => ({
         'app.js': `const { store } = require(${JSON.stringify(npmPackage)});
       const [keys, text] = [[...Array(${size / MiB}).keys()].map(String), 'x'.repeat(${MiB})];
-      (async () => { for (const key of keys) await store.set(key, text); await store.set('small', 1); await store.get('small');
+      (async () => { for (const key of keys) await store.set(key, text);
+      await store.set('small', 1); await store.get('small');
       const calls = keys.flatMap((key) => [store.expire(key, 1e6), store.get(key), store.del(key)]);
       process.nextTick(() => require('child_process').execSync('sleep 2'));
       Promise.all(calls).then(() => 'fine', String).then(console.log).then(() => process.kill(process.ppid)) })()`,
@@ -382,7 +392,8 @@ const sizes = {
   Ids: [
     shell(
       (count) =>
-        `printf 'id\\n7\\n' >file; seq ${count} | brood search file -c id --ids - 2>&1 | tail -1 | sed 's/.* of ${count} ids not found/fine/'`,
+        `printf 'id\\n7\\n' >file
+        seq ${count} | brood search file -c id --ids - 2>&1 | tail -1 | sed 's/.* of ${count} ids not found/fine/'`,
     ),
     1e8,
     1e11,

@@ -18,12 +18,15 @@ const script = (t, source) => path.join(folder(t, { 'app.js': source }), 'app.js
 test('every way of calling listen and bind works', { timeout: 60_000 }, async (t) => {
   const source = `
     const host = '127.0.0.1';
-    const lists = [[], [0], ['0'], [0, host], [0, 'localhost'], ['0', host, 100], [0, 100], [0, undefined], [undefined, host], [{ port: 0 }],
-      [{ port: '0', host, backlog: 1.5, ipv6Only: false, signal: new AbortController().signal }], [__dirname + '/a'], [__dirname + '/b', 5], [{ path: __dirname + '/c' }]];
+    const lists = [
+      [], [0], ['0'], [0, host], [0, 'localhost'], ['0', host, 100], [0, 100], [0, undefined], [undefined, host],
+      [{ port: 0 }], [{ port: '0', host, backlog: 1.5, ipv6Only: false, signal: new AbortController().signal }],
+      [__dirname + '/a'], [__dirname + '/b', 5], [{ path: __dirname + '/c' }],
+    ];
     const datagrams = [[], [0], ['0'], [0, host], [{ port: 0, address: host }]];
     Promise.all([
       ...lists.map((args) => new Promise((resolve) => require('net').createServer().listen(...args, resolve))),
-      ...datagrams.map((args) => new Promise((resolve) => require('dgram').createSocket('udp4').bind(...args, resolve))),
+      ...datagrams.map((args) => new Promise((done) => require('dgram').createSocket('udp4').bind(...args, done))),
     ]).then(() => console.log('all bound'));`;
   await cluster(t, ['-w', '2', script(t, source)]).waitFor('^all bound', 2);
 });

@@ -33,7 +33,9 @@ for (const [name, folder] of Object.entries(names)) {
     assert.ok((await here.run('cluster', '--name', name, 'app.js')).output.includes(`\`brood stop '${name}'\``));
 
     // What bash would put on the command line must read back as the name.
-    const script = `source <("$0" completion bash); COMP_WORDS=(brood stop "$1"); COMP_CWORD=2; _brood; eval "printf '<%s>' \${COMPREPLY[*]}"`;
+    const script = `source <("$0" completion bash)
+      COMP_WORDS=(brood stop "$1"); COMP_CWORD=2
+      _brood; eval "printf '<%s>' \${COMPREPLY[*]}"`;
     const env = { ...here.settings().env, PATH: `${path.dirname(brood)}:${process.env.PATH}` };
     assert.equal(
       execFileSync('bash', ['--norc', '-c', script, brood, name[0]], { env, encoding: 'utf8' }),

@@ -5,7 +5,10 @@ const { execFileSync } = require('node:child_process');
 const { test } = require('node:test');
 const { get, serverSaying, site, until } = require('./support');
 
-const seeing = `JSON.stringify([process.argv.slice(2), process.cwd(), process.noDeprecation, ...['A', 'npm_package_name', 'npm_package_config_port', 'npm_lifecycle_event'].map((name) => process.env[name])])`;
+const seeing = `JSON.stringify([
+  process.argv.slice(2), process.cwd(), process.noDeprecation,
+  ...['A', 'npm_package_name', 'npm_package_config_port', 'npm_lifecycle_event'].map((name) => process.env[name]),
+])`;
 const probe = `if (process.env.ONCE) console.log(${seeing}); else { ${serverSaying(seeing)} }`;
 const manifest = (scripts, more) => JSON.stringify({ name: 'shop', config: { port: 8080 }, scripts, ...more });
 
@@ -46,7 +49,7 @@ for (const [kind, scripts, files, more] of [
   });
 }
 
-test('the build runs once for each start or reload, never after a crash, and one that fails changes nothing', async (t) => {
+test('the build runs once per start or reload, never after a crash, and one that fails changes nothing', async (t) => {
   const scripts = { start: 'npm run build && node app.js', build: 'printf x >>builds && sh build.sh' };
   const here = site(t, { 'app.js': serverSaying('process.pid'), 'build.sh': '', 'package.json': manifest(scripts) });
   const server = await here.serve(['-w2', '.']);

@@ -88,7 +88,8 @@ test('a stuck worker is replaced, and the log says why', async (t) => {
 });
 
 test('a worker that is paused in a debugger outlasts one that is stuck', async (t) => {
-  const source = `require('inspector').open(0, '127.0.0.1'); console.log(process.env.NODE_APP_INSTANCE, require('inspector').url());
+  const source = `require('inspector').open(0, '127.0.0.1');
+    console.log(process.env.NODE_APP_INSTANCE, require('inspector').url());
     const server = require('http').createServer((q, r) => { console.log('pausing'); debugger; for (;;); }).listen(0);`;
   const here = site(t, { 'app.js': source });
   const server = await here.serve(['-w', '2', '--policy', 'round-robin', '--stuck-timeout', '1s', 'app.js']);
@@ -116,7 +117,8 @@ test('a worker past --max-memory is replaced, and the log says why', async (t) =
 
 test('output comes in whole lines, marked by worker, and JSON is untouched', async (t) => {
   const source = `const { writeSync } = require('fs'), slot = process.env.NODE_APP_INSTANCE;
-    for (let count = 0; count < 500; count++) for (const piece of ['from ', slot, '\\n{"slot":', slot, '}\\n']) writeSync(1, piece);
+    for (let count = 0; count < 500; count++)
+      for (const piece of ['from ', slot, '\\n{"slot":', slot, '}\\n']) writeSync(1, piece);
     writeSync(2, 'no ending');`;
   const server = await site(t, { 'app.js': serverSaying(1, source) }).serve(['-w', '2', 'app.js']);
   await server.stop();
@@ -210,7 +212,9 @@ for (const policy of ['reuseport', 'request']) {
 }
 
 test('--plain supervises any program, and an app that forks its own cluster', async (t) => {
-  const own = `const cluster = require('cluster'); if (cluster.isPrimary) cluster.fork(); else console.log('forked by the app', process.ppid);`;
+  const own = `const cluster = require('cluster');
+    if (cluster.isPrimary) cluster.fork();
+    else console.log('forked by the app', process.ppid);`;
   const here = site(t, { 'job.sh': 'trap "echo bye; exit" TERM; echo "job $1 $$"; sleep 1000 & wait', 'own.js': own });
   const job = here.start(['cluster', '--plain', '--min-uptime', '20ms', 'sh', 'job.sh', 'one']);
   process.kill(Number((await job.waitFor(/job one (\d+)/))[1]), 'SIGKILL');

@@ -24,7 +24,8 @@ const layouts = {
 };
 
 const chat = `const http = require('http').createServer().listen(0);
-  const io = new (require('socket.io').Server)(http, { adapter: require('brood/socket.io').createAdapter({ heartbeatTimeout: 600_000 }) });
+  const adapter = require('brood/socket.io').createAdapter({ heartbeatTimeout: 600_000 });
+  const io = new (require('socket.io').Server)(http, { adapter });
   io.on('connection', (socket) => {
     socket.data.pid = process.pid;
     socket.on('run', async (source, reply) => reply(await eval(source)));
@@ -33,13 +34,16 @@ const chat = `const http = require('http').createServer().listen(0);
 
 const limited = `const { rateLimit } = require('express-rate-limit');
   const { RateLimitStore } = require('brood');
-  const limit = (options) => rateLimit({ limit: 5, keyGenerator: (q) => q.query.who ?? 'all', store: new RateLimitStore(), ...options });
+  const limit = (options) =>
+    rateLimit({ limit: 5, keyGenerator: (q) => q.query.who ?? 'all', store: new RateLimitStore(), ...options });
   const [first, second, forgiving] = [limit(), limit(), limit({ skipSuccessfulRequests: true })];
   require('express')()
     .get('/first', first, (q, r) => r.end()).get('/second', second, (q, r) => r.end())
     .get('/brief', limit({ limit: 1, windowMs: 50 }), (q, r) => r.end())
-    .get('/forgiven', forgiving, (q, r) => r.end()).get('/forgiven/hits', async (q, r) => r.json((await forgiving.getKey('all')).totalHits))
-    .get('/reset', async (q, r) => r.json([(await first.getKey('all')).totalHits, await first.resetKey('all')])).listen(0);`;
+    .get('/forgiven', forgiving, (q, r) => r.end())
+    .get('/forgiven/hits', async (q, r) => r.json((await forgiving.getKey('all')).totalHits))
+    .get('/reset', async (q, r) => r.json([(await first.getKey('all')).totalHits, await first.resetKey('all')]))
+    .listen(0);`;
 
 for (const [name, layOut] of Object.entries(layouts)) {
   test(`socket.io's broadcasts, rooms and acknowledgements reach every client, on ${name}`, async (t) => {
@@ -62,7 +66,8 @@ for (const [name, layOut] of Object.entries(layouts)) {
       (await Promise.all([...hearers.map((client) => once(client, 'news')), run(source)])).slice(0, -1);
 
     const news = await heardAfter(
-      "io.emit('news', { at: new Date(5), id: { toJSON: () => 'id' }, call() {} }, [Buffer.from('é')]), socket.emit('news', 'second'), 0",
+      `io.emit('news', { at: new Date(5), id: { toJSON: () => 'id' }, call() {} }, [Buffer.from('é')]),
+        socket.emit('news', 'second'), 0`,
       clients,
     );
     assert.deepEqual(
@@ -116,7 +121,9 @@ test('a Fastify login holds on every worker, with no express-session', async (t)
     {
       'app.js': `const store = new (require('brood').SessionStore)();
       require('fastify')().register(require('@fastify/cookie'))
-        .register(require('@fastify/session'), { store, secret: 's'.repeat(32), cookie: { secure: false, maxAge: 600_000 } })
+        .register(require('@fastify/session'), {
+          store, secret: 's'.repeat(32), cookie: { secure: false, maxAge: 600_000 },
+        })
         .get('/login', async (q) => (await q.session.regenerate(), (q.session.user = 'reader')))
         .get('/logout', async (q) => (await q.session.destroy(), ''))
         .get('/me', async (q) => q.session.user + ' ' + process.pid).listen({ port: 0, host: '127.0.0.1' });`,
@@ -162,7 +169,8 @@ test('reads need no supervisor once they have begun, and let the event loop turn
 });
 
 for (const flags of [[], ['--no-addons']]) {
-  test(`a read sees each write that was made before it, awaited or not${flags.length > 0 ? ', without the addon' : ''}`, async (t) => {
+  const without = flags.length > 0 ? ', without the addon' : '';
+  test(`a read sees each write that was made before it, awaited or not${without}`, async (t) => {
     const here = packageSite(t, {
       'app.mjs': `import { bus, store } from 'brood'; import assert from 'node:assert/strict';
         const own = Number(process.env.NODE_APP_INSTANCE);
@@ -170,7 +178,8 @@ for (const flags of [[], ['--no-addons']]) {
         await bus.subscribe('to ' + own, async (number) => {
           assert.equal(await store.get('ball'), number);
           store.set('own' + own, number);
-          assert.deepEqual(await Promise.all([store.get('own' + own), store.incr('own' + own), store.get('own' + own)]), [number, number + 1, number + 1]);
+          const reads = [store.get('own' + own), store.incr('own' + own), store.get('own' + own)];
+          assert.deepEqual(await Promise.all(reads), [number, number + 1, number + 1]);
           if (number < 200) pass(number + 1);
           else console.log('finished');
         });

@@ -25,7 +25,9 @@ test("the manual's JavaScript prints what it says", async (t) => {
 
 test('`import` has every name that `require` has', async (t) => {
   const source = `for (const name of ['brood', 'brood/pool', 'brood/child_process', 'brood/socket.io'])
-    import(name).then((imported) => console.log(Object.keys(require(name)).filter((key) => imported[key] !== require(name)[key])));`;
+    import(name).then((imported) => {
+      console.log(Object.keys(require(name)).filter((key) => imported[key] !== require(name)[key]));
+    });`;
   assert.equal(await packageSite(t, { 'app.js': source }).node('app.js'), '[]\n'.repeat(4));
 });
 
@@ -44,11 +46,13 @@ test("the types hold from both kinds of module, and suit the libraries' own", as
       new Server({ adapter: createAdapter() });
       await bus.subscribe<string>('a', (text) => text.length);
       const pool: Pool<number, string> = new Piscina<number, string>(options);
-      const texts: string[] = await pool.map([await store.incr('hits'), await offload(async (a: string) => a.length, 'a')]);
+      const texts: string[] =
+        await pool.map([await store.incr('hits'), await offload(async (a: string) => a.length, 'a')]);
       for await (const text of pool.map([1])) text.length + pool.histogram.runTime.p99 + move(new Uint8Array()).length;
       await new Queue('work').consume(Pool.ofProgram('./native'), { attempts: 1 });
       spawn('ls', { killTree: true }).stdout.read();
-      execFile('ls', { dieWithParent: true }, (_, stdout) => stdout.trim() + execSync('ls', { killTree: true, encoding: 'utf8' }).trim());
+      execFile('ls', { dieWithParent: true }, (_, stdout) =>
+        stdout.trim() + execSync('ls', { killTree: true, encoding: 'utf8' }).trim());
       // @ts-expect-error
       await store.get(1);
       // @ts-expect-error

@@ -202,16 +202,25 @@ test('idle threads sleep, end down to the minimum, and keep no process alive', a
   });
 
   const here = packageSite(t, {
-    'job.mjs':
-      'export default await Promise.resolve((n) => { for (let line = 0; line < n; line++) console.log(line); setInterval(() => {}, 1000); return "done"; })',
-    'app.mjs': `import { Pool } from 'brood'; new Pool(); console.log(await new Pool({ filename: new URL('job.mjs', import.meta.url) }).run(3));`,
+    'job.mjs': `export default await Promise.resolve((n) => {
+      for (let line = 0; line < n; line++) console.log(line);
+      setInterval(() => {}, 1000);
+      return 'done';
+    })`,
+    'app.mjs': `import { Pool } from 'brood';
+      new Pool();
+      console.log(await new Pool({ filename: new URL('job.mjs', import.meta.url) }).run(3));`,
   });
   assert.equal(await here.node('app.mjs'), '0\n1\n2\ndone\n');
   here.write(
     'tells.js',
-    "module.exports = (gate) => { for (let n = 0; n < 5000; n++) require('worker_threads').parentPort.postMessage(n); Atomics.store(gate, 0, 1); }",
+    `module.exports = (gate) => {
+      for (let n = 0; n < 5000; n++) require('worker_threads').parentPort.postMessage(n);
+      Atomics.store(gate, 0, 1);
+    }`,
   );
-  const listening = `const pool = new (require('brood').Pool)({ filename: './tells.js' }).on('message', (n) => n === 4999 && console.log('all'));
+  const listening = `const pool = new (require('brood').Pool)({ filename: './tells.js' });
+    pool.on('message', (n) => n === 4999 && console.log('all'));
     const gate = new Int32Array(new SharedArrayBuffer(4));
     pool.run(new Int32Array(1)).then(() => { pool.run(gate); while (!Atomics.load(gate, 0)); });`;
   assert.equal(await here.node('-e', listening), 'all\nall\n');
@@ -259,7 +268,11 @@ test('offload runs a function with no file, and says what it cannot run', async 
     'lib/helper.js': 'exports.twice = (n) => n * 2',
     'lib/app.js': `const { offload } = require('brood');
       const methods = { async imports(n) { return (await import('./helper.js')).twice(n); } };
-      Promise.all([offload((a, b) => require('./helper').twice(a + b), 1, 2), offload(methods.imports, 4), offload(function f(n) { return n && n + f(n - 1); }, 4)]).then(console.log);`,
+      Promise.all([
+        offload((a, b) => require('./helper').twice(a + b), 1, 2),
+        offload(methods.imports, 4),
+        offload(function f(n) { return n && n + f(n - 1); }, 4),
+      ]).then(console.log);`,
   });
   assert.equal(await here.node('lib/app.js'), '[ 6, 8, 10 ]\n');
   await assert.rejects(

@@ -35,7 +35,8 @@ test("every call does what Node's own does, with the addon and without it", asyn
     await outputOf(
       '--no-addons',
       '-p',
-      `const cp = require('brood/child_process'); try { cp.spawn('true', { killTree: true }) } catch ({ message }) { cp.execSync('echo ran') + message }`,
+      `const cp = require('brood/child_process');
+      try { cp.spawn('true', { killTree: true }) } catch ({ message }) { cp.execSync('echo ran') + message }`,
     ),
     /^ran\nbrood: killTree needs the addon/,
   );
@@ -66,7 +67,8 @@ test("a launch does not copy the parent, and Node's own module is left as it was
 
 test('a child that has closed is not kept in memory', async (t) => {
   const source = `const children = [];
-    const launch = () => new Promise((resolve) => children.push(new WeakRef(require('brood/child_process').exec('true', resolve))));
+    const launch = () =>
+      new Promise((resolve) => children.push(new WeakRef(require('brood/child_process').exec('true', resolve))));
     (async () => {
       for (let count = 0; count < 20; count++) await launch();
       for (let round = 0; round < 3; round++) await new Promise(setImmediate).then(() => gc());
@@ -133,7 +135,10 @@ test("launching leaves libuv's list of handles whole", async () => {
 test('threads that are ended while they launch take nothing down with them', async () => {
   const source = `const { execFile } = require(${JSON.stringify(launcher)});
     let count = 0;
-    const again = () => (++count === 20 && require('worker_threads').parentPort.postMessage(''), execFile('true', again));
+    const again = () => {
+      if (++count === 20) require('worker_threads').parentPort.postMessage('');
+      execFile('true', again);
+    };
     for (let lane = 0; lane < 4; lane++) again();`;
   for (let round = 0; round < 5; round++) {
     const thread = new Worker(source, { eval: true });

@@ -62,14 +62,15 @@ test('Node and C++ take jobs from each other', async (t) => {
   await assert.rejects(queue.call('fail', 'door'), { code: 'EACCES' });
 });
 
-test("a job outlives its consumer's thread and a restart of Redis, and an idle queue keeps no process alive", async (t) => {
+test("a job outlives its consumer's thread and a Redis restart, and an idle queue lets a process end", async (t) => {
   const { redis, where, queue, consume, stop, env } = await setUp(t);
   const here = packageSite(t, {
     'stuck.js': "exports.add = () => new Promise(() => require('worker_threads').parentPort.postMessage(''))",
   });
   const doomed = new Worker(
     `const { Pool, Queue } = require(${JSON.stringify(npmPackage)});
-    const pool = new Pool({ filename: ${JSON.stringify(path.join(here.cwd, 'stuck.js'))} }).on('message', () => process.exit());
+    const pool = new Pool({ filename: ${JSON.stringify(path.join(here.cwd, 'stuck.js'))} });
+    pool.on('message', () => process.exit());
     new Queue('work', ${JSON.stringify(where)}).consume(pool, { deadAfter: 100 });`,
     { eval: true },
   );
@@ -97,8 +98,10 @@ test('with no Redis, a queue runs on the embedded store: alone, and under a supe
   const source = (options) => `const { Pool, Queue } = require('brood');
     const queue = new Queue('work', ${options});
     const stop = new AbortController();
-    if (process.env.NODE_APP_INSTANCE !== '1') queue.consume(new Pool({ filename: ${JSON.stringify(app('pool_jobs.js'))} }), { signal: stop.signal });
-    if (process.env.NODE_APP_INSTANCE !== '0') queue.call('add', 20, 22).then((sum) => (console.log('sum', sum), stop.abort()));`;
+    if (process.env.NODE_APP_INSTANCE !== '1')
+      queue.consume(new Pool({ filename: ${JSON.stringify(app('pool_jobs.js'))} }), { signal: stop.signal });
+    if (process.env.NODE_APP_INSTANCE !== '0')
+      queue.call('add', 20, 22).then((sum) => (console.log('sum', sum), stop.abort()));`;
   const here = packageSite(t, { 'alone.js': source("{ app: 'shop' }"), 'app.js': source('') });
   assert.equal(await here.node('alone.js'), 'sum 42\n');
   await here.start(['cluster', '-w2', 'app.js']).waitFor('sum 42');

@@ -11,7 +11,10 @@ const pm2 = process.env.TESTED_PM2;
 
 /** It listens so that Brood need not wait to see whether it will. */
 const probe = `const fs = require('fs');
-  const seen = { args: process.argv.slice(2), flags: process.execArgv, cwd: process.cwd(), env: process.env, isWorker: require('cluster').isWorker, at: Date.now() };
+  const seen = {
+    args: process.argv.slice(2), flags: process.execArgv, cwd: process.cwd(), env: process.env,
+    isWorker: require('cluster').isWorker, at: Date.now(),
+  };
   console.log('to out');
   console.error('to err');
   fs.appendFileSync(process.env.TOP + '/seen', JSON.stringify(seen) + '\\n');
@@ -119,7 +122,8 @@ test('--env adds its block, or else nothing', async (t) => {
 });
 
 test('a YAML file, and --only with a list', async (t) => {
-  const yaml = `apps:\n${['a', 'b', 'c'].map((name) => `  - name: ${name}\n    script: app.js\n    env:\n      N: 1\n`).join('')}`;
+  const entry = (name) => `  - name: ${name}\n    script: app.js\n    env:\n      N: 1\n`;
+  const yaml = `apps:\n${['a', 'b', 'c'].map(entry).join('')}`;
   const app = await start(t, yaml, { file: 'process.yml', options: ['--only', 'a,c'] });
   assert.deepEqual((await app.seen(2)).map(({ env }) => env.name + env.N).sort(), ['a1', 'c1']);
 });

@@ -7,7 +7,9 @@ const { test } = require('node:test');
 const { build, get, load, policies, serverSaying, site, until } = require('./support');
 
 const handling = (handler, more = '') =>
-  `let count = 0; require('http').createServer((q, r) => q.resume().on('end', () => { ${handler} })).listen(0); ${more}`;
+  `let count = 0;
+  require('http').createServer((q, r) => q.resume().on('end', () => { ${handler} })).listen(0);
+  ${more}`;
 
 /** Release 1 serves behind `current`, under load, and the link points to release 2. */
 async function deploying(t, old, fresh, flags, { env, onlyKeepAlive } = {}) {
@@ -187,8 +189,9 @@ test('rollback goes back release by release, with its variables, and restarts st
 });
 
 test('a reload goes on after Ctrl-C or a hang-up, and a second one waits its turn', async (t) => {
-  const gated =
-    "const timer = setInterval(() => require('fs').existsSync('go') && (clearInterval(timer), process.send('ready')), 5)";
+  const gated = `const timer = setInterval(() => {
+    if (require('fs').existsSync('go')) { clearInterval(timer); process.send('ready'); }
+  }, 5)`;
   const here = site(t, { 'app.js': serverSaying(1, `console.log('started'); ${gated}`), go: '' });
   const server = await here.serve(['-w1', '--wait-ready', 'app.js']);
   for (const [round, signal] of ['SIGINT', 'SIGHUP'].entries()) {
@@ -209,7 +212,9 @@ test('a failed reload of a job says that the files in place are what runs', asyn
   await here.start(['cluster', '--plain', '--probation', '1h', 'job.js']).waitFor(/loaded/);
   here.write(
     'job.js',
-    `setInterval(() => {}, 1000); const fs = require('fs'); if (!fs.existsSync('ran')) { fs.writeFileSync('ran', ''); process.exit(1); }`,
+    `setInterval(() => {}, 1000);
+    const fs = require('fs');
+    if (!fs.existsSync('ran')) { fs.writeFileSync('ran', ''); process.exit(1); }`,
   );
   assert.match(
     (await here.run('reload')).output,

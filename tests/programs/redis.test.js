@@ -83,17 +83,27 @@ const inStep = ([primary, replica]) =>
 // Each visit renews a session, counts, adds to a key of its own, publishes, and waits for a job.
 const shop = `const { Pool, Queue, SessionStore, bus, store } = require('brood');
   const queue = new Queue('work');
-  queue.consume(new Pool({ filename: ${JSON.stringify(app('pool_jobs.js'))}, maxThreads: 1 }), { concurrency: 8, deadAfter: 1000, attempts: 100 });
-  const app = require('express')().use(require('express-session')({ store: new SessionStore(), secret: 's', resave: false, saveUninitialized: false }));
+  const pool = new Pool({ filename: ${JSON.stringify(app('pool_jobs.js'))}, maxThreads: 1 });
+  queue.consume(pool, { concurrency: 8, deadAfter: 1000, attempts: 100 });
+  const sessions = { store: new SessionStore(), secret: 's', resave: false, saveUninitialized: false };
+  const app = require('express')().use(require('express-session')(sessions));
   const route = (path, answer) => app.get(path, (q, r, next) => answer(q).then((value) => r.json(value), next));
   let heard = 0;
   route('/visit/:id', async (q) => {
     q.session.last = q.params.id;
-    const [hits, own, sum] = await Promise.all([store.incr('hits'), store.incr('once ' + q.params.id), queue.call('add', 1, 2), bus.publish('news', 1)]);
+    const [hits, own, sum] = await Promise.all([
+      store.incr('hits'), store.incr('once ' + q.params.id), queue.call('add', 1, 2), bus.publish('news', 1),
+    ]);
     return { hits, own, sum, heard };
   });
-  route('/totals', async () => ({ hits: await store.get('hits'), own: [...new Set(await Promise.all((await store.list('once')).map(store.get)))] }));
-  app.use((error, q, r, next) => (r.headersSent ? console.log('late:', error.message) : r.status(500).json(error.message)));
+  route('/totals', async () => ({
+    hits: await store.get('hits'),
+    own: [...new Set(await Promise.all((await store.list('once')).map(store.get)))],
+  }));
+  app.use((error, q, r, next) => {
+    if (r.headersSent) console.log('late:', error.message);
+    else r.status(500).json(error.message);
+  });
   bus.subscribe('news', () => heard++, { onGap() {} }).then(() => app.listen(0));`;
 
 /** Runs the shop under load through failovers. Its /etc/hosts is the site's file `hosts`. */
@@ -237,8 +247,12 @@ test('calls wait, in their order, for a server that is loading or has lost its p
   const cli = cliOf(redis);
   const here = packageSite(t, {
     'app.js': `const { store, bus } = require('brood');
-      bus.subscribe('news', (news) => console.log('heard', news), { onGap: (missed) => console.log('gap', missed) }).then(() => store.incr('n')).then(() => console.log('ready'));
-      process.on('SIGUSR2', () => Promise.all([store.get('n'), store.incr('n'), store.get('n'), store.incr('n'), store.del('lock'), store.compareAndSet('lock', undefined, 1)]).then((seen) => console.log('saw', seen.join()), console.log));
+      bus.subscribe('news', (news) => console.log('heard', news), { onGap: (missed) => console.log('gap', missed) })
+        .then(() => store.incr('n')).then(() => console.log('ready'));
+      process.on('SIGUSR2', () => Promise.all([
+        store.get('n'), store.incr('n'), store.get('n'), store.incr('n'),
+        store.del('lock'), store.compareAndSet('lock', undefined, 1),
+      ]).then((seen) => console.log('saw', seen.join()), console.log));
       setInterval(() => {}, 1000);`,
   });
   const program = here.start(['cluster', '-w1', '--name', 'shop', '--store', redis.url, 'app.js']);
@@ -312,7 +326,10 @@ test('what version 0.1 wrote to Redis is read whole, and its jobs are run', asyn
   const here = packageSite(t, {
     'jobs.js': 'exports.measure = (word) => require("worker_threads").parentPort.postMessage(word)',
     'app.js': `const { store } = require('brood');
-      store.list().then((keys) => Promise.all([...keys.map(store.get), store.ttl('expiring').then(Number.isFinite)])).then((values) => console.log('found', require('util').inspect(values, { depth: 9, breakLength: Infinity, compact: 9 })));`,
+      const inOneLine = (values) => require('util').inspect(values, { depth: 9, breakLength: Infinity, compact: 9 });
+      store.list()
+        .then((keys) => Promise.all([...keys.map(store.get), store.ttl('expiring').then(Number.isFinite)]))
+        .then((values) => console.log('found', inOneLine(values)));`,
   });
   const [, found] = await here
     .start(['cluster', '-w1', '--name', 'app', '--store', redis.url, 'app.js'])

@@ -9,7 +9,9 @@ const { Program, brood, get, npmPackage, site, until } = require('./support');
 const release = (word) => ({
   [`releases/${word}/app.js`]: `const { store } = require(${JSON.stringify(npmPackage)});
     console.log('started ${word}');
-    require('http').createServer(async (q, r) => r.end(['${word}', process.env.WORD, await store.incr('hits')].join())).listen(0);`,
+    require('http').createServer(async (q, r) => {
+      r.end(['${word}', process.env.WORD, await store.incr('hits')].join());
+    }).listen(0);`,
   [`releases/${word}/.env`]: `WORD=${word}`,
 });
 
@@ -100,7 +102,7 @@ test('--watch follows the link', async (t) => {
   await server.waitFor(/started three/);
 });
 
-test('a unit runs in the foreground with the same store, outlasts failures, and names a program that exists', async (t) => {
+test('a unit runs in the foreground with the same store, outlasts failures, and names a real program', async (t) => {
   const here = site(t, { '-app.js': release('one')['releases/one/app.js'] });
   const copy = path.join(here.cwd, 'brood');
   fs.copyFileSync(brood, copy);

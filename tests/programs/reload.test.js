@@ -74,7 +74,8 @@ for (const policy of policies) {
   for (const check of [['--wait-ready'], ['--health', '/health']]) {
     test(`with ${check[0]}, a worker gets no client until it is ready, under ${policy}`, async (t) => {
       const source = (version) => `const fs = require('fs'), isReady = () => fs.existsSync('${version}');
-        require('http').createServer((q, r) => r.writeHead(q.url !== '/health' || isReady() ? 200 : 503).end('${version}'))
+        require('http')
+          .createServer((q, r) => r.writeHead(q.url !== '/health' || isReady() ? 200 : 503).end('${version}'))
           .listen(0, () => console.log('${version} listens'));
         const timer = setInterval(() => isReady() && (process.send('ready'), clearInterval(timer)), 5);`;
       const here = site(t, { 'app.js': source('one'), one: '' });
@@ -90,7 +91,7 @@ for (const policy of policies) {
   }
 }
 
-test('a reload follows a symlink and reads the env file afresh; after a failed one, crashes restart the last good code', async (t) => {
+test('a reload follows a symlink and rereads the env file; if it fails, crashes restart the good code', async (t) => {
   const here = site(t, {
     '1/app.js': serverSaying('"one " + process.env.WORD'),
     '2/app.js': serverSaying('"two " + process.env.WORD'),
@@ -148,7 +149,8 @@ test('a worker that is never ready fails the reload, which says what it waited f
 
 test('a job that never listens stops before its replacement starts', async (t) => {
   const source = `const fs = require('fs'); fs.appendFileSync('trace', 'start '); setInterval(() => {}, 1000);
-    process.on('SIGTERM', () => setTimeout(() => (fs.appendFileSync('trace', 'stop '), process.exit()), 200)); process.send('ready');`;
+    process.on('SIGTERM', () => setTimeout(() => (fs.appendFileSync('trace', 'stop '), process.exit()), 200));
+    process.send('ready');`;
   const here = site(t, { 'job.js': source });
   assert.equal((await here.detach('-w', '1', '--wait-ready', 'job.js')).code, 0);
   await here.succeed('reload');

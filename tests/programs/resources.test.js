@@ -44,12 +44,14 @@ test('a full disk fails writes to the store, loses none that it acknowledged, an
         let refusal;
         for (let round = 0; !refusal; round++) {
           const keys = Array.from({ length: 50 }, (_, index) => round + ' ' + index);
-          await Promise.all(keys.map((key) => store.set(key, key.repeat(100)).then(() => kept.push(key), (error) => (refusal = error))));
+          await Promise.all(keys.map((key) =>
+            store.set(key, key.repeat(100)).then(() => kept.push(key), (error) => (refusal = error))));
         }
         fs.rmSync('disk/ballast');
         await store.set('last', 1);
         const values = await Promise.all(kept.map(store.get));
-        console.log('refused:', refusal.message, 'kept:', kept.length > 0 && values.every((value, index) => value === kept[index].repeat(100)));
+        const isWhole = kept.length > 0 && values.every((value, index) => value === kept[index].repeat(100));
+        console.log('refused:', refusal.message, 'kept:', isWhole);
       })();`,
   });
   const script = 'mount -t tmpfs -o size=13m none disk && BROOD_HOME=$PWD/disk/home exec "$@"';
@@ -64,7 +66,10 @@ test('a full disk fails writes to the store, loses none that it acknowledged, an
 
 test("a host's silent address does not hold up its next", async (t) => {
   const { port } = new URL((await startRedis(t, '--bind', '127.0.0.2')).url);
-  const stalled = `require('net').createServer().listen(${port}, '127.0.0.1', 1, () => { console.log('stalled'); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0); })`;
+  const stalled = `require('net').createServer().listen(${port}, '127.0.0.1', 1, () => {
+    console.log('stalled');
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+  })`;
   await new Program(t, 'node', ['-e', stalled]).waitFor('stalled');
   // Once its queue is full, it ignores new clients.
   for (let count = 0; count < 2; count++)

@@ -31,7 +31,9 @@ const app = ({
 
 /** Each lists its clients by their ports: by connection, since one that hangs or dies never reads its last requests. */
 const badApp = (fault) => `${app(fault)}
-  server.prependListener('connection', (socket) => require('fs').appendFileSync(__dirname + '/clients', socket.remotePort + ' '));`;
+  server.prependListener('connection', (socket) => {
+    require('fs').appendFileSync(__dirname + '/clients', socket.remotePort + ' ');
+  });`;
 const badReleases = {
   failing: [{ before: 'return r.writeHead(500).end();' }, /new workers failed \d+/],
   throwing: [{ before: 'throw new Error("at once");' }, /exited with code 1/],
@@ -94,9 +96,8 @@ function assertFlat(t, name, samples) {
   const quarter = (number) => samples.slice((samples.length * (number - 1)) / 4, (samples.length * number) / 4);
   for (const [field, slack] of Object.entries({ kilobytes: 512, descriptors: 0, zombies: 0 })) {
     const [early, late] = [2, 4].map((number) => quarter(number).map((sample) => sample[field]));
-    t.diagnostic(
-      `${name}, ${field}: ${Math.min(...early)} to ${Math.max(...early)}, then ${Math.min(...late)} to ${Math.max(...late)}`,
-    );
+    const range = (values) => `${Math.min(...values)} to ${Math.max(...values)}`;
+    t.diagnostic(`${name}, ${field}: ${range(early)}, then ${range(late)}`);
     assert.ok(Math.min(...late) <= Math.max(...early) + slack, `${name} gains ${field}`);
   }
 }
@@ -225,13 +226,15 @@ async function soak(t, policy) {
   const hits = (await visit(server.port)).hits - 1;
   assert.equal(await churn.stop(), 0, churn.output);
   t.diagnostic(
-    `${served} requests served and ${failures.length} failed over ${turn} upsets, ${kills.length} of them kills; churn did ${churn.output.trim()}`,
+    `${served} requests served and ${failures.length} failed over ${turn} upsets, ${kills.length} of them kills; ` +
+      `churn did ${churn.output.trim()}`,
   );
   const overlaps = (one, other) => one.began <= other.ended && one.ended >= other.began;
   const metBadCode = (failure) =>
     badDeploys.some((deploy) => overlaps(failure, deploy) && deploy.clients.includes(failure.from));
   t.diagnostic(
-    `${badDeploys.length} bad deploys failed ${failures.filter(metBadCode).length} requests; ${longRequests} long requests crossed reloads`,
+    `${badDeploys.length} bad deploys failed ${failures.filter(metBadCode).length} requests; ` +
+      `${longRequests} long requests crossed reloads`,
   );
   assert.deepEqual(
     failures.filter((failure) => !metBadCode(failure) && !kills.some((kill) => overlaps(failure, kill))),

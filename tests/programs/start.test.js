@@ -52,7 +52,8 @@ test('there is one worker for each core that it may use', async (t) => {
 test("a package's start script runs in its folder, with its variables, flags and programs", async (t) => {
   const top = folder(t, {
     'package.json': JSON.stringify({ name: 'shop', scripts: { start: 'MODE=live serve --fast' } }),
-    'node_modules/.bin/serve': `#!/usr/bin/env node\n${report('[process.cwd(), process.env.MODE, process.argv.slice(2)]')}`,
+    'node_modules/.bin/serve': `#!/usr/bin/env node
+      ${report('[process.cwd(), process.env.MODE, process.argv.slice(2)]')}`,
   });
   const server = await serve(t, ['-w', '2', '--node', process.execPath, top, 'extra']);
   assert.deepEqual(JSON.parse(await get(server.port)), [top, 'live', ['--fast', 'extra']]);
@@ -67,7 +68,8 @@ test('TypeScript runs where Node can run it, and is refused clearly elsewhere', 
 
 test("the preload reaches neither the app's children nor its threads", async (t) => {
   const top = folder(t, {
-    'child.js': `const seen = [process.env.NODE_OPTIONS, Object.keys(process.env).filter((name) => name.startsWith('BROOD_NODE')),
+    'child.js': `const seen = [process.env.NODE_OPTIONS,
+        Object.keys(process.env).filter((name) => name.startsWith('BROOD_NODE')),
         String(require('net').Server.prototype.listen).includes('sockets')];
       require('worker_threads').parentPort?.postMessage(seen) ?? process.send?.(seen);`,
     'app.js': `const child = __dirname + '/child.js';
@@ -102,7 +104,8 @@ test('a dead worker is replaced in the same slot, and the others are left alone'
 });
 
 test('a worker that disconnects itself is replaced', async (t) => {
-  const source = `require('http').createServer((q, r) => { r.end(String(process.pid)); require('cluster').worker.disconnect(); })
+  const source = `require('http')
+    .createServer((q, r) => { r.end(String(process.pid)); require('cluster').worker.disconnect(); })
     .listen(0, () => console.log('up')); setInterval(() => {}, 1000);`;
   const server = await serve(t, ['-w', '1', path.join(folder(t, { 'app.js': source }), 'app.js')]);
   await get(server.port);

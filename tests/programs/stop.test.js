@@ -69,7 +69,9 @@ for (const handler of ['SIGTERM', 'SIGINT', 'shutdown']) {
 }
 
 test('an app with timers and a message listener, but no handler, does not hold up the stop', async (t) => {
-  const source = `setInterval(() => {}, 1000); process.on('message', () => {}); require(${JSON.stringify(app('plain.js'))});`;
+  const source = `setInterval(() => {}, 1000);
+    process.on('message', () => {});
+    require(${JSON.stringify(app('plain.js'))});`;
   const server = await serve(t, ['-w', '1', ...patient, path.join(folder(t, { 'app.js': source }), 'app.js')]);
   const spare = net.connect(server.port, '127.0.0.1').on('error', () => {});
   await once(spare, 'connect');

@@ -22,7 +22,12 @@ const storeSite = (t, files) => packageSite(t, files, ['express', 'express-sessi
 /** The source of a worker that runs `body`, and prints "passed" or "failed". */
 const script = (body) => `import assert from 'node:assert/strict'; import { store, bus } from 'brood';
   setInterval(() => {}, 1000);
-  const next = async (topic) => { let hear; const heard = new Promise((resolve) => (hear = resolve)); await bus.subscribe(topic, hear); return { heard }; };
+  const next = async (topic) => {
+    let hear;
+    const heard = new Promise((resolve) => (hear = resolve));
+    await bus.subscribe(topic, hear);
+    return { heard };
+  };
   process.on('message', (message) => console.log('failed: the app heard', message));
   try { ${body}; console.log('passed'); } catch (error) { console.log('failed', error); }`;
 
@@ -53,9 +58,11 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
         await assert.rejects(store.set('key', 1, 500), /ttl/);
         await assert.rejects(store.set('key', () => {}), /could not be cloned/);
         await store.set('brief', 1, { ttl: 60_000 });
-        assert.deepEqual([Math.ceil((await store.ttl('brief')) / 60_000), await store.ttl('n'), await store.ttl('absent')], [1, Infinity, undefined]);
+        assert.equal(Math.ceil((await store.ttl('brief')) / 60_000), 1);
+        assert.deepEqual([await store.ttl('n'), await store.ttl('absent')], [Infinity, undefined]);
         await assert.rejects(store.list('\\0'), /NUL/);
-        const many = [...Array(12_000).keys()].map((number) => 'many ' + number).sort().concat('many \\uffff', 'many 😀');
+        const many = [...Array(12_000).keys()].map((number) => 'many ' + number).sort();
+        many.push('many \\uffff', 'many 😀');
         await Promise.all(many.map((key) => store.set(key, 1)));
         assert.deepEqual(await store.list('many'), many);
         const deletions = [];
@@ -83,9 +90,11 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
   test(`C++ and Node see the same values, on ${name}`, async (t) => {
     const here = storeSite(t, {
       'app.mjs': script(`
-        const child = (await import('node:child_process')).spawn(${JSON.stringify(path.join(build, 'tests/store_user'))}, ['mirror']);
+        const { spawn } = await import('node:child_process');
+        const child = spawn(${JSON.stringify(path.join(build, 'tests/store_user'))}, ['mirror']);
         await new Promise((resolve) => child.stdout.once('data', resolve));
-        for (const value of [7, -0, 2 ** 53, '7', '', '\\ufeffé😀', '\\ud800', null, 5n, new Date(5), Buffer.from([255, 0]), new Float64Array([1.5]),
+        for (const value of [7, -0, 2 ** 53, '7', '', '\\ufeffé😀', '\\ud800', null, 5n, new Date(5),
+                             Buffer.from([255, 0]), new Float64Array([1.5]),
                              { list: [1, { set: new Set('a') }], map: new Map([[1, /x/g]]) }, 'x'.repeat(1e6)]) {
           const { heard } = await next('mirrored');
           await store.set('key', value);
@@ -131,7 +140,8 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
           for (;;) await Promise.all([store.incr('noise'), store.get('hits')]);
         }
         for (let round = 0; round < 100; round++) {
-          while (((await store.get('lives')) ?? 0) < Math.floor(round / 33)) await new Promise((resolve) => setTimeout(resolve, 5));
+          while (((await store.get('lives')) ?? 0) < Math.floor(round / 33))
+            await new Promise((resolve) => setTimeout(resolve, 5));
           await Promise.all(Array.from({ length: 100 }, () => store.incr('hits')));
         }
         if ((await store.incr('finished')) === 4) console.log('total', await store.get('hits'))`),
@@ -146,12 +156,15 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
 
 const shop = `const { SessionStore, bus } = require('brood');
   const store = new SessionStore();
-  const app = require('express')().use(require('express-session')({ store, secret: 's', resave: false, saveUninitialized: false, cookie: { maxAge: 600_000 } }));
+  const app = require('express')().use(require('express-session')({
+    store, secret: 's', resave: false, saveUninitialized: false, cookie: { maxAge: 600_000 },
+  }));
   app.get('/login', (q, r) => q.session.regenerate(() => { q.session.user = 'reader'; r.end(); }));
   app.get('/logout', (q, r) => q.session.destroy(() => store.length((error, count) => r.end(String(count)))));
   app.get('/me', (q, r) => r.end(q.session.user + ' ' + process.pid));
   app.get('/shout', (q, r) => bus.publish('news', 'hello').then(() => r.end()));
-  bus.subscribe('news', (news) => console.log('heard', news), { onGap: () => console.log('gap') }).then(() => app.listen(0));`;
+  bus.subscribe('news', (news) => console.log('heard', news), { onGap: () => console.log('gap') })
+    .then(() => app.listen(0));`;
 
 const visit = (server, page, cookie = '') =>
   new Promise((resolve, reject) => {
@@ -184,7 +197,9 @@ test('an Express login survives moving between workers, a reload and a killed su
 test('a rolling session outlives its first expiry, also when it is saved by hand', async (t) => {
   const here = storeSite(t, {
     'app.js': `const store = new (require('brood').SessionStore)();
-      const app = require('express')().use(require('express-session')({ store, secret: 's', rolling: true, resave: false, saveUninitialized: false, cookie: { maxAge: 600_000 } }));
+      const app = require('express')().use(require('express-session')({
+        store, secret: 's', rolling: true, resave: false, saveUninitialized: false, cookie: { maxAge: 600_000 },
+      }));
       // Each request comes nine minutes after the last, by the app's clock.
       const { now } = Date;
       let skipped = 0;
@@ -239,7 +254,8 @@ test('a stopped subscriber holds up nobody, and is told how much it missed', asy
         let pid;
         while (!(pid = await store.get('subscriber')));
         process.kill(pid, 'SIGSTOP');
-        for (let count = 0; count < 60; count++) await Promise.all([bus.publish('news', 'x'.repeat(1e6)), store.incr('sent')]);
+        for (let count = 0; count < 60; count++)
+          await Promise.all([bus.publish('news', 'x'.repeat(1e6)), store.incr('sent')]);
         process.kill(pid, 'SIGCONT');
       }`),
   });
@@ -302,7 +318,8 @@ test('a full disk fails writes, kills nobody, and is forgotten once there is roo
       for (const spared of [0, 8192]) {
         fill(spared);
         await assert.rejects(store.set('large', 'x'.repeat(1e6)), { code: 'ENOSPC' });
-        const writes = await Promise.allSettled(Array.from({ length: 10 }, (_, key) => store.set('key' + key, 'x'.repeat(1e6))));
+        const writes = await Promise.allSettled(
+          Array.from({ length: 10 }, (_, key) => store.set('key' + key, 'x'.repeat(1e6))));
         assert.ok(writes.every(({ reason }) => reason.code === 'ENOSPC'));
         assert.deepEqual([await store.get('kept'), await store.list()], [1, ['kept']]);
         makeRoom();
@@ -310,22 +327,25 @@ test('a full disk fails writes, kills nobody, and is forgotten once there is roo
       // Each C++ reader takes a line of the lock file, and these are more than its first page holds.
       fill();
       const { spawn } = await import('node:child_process');
-      const reader = spawn(${JSON.stringify(path.join(build, 'tests/store_user'))}, ['read', '70'], { stdio: 'inherit' });
+      const program = ${JSON.stringify(path.join(build, 'tests/store_user'))};
+      const reader = spawn(program, ['read', '70'], { stdio: 'inherit' });
       assert.equal(await new Promise((resolve) => reader.on('exit', (code, signal) => resolve(code ?? signal))), 0);
       makeRoom();
       await store.set('large', 'x'.repeat(1e5));
       assert.deepEqual(await store.list(), ['kept', 'large'])`),
   });
-  const shell =
-    'mkdir -p -m 700 .brood .brood/apps && mount -t tmpfs -o size=6m,huge=never none .brood/apps && exec "$0" cluster -w1 --name app app.mjs';
+  const shell = `mkdir -p -m 700 .brood .brood/apps &&
+    mount -t tmpfs -o size=6m,huge=never none .brood/apps &&
+    exec "$0" cluster -w1 --name app app.mjs`;
   await passes(new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', shell, brood], here.settings()));
 });
 
 test('a second copy with a temporary folder of its own is refused the store', async (t) => {
   const here = storeSite(t, { 'app.mjs': script("await store.incr('runs')") });
   // Each has the same state folder, and a runtime folder that the other cannot see.
-  const shell =
-    'mkdir -p -m 700 .brood .brood/run && mount -t tmpfs -o mode=700 none .brood/run && exec "$0" cluster -w1 --name app app.mjs';
+  const shell = `mkdir -p -m 700 .brood .brood/run &&
+    mount -t tmpfs -o mode=700 none .brood/run &&
+    exec "$0" cluster -w1 --name app app.mjs`;
   const start = () =>
     new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', shell, brood], here.settings());
   await passes(start());
@@ -338,7 +358,8 @@ test('a host that is killed while writes are only in the journal loses none', as
       const life = await store.incr('lives');
       const keys = await store.list('written');
       console.log('found', keys.length, await store.get('count'));
-      await Promise.all([...Array(500).keys()].flatMap((key) => [store.set('written ' + life + ' ' + key, key), store.incr('count')]));
+      await Promise.all(
+        [...Array(500).keys()].flatMap((key) => [store.set('written ' + life + ' ' + key, key), store.incr('count')]));
       console.log('acknowledged');
       for (;;) await store.incr('noise')`),
   });
@@ -373,7 +394,8 @@ test('a store that version 0.1 left with an unreplayed journal opens whole', asy
     'app.mjs': script(`
       assert.deepEqual(await store.list(), ['count', 'expiring', 'object', 'text']);
       assert.deepEqual(await store.get('object'), { list: [1, 2n], date: new Date(5), bytes: Buffer.from([255]) });
-      assert.deepEqual(await Promise.all([store.get('text'), store.get('expiring'), store.incr('count')]), ['from the journal é', true, 21])`),
+      const rest = await Promise.all([store.get('text'), store.get('expiring'), store.incr('count')]);
+      assert.deepEqual(rest, ['from the journal é', true, 21])`),
   });
   const folder = path.join(here.cwd, '.brood/apps/app/store');
   fs.mkdirSync(folder, { recursive: true, mode: 0o700 });

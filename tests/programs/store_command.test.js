@@ -6,14 +6,23 @@ const path = require('node:path');
 const { test } = require('node:test');
 const { packageSite, site, startRedis } = require('./support');
 
-const values = `{ text: 'two\\nlines é', digits: '7', count: 7, '': null, object: { list: [1n, Buffer.from([255])] }, nuls: '\\0'.repeat(100) }`;
+const values = `{
+  text: 'two\\nlines é', digits: '7', count: 7, '': null,
+  object: { list: [1n, Buffer.from([255])] }, nuls: '\\0'.repeat(100),
+}`;
 const writer = `const { store } = require('brood');
-  const writes = [...Object.entries(${values}), ...Array(11_000).keys()].map((each) => (each.at ? store.set(...each) : store.set('n' + each, each)));
-  Promise.all([...writes, store.set('brief', 1, { ttl: 3_600_000 })]).then(async () => { console.log('written'); for (;;) await store.incr('noise'); });`;
+  const writes = [...Object.entries(${values}), ...Array(11_000).keys()]
+    .map((each) => (each.at ? store.set(...each) : store.set('n' + each, each)));
+  Promise.all([...writes, store.set('brief', 1, { ttl: 3_600_000 })]).then(async () => {
+    console.log('written');
+    for (;;) await store.incr('noise');
+  });`;
 const checker = `const { store } = require('brood');
   (async () => {
-    for (const [key, value] of Object.entries(${values})) require('assert').deepStrictEqual(await store.get(key), value);
-    console.log('whole', (await store.list('n')).length, Math.ceil((await store.ttl('brief')) / 3_600_000), await store.ttl('text'));
+    for (const [key, value] of Object.entries(${values}))
+      require('assert').deepStrictEqual(await store.get(key), value);
+    const hours = Math.ceil((await store.ttl('brief')) / 3_600_000);
+    console.log('whole', (await store.list('n')).length, hours, await store.ttl('text'));
   })();`;
 
 test('keys are read and changed while the app runs, and after it has stopped', async (t) => {

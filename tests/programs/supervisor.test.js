@@ -15,7 +15,8 @@ async function healthOf(server) {
 
 test('a replacement that hangs before it listens is replaced, and /health fails meanwhile', async (t) => {
   const here = site(t, {
-    'app.js': `if (require('fs').existsSync('hang')) { console.log('hanging'); setInterval(() => {}, 1000); } else { ${serverSaying(1)} }`,
+    'app.js': `if (require('fs').existsSync('hang')) { console.log('hanging'); setInterval(() => {}, 1000); }
+      else { ${serverSaying(1)} }`,
   });
   const server = await here.serve(['-w1', '--ready-timeout', '1s', '--metrics', '0', 'app.js']);
   const health = await healthOf(server);
@@ -29,8 +30,9 @@ test('a replacement that hangs before it listens is replaced, and /health fails 
 });
 
 test('--health takes an answer by its length, from a server that keeps the connection', async (t) => {
-  const source =
-    "require('net').createServer((s) => s.once('data', () => s.write('HTTP/1.1 200 OK\\r\\nContent-Length: 2\\r\\n\\r\\nok'))).listen(0)";
+  const source = `require('net').createServer((s) => {
+    s.once('data', () => s.write('HTTP/1.1 200 OK\\r\\nContent-Length: 2\\r\\n\\r\\nok'));
+  }).listen(0)`;
   await site(t, { 'app.js': source }).serve(['-w1', '--health', '/', 'app.js']);
 });
 
@@ -79,7 +81,9 @@ test('--policy request serves such a crowd too', async (t) => {
 
 test("a dead worker's sticky clients move once", async (t) => {
   const here = site(t, {
-    'app.js': `if (require('fs').existsSync('hold')) { ${'const t = setInterval(() => require("fs").existsSync("hold") || (clearInterval(t), serve()), 5);'} } else serve();
+    'app.js': `if (require('fs').existsSync('hold')) {
+      const t = setInterval(() => require('fs').existsSync('hold') || (clearInterval(t), serve()), 5);
+    } else serve();
     function serve() { ${serverSaying('process.pid')} }`,
   });
   const server = await here.serve(['-w2', '--sticky', 'header:X-Client', 'app.js']);
@@ -134,8 +138,9 @@ test('with --stop-delay it serves on after SIGTERM, while /health fails', async 
 
 test("it says when the workers' heaps may outgrow the cgroup", async (t) => {
   // Its own mounts show it a cgroup with a limit, whatever the machine has.
-  const limited =
-    'mount -t tmpfs none /sys/fs/cgroup && mkdir /sys/fs/cgroup/memory && echo 536870912 | tee /sys/fs/cgroup/memory.max > /sys/fs/cgroup/memory/memory.limit_in_bytes && exec "$@"';
+  const limited = `mount -t tmpfs none /sys/fs/cgroup && mkdir /sys/fs/cgroup/memory &&
+    echo 536870912 | tee /sys/fs/cgroup/memory.max > /sys/fs/cgroup/memory/memory.limit_in_bytes &&
+    exec "$@"`;
   const here = site(t, { 'app.js': serverSaying(1) });
   const command = [brood, 'cluster', '-w2', '--min-uptime', '20ms', '--node-args=--max-old-space-size=400', 'app.js'];
   const server = new Program(

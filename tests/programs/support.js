@@ -231,9 +231,10 @@ function packageSite(t, files, packages = []) {
   return { ...here, node };
 }
 
-/** The source of a server that answers with an expression's value. */
+/** The source of a server that answers with an expression's value. It adds no line break: tests name line numbers. */
 const serverSaying = (answer, more = '') =>
-  `const server = require('http').createServer((q, r) => q.resume().on('end', () => r.end(String(${answer})))).listen(0); ${more}`;
+  `const server = require('http').createServer((q, r) => q.resume().on('end', () => r.end(String(${answer}))))` +
+  `.listen(0); ${more}`;
 
 /** Clients that never retry: some keep their connections, and some POST on a new one each time. */
 function load(port, { onlyKeepAlive = false } = {}) {

@@ -43,7 +43,10 @@ async function upgradeTo(here, script) {
 
 for (const [policy, store] of policies.map((each, index) => [each, index === 1 ? 'memory' : 'disk'])) {
   test(`two upgrades lose no request and no write, under ${policy} with the store in ${store}`, async (t) => {
-    const source = `${requireStore} require('http').createServer((q, r) => q.resume().on('end', async () => r.end(String(await store.incr('n'))))).listen(0)`;
+    const source = `${requireStore}
+      require('http').createServer((q, r) => {
+        q.resume().on('end', async () => r.end(String(await store.incr('n'))));
+      }).listen(0)`;
     const here = site(t, { 'app.js': source });
     await here.detach('-w2', '--policy', policy, '--store', store, '--metrics', '127.0.0.1:0', 'app.js');
     const [first] = await here.status();
@@ -183,8 +186,13 @@ test('an upgrade is refused if it would change a setting that a reload cannot', 
   assert.match(output, /cannot change the store/);
 });
 
-test('a command that comes in the middle is carried out by the new supervisor, and a stop calls the upgrade off', async (t) => {
-  const source = `const wait = () => (require('fs').existsSync('hold') ? setTimeout(wait, 5) : require('http').createServer().listen(0)); console.log('begun'); wait()`;
+test('a command in mid-upgrade is carried out by the new supervisor, and a stop calls the upgrade off', async (t) => {
+  const source = `const wait = () => {
+      if (require('fs').existsSync('hold')) setTimeout(wait, 5);
+      else require('http').createServer().listen(0);
+    };
+    console.log('begun');
+    wait()`;
   const here = site(t, { 'app.js': source });
   await here.detach('-w1', '--drain-timeout', '1s', 'app.js');
   const [{ log }] = await here.status();

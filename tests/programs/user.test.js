@@ -22,7 +22,9 @@ const describing = `const { store } = require('./brood');
   const { HOME, USER, LOGNAME, BROOD_STORE_SOCKET: socket } = process.env;
   const preloaded = Object.keys(require.cache).some((file) => file.includes('preload'));
   const who = [process.getuid(), ...process.getgroups(), HOME, USER, LOGNAME].join();
-  const server = require('http').createServer(async (q, r) => r.end(JSON.stringify({ who, preloaded, socket, hits: await store.incr('hits') })));
+  const server = require('http').createServer(async (q, r) => {
+    r.end(JSON.stringify({ who, preloaded, socket, hits: await store.incr('hits') }));
+  });
   server.listen(0, () => console.log('port', server.address().port));`;
 
 /** Others can read its files, though not Brood's folders in it, and perhaps not the checkout. */

@@ -53,7 +53,8 @@ for (const [policy, isSecure] of [
   ['round-robin', true],
   ['request', false],
 ]) {
-  test(`the chat reaches every worker's clients through a reload, under ${policy}${isSecure ? ' with TLS' : ''}`, async (t) => {
+  const setting = isSecure ? `${policy} with TLS` : policy;
+  test(`the chat reaches every worker's clients through a reload, under ${setting}`, async (t) => {
     const here = site(t, {});
     let ca = certify(here, 'first');
     const { port } = await here.serve(['-w2', '--policy', policy, '--drain-timeout', '1s', example('chat_server')], {

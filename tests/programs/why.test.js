@@ -32,12 +32,10 @@ test('why shows deaths and deploys, with the end of stderr, after a restart too'
     [0, pid, 7, '[0] out of luck'],
   );
   assert.ok(Math.abs(events[1].time - Date.now() / 1000) < 600);
+  const death = `worker 0 \\(pid ${pid}\\) exited with code 7, after \\d+s`;
   assert.match(
     await here.succeed('why'),
-    new RegExp(
-      `^\\d{4}-\\d\\d-\\d\\d [\\d:]{8}  worker 0 \\(pid ${pid}\\) exited with code 7, after \\d+s\\n    \\[0\\] out of luck$`,
-      'm',
-    ),
+    new RegExp(`^\\d{4}-\\d\\d-\\d\\d [\\d:]{8}  ${death}\\n    \\[0\\] out of luck$`, 'm'),
   );
 });
 
@@ -79,7 +77,8 @@ test('a SIGKILL that the kernel has counted is put down to memory', async (t) =>
 
 test("a stuck worker's stack is recorded, and its inspector's address reaches no log", async (t) => {
   const here = site(t, {
-    'app.js': `function spinForEver() { for (;;); }\n${serverSaying('spinForEver()', "process.on('SIGINT', () => {})")}`,
+    'app.js': `function spinForEver() { for (;;); }
+      ${serverSaying('spinForEver()', "process.on('SIGINT', () => {})")}`,
   });
   const server = await here.serve(['-w1', '--stuck-timeout', '400ms', 'app.js']);
   await assert.rejects(get(server.port));
@@ -139,8 +138,9 @@ test('status fits 80 columns, counts requests and errors, and with --watch draws
 });
 
 test("the metrics port serves the app's own metrics from every worker as one page", async (t) => {
-  const metrics =
-    "require('http').createServer((q, r) => r.end('# TYPE hits counter\\nhits{route=\"/\"} 1' + process.env.NODE_APP_INSTANCE)).listen(0)";
+  const metrics = `require('http').createServer((q, r) => {
+    r.end('# TYPE hits counter\\nhits{route="/"} 1' + process.env.NODE_APP_INSTANCE);
+  }).listen(0)`;
   const here = site(t, {
     'app.js': `require('http').createServer((q, r) => r.writeHead(404).end()).listen(0, () => ${metrics})`,
   });
