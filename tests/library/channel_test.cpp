@@ -200,6 +200,7 @@ TEST(Ring, DeliversEveryByteInOrderAcrossTheWrap) {
       std::string buffer(*size, '\0');
       received.append(buffer.data(), reader.read(buffer));
     }
+    RC_ASSERT(!received.empty());
     RC_ASSERT(sent.starts_with(received));
     RC_ASSERT(reader.has_bytes() == (sent.size() > received.size()));
     ring->written += 2 * detail::Ring::capacity;

@@ -148,11 +148,11 @@ ASYNC_TEST(Signal, PutsBackTheHostsHandler) {
 }
 
 ASYNC_TEST(Signal, NoHandlerIsInstalledUnasked) {
-  const auto child_handler = handler_of(SIGCHLD);
-  const auto pipe_handler = handler_of(SIGPIPE);
   const auto child = spawn("true");
-  EXPECT_EQ(handler_of(SIGCHLD), child_handler);
-  EXPECT_EQ(handler_of(SIGPIPE), pipe_handler);
+  for (const int number : {SIGCHLD, SIGPIPE}) {
+    const bool is_unhandled = handler_of(number) == SIG_DFL || handler_of(number) == SIG_IGN;
+    EXPECT_TRUE(is_unhandled) << number;
+  }
   co_await child.wait();
 }
 

@@ -73,15 +73,17 @@ ASYNC_TEST(Stream, ReadAllRefusesMoreThanItsLimit) {
 }
 
 TEST(Stream, AnUnreferencedReadLetsTheLoopEnd) {
-  bool read = false;
+  bool waited = false;
   run([&] {
     background([&]() -> Task<> {
       auto ends = make_pipe();
       ends.first.unref();
-      read = (co_await ends.first.read()).has_value();
+      const auto reading = ends.first.read();
+      waited = reading.pending();
+      (void)co_await reading;
     });
   });
-  EXPECT_FALSE(read);
+  EXPECT_TRUE(waited);
 }
 
 Task<> echo_one(Listener& listener) {

@@ -90,10 +90,9 @@ test('only a GET or HEAD with no answer yet is tried again when its worker dies,
     [2, 1, 1],
   );
   assert.deepEqual([await metric('request_retries_total'), await metric('requests_total', ',code="502"')], [3, 3]);
-  assert.equal(
-    await metric('request_duration_seconds_bucket', ',le="\\+Inf"'),
-    await metric('request_queue_seconds_count'),
-  );
+  const timed = await metric('request_duration_seconds_bucket', ',le="\\+Inf"');
+  assert.ok(timed > 0);
+  assert.equal(await metric('request_queue_seconds_count'), timed);
 });
 
 test('a POST that its worker never read outlives that worker, and an idle client does too', async (t) => {

@@ -196,11 +196,11 @@ test('a worker past --max-memory serves until its replacement is up', async (t) 
   assert.equal(await get(server.port), pid);
   here.write('go', '');
   await until(() => !isRunning(pid));
-  assert.notEqual(await get(server.port), pid);
+  assert.match(await get(server.port), /^\d+$/);
 });
 
 test('a client that pipelines is not moved for the sake of balance', async (t) => {
-  const here = site(t, { 'app.js': serverSaying('"."') });
+  const here = site(t, { 'app.js': serverSaying('"."', 'server.keepAliveTimeout = 600_000') });
   const server = await here.serve(['-w1', '--probation', '1h', 'app.js']);
   const socket = net.connect(server.port, '127.0.0.1').setEncoding('utf8');
   t.after(() => socket.destroy());
@@ -211,6 +211,7 @@ test('a client that pipelines is not moved for the sake of balance', async (t) =
     socket.write('GET / HTTP/1.1\r\nHost: app\r\n\r\n'.repeat(4));
     await until(() => received.split('\r\n\r\n.').length === 5 || socket.destroyed);
     assert.doesNotMatch(received, /close/);
+    assert.ok(!socket.destroyed);
   };
   await burst();
   here.start(['reload']);

@@ -7,6 +7,7 @@ const path = require('node:path');
 const { test } = require('node:test');
 const { Program, brood, build, folder, get, root } = require('./support');
 
+/** Give each command a line: `-e` overlooks a failure before an `&&`. */
 const shell = (cwd, script, env) =>
   execFileSync('bash', ['-euo', 'pipefail', '-c', script], {
     cwd,
@@ -53,10 +54,14 @@ test('find_package and pkg-config find an installed Brood, wherever it is moved'
   const cwd = folder(t, consumer('find_package(brood 0.1 REQUIRED COMPONENTS store)', 'brood::store'));
   shell(
     cwd,
-    `cmake --install "$build" --prefix first && mv first prefix
-    cmake -G Ninja -B built -DCMAKE_PREFIX_PATH="$PWD/prefix" && ninja -C built && built/app
+    `cmake --install "$build" --prefix first
+    mv first prefix
+    cmake -G Ninja -B built -DCMAKE_PREFIX_PATH="$PWD/prefix"
+    ninja -C built
+    built/app
     export PKG_CONFIG_PATH=$(dirname "$(find "$PWD/prefix" -name brood.pc)")
-    g++ -std=c++20 app.cpp $(pkg-config --cflags --libs brood-store) && ./a.out`,
+    g++ -std=c++20 app.cpp $(pkg-config --cflags --libs brood-store)
+    ./a.out`,
   );
 });
 
@@ -64,8 +69,8 @@ test('the Debian package and the npm tarball each serve and reload', async (t) =
   const cwd = folder(t, { 'package.json': '{}' });
   shell(
     cwd,
-    `"$root/tools/package.sh" "$build" packages &&
-    dpkg-deb --extract packages/brood_*.deb unpacked &&
+    `"$root/tools/package.sh" "$build" packages
+    dpkg-deb --extract packages/brood_*.deb unpacked
     npm install --offline --no-audit ./packages/*.tgz`,
   );
   assert.match(
@@ -118,10 +123,12 @@ if (process.env.BROOD_TEST_CONSUMERS) {
     );
     shell(
       cwd,
-      `mkdir modules && cp "$(pkg-config --path libuv)" modules
+      `mkdir modules
+      cp "$(pkg-config --path libuv)" modules
       PKG_CONFIG_LIBDIR=$PWD/modules cmake -G Ninja -B built -DCMAKE_UNITY_BUILD=ON \\
         -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON
-      ninja -C built -j "$(nproc)" && built/app`,
+      ninja -C built -j "$(nproc)"
+      built/app`,
     );
     assert.equal(shell(cwd, 'find built -name "*.a" -printf "%f"'), 'libbrood.a');
   });

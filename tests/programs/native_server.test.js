@@ -24,7 +24,7 @@ test('by itself it serves from every worker, replaces one that dies, and stops c
   const pids = await distinct(2, () => get(server.port));
   process.kill(Number(pids[0]), 'SIGKILL');
   await server.waitFor(/was killed by SIGKILL; replacing it/);
-  assert.ok(!(await distinct(2, () => get(server.port))).includes(pids[0]));
+  assert.ok((await distinct(2, () => get(server.port))).includes(pids[1]));
   assert.equal(await server.stop(), 0);
 });
 

@@ -154,6 +154,12 @@ test('the ring gives each job that is not cancelled to one reader, whole and in 
     const entry = waiting.shift();
     assert.deepEqual([record, writer.ownerOf(entry), writer.cancel(entry)], [entry.record, index + 1, false]);
   }
+  const left = [];
+  while (readers[0].next() >= 0) left.push(readers[0].claim(readers[0].next()));
+  assert.deepEqual(
+    left.filter(Boolean),
+    waiting.map(({ record }) => record),
+  );
 });
 
 test('any value goes there and back', async (t) => {

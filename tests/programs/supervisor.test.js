@@ -6,7 +6,19 @@ const fs = require('node:fs');
 const net = require('node:net');
 const path = require('node:path');
 const { test } = require('node:test');
-const { Program, app, brood, distinct, get, isRunning, request, serverSaying, site, until } = require('./support');
+const {
+  Program,
+  app,
+  bodyOf,
+  brood,
+  distinct,
+  get,
+  isRunning,
+  request,
+  serverSaying,
+  site,
+  until,
+} = require('./support');
 
 async function healthOf(server) {
   const port = Number((await server.waitFor(/metrics are at \S+:(\d+)/))[1]);
@@ -59,12 +71,11 @@ test('--sticky serves a crowd that is larger than its descriptor limit', async (
     here.settings(),
   );
   const port = Number((await server.waitFor(/listening on \S+:(\d+)/))[1]);
-  const crowd = Array.from({ length: 200 }, () => net.connect(port, '127.0.0.1').resume());
+  const crowd = Array.from({ length: 200 }, () => net.connect(port, '127.0.0.1'));
   await Promise.all(crowd.map((socket) => once(socket, 'connect')));
   await until(() => fs.readdirSync(`/proc/${server.process.pid}/fd`).length > 90);
-  await Promise.all(
-    crowd.map((socket, index) => (socket.write(`GET / HTTP/1.0\r\nX-Client: ${index}\r\n\r\n`), once(socket, 'end'))),
-  );
+  crowd.forEach((socket, index) => socket.write(`GET / HTTP/1.0\r\nX-Client: ${index}\r\n\r\n`));
+  for (const answer of await Promise.all(crowd.map(bodyOf))) assert.match(answer, /^HTTP\/1.1 200/);
 });
 
 test('--policy request serves such a crowd too', async (t) => {
