@@ -13,12 +13,10 @@ namespace brood::detail {
 /// The ringer must make it true, and the waiter must test it, with sequentially consistent operations.
 class Doorbell {
  public:
-  /// Whether it woke a loop.
-  bool ring() noexcept {
-    const bool asked = asked_.load();
-    if (asked) wake_sleepers();
-    return asked;
+  void ring() noexcept {
+    if (has_sleepers()) wake_sleepers();
   }
+  [[nodiscard]] bool has_sleepers() const noexcept { return asked_.load(); }
 
   /// Waiting does not keep the loop alive.
   /// It always goes through the loop, even if `ready` is true already, so a busy peer cannot starve the loop.

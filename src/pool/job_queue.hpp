@@ -51,7 +51,6 @@ class JobQueue {
     closed_.store(true);
   }
 
-  [[nodiscard]] std::uint64_t taken() const noexcept { return taken_.load(); }
   [[nodiscard]] bool closed() const noexcept { return closed_.load(); }
   [[nodiscard]] std::size_t size() const noexcept {
     const auto taken = taken_.load();

@@ -1,5 +1,6 @@
 #include "pool/pool_core.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include <brood/base/cores.hpp>
@@ -59,28 +60,47 @@ bool PoolCore::submit(Job& job, std::optional<unsigned> worker) {
   const auto admission = queue_.push(job, limit, [&] { returns.expect(job); });
   if (admission == JobQueue::Admission::closed) throw closed_pool();
   if (admission == JobQueue::Admission::full) return false;
-  wake_one_if_none_searches();
+  wake_for_new_job();
   news.ring();
   return true;
 }
 
+// A worker that is woken for each job may take the submitter's core each time. So a loop that submits a stream of jobs
+// wakes one when its turn ends. If it blocks before that, a worker's nap ends instead.
+void PoolCore::wake_for_new_job() {
+  if (napping_.load() == 0) {
+    wake_one_if_none_searches();
+  } else if (!wake_is_put_off_.load() && !wake_is_put_off_.exchange(true)) {
+    next_tick([self = shared_from_this()] {
+      self->wake_is_put_off_.store(false);
+      if (self->queued() > 0) self->wake_one_if_none_searches();
+    });
+  }
+}
+
 void PoolCore::wake_one_if_none_searches() {
   if (sleeping_.load() == 0 || searching_.load() > 0) return;
-  {
-    const std::scoped_lock lock(mutex_);
-    if (sleeping_.load() == 0) return;
-    // It counts as searching from now, so that the jobs that follow wake nobody else.
-    --sleeping_;
-    ++searching_;
-    ++wake_ups_owed_;
-  }
-  wake_up_.notify_one();
+  std::unique_lock lock(mutex_);
+  if (sleepers_.empty()) return;
+  auto& worker = take_sleeper(sleepers_.end() - 1);
+  lock.unlock();
+  worker.parking_.unpark();
+}
+
+/// It counts as searching from now, so that the jobs that follow wake nobody else.
+PoolWorker& PoolCore::take_sleeper(std::vector<PoolWorker*>::iterator sleeper) noexcept {
+  auto& worker = **sleeper;
+  sleepers_.erase(sleeper);
+  --sleeping_;
+  ++searching_;
+  return worker;
 }
 
 void PoolCore::summon(PoolWorker& worker) {
   worker.summoned_.store(true);
   news.ring();
-  wake_up_.notify_all();
+  const auto sleeper = std::ranges::find(sleepers_, &worker);
+  if (sleeper != sleepers_.end()) take_sleeper(sleeper).parking_.unpark();
 }
 
 Task<> PoolCore::room() {
@@ -212,8 +232,8 @@ void PoolCore::close() {
   {
     const std::scoped_lock lock(mutex_);
     queue_.close();
+    while (!sleepers_.empty()) take_sleeper(sleepers_.end() - 1).parking_.unpark();
   }
-  wake_up_.notify_all();
   news.ring();
   membership.ring();
   room_made_.ring();
@@ -227,7 +247,7 @@ void PoolCore::terminate() {
     auto queued = Job::State::queued;
     if (job->state.compare_exchange_strong(queued, Job::State::cancelled))
       job->error = std::make_exception_ptr(job_cancelled());
-    job->returns->shared_from_this()->give_back(*job);
+    job->returns->shared_from_this()->give_back(*job, queue_);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "base/thread_env.hpp"
 #include "core/doorbell.hpp"
 #include "pool/job_queue.hpp"
+#include "pool/parking.hpp"
 #include "pool/returns.hpp"
 #include "pool/running_job.hpp"
 #include "pool/set_ups.hpp"
@@ -47,10 +48,8 @@ class alignas(cache_line) PoolWorker {
   Job* wait_for_job();
   std::optional<Job*> search();
   bool sleep_until_needed();
-
+  bool nap();
   bool spin();
-  bool is_storm_of_tiny_jobs();
-  void stand_by_during_storm();
   void give_back(Job& job) noexcept;
 
   PoolCore* pool_;
@@ -60,9 +59,8 @@ class alignas(cache_line) PoolWorker {
   std::shared_ptr<Returns> returns_;
   std::array<const void*, 8> lately_returned_{this, this, this, this, this, this, this, this};
   std::size_t returned_count_ = 0;
-  Clock::time_point sampled_;
-  std::uint64_t taken_when_sampled_ = 0;
   SpinPolicy spin_policy_;
+  Parking parking_;
 
   std::atomic<bool> busy_ = false;
   std::atomic<std::uint64_t> completed_ = 0;
@@ -122,7 +120,9 @@ class PoolCore : public std::enable_shared_from_this<PoolCore> {
 
   void start_worker();
   void add_thread_locked(Function<void()> main);
+  void wake_for_new_job();
   void wake_one_if_none_searches();
+  PoolWorker& take_sleeper(std::vector<PoolWorker*>::iterator sleeper) noexcept;
   void summon(PoolWorker& worker);
   void join_those_that_left();
 
@@ -138,12 +138,13 @@ class PoolCore : public std::enable_shared_from_this<PoolCore> {
   /// Workers that are looking for a job, or have been woken to, and those that sleep.
   alignas(cache_line) std::atomic<unsigned> searching_ = 0;
   alignas(cache_line) std::atomic<unsigned> sleeping_ = 0;
-
-  std::atomic<unsigned> standing_by_ = 0;
+  /// Of the sleepers, those that will look for a job within a millisecond even if nobody wakes them.
+  std::atomic<unsigned> napping_ = 0;
+  std::atomic<bool> wake_is_put_off_ = false;
 
   alignas(cache_line) mutable std::mutex mutex_;
-  std::condition_variable wake_up_;
-  unsigned wake_ups_owed_ = 0;
+  /// The last to fall asleep is woken first, so a pool uses no more threads than it needs, and those are warm.
+  std::vector<PoolWorker*> sleepers_;
   /// Those that count towards the size.
   std::vector<PoolWorker*> workers_;
   std::list<PoolWorker> all_workers_;

@@ -62,30 +62,7 @@ Job* PoolWorker::next_in_any_state() {
   return job;
 }
 
-bool PoolWorker::is_storm_of_tiny_jobs() {
-  constexpr auto shortest_sample = std::chrono::microseconds(100);
-  constexpr auto tiny = std::chrono::nanoseconds(400);
-  const auto now = Clock::now();
-  if (now - sampled_ < shortest_sample) return false;
-  const auto taken = pool_->queue_.taken();
-  const auto count = static_cast<long>(taken - std::exchange(taken_when_sampled_, taken));
-  return now - std::exchange(sampled_, now) < tiny * count;
-}
-
-// One worker keeps up with those, and waking a second for each lull only takes the submitter's core. So the others
-// pass for busy, and look in now and then.
-void PoolWorker::stand_by_during_storm() {
-  if (!is_storm_of_tiny_jobs()) return;
-  auto& pool = *pool_;
-  for (bool is_spare = ++pool.standing_by_ + pool.sleeping_.load() < pool.alive_.load(); is_spare;) {
-    std::this_thread::sleep_for(std::chrono::microseconds(400));
-    is_spare = is_storm_of_tiny_jobs() && !summoned_.load();
-  }
-  --pool.standing_by_;
-}
-
 Job* PoolWorker::wait_for_job() {
-  stand_by_during_storm();
   auto& pool = *pool_;
   std::optional<Job*> found;
   for (bool may_spin = pool.searching_++ == 0; !found; may_spin = false) {
@@ -116,18 +93,31 @@ std::optional<Job*> PoolWorker::search() {
 bool PoolWorker::sleep_until_needed() {
   auto& pool = *pool_;
   std::unique_lock lock(pool.mutex_);
+  pool.sleepers_.push_back(this);
   ++pool.sleeping_;
   --pool.searching_;
   // A job that came while this one still counted as searching woke nobody.
-  const auto has_work = [&] { return summoned_.load() || pool.queue_.size() > 0; };
-  pool.wake_up_.wait(lock, [&] { return pool.wake_ups_owed_ > 0 || pool.queue_.closed() || has_work(); });
-  if (pool.wake_ups_owed_ > 0) {
-    --pool.wake_ups_owed_;
-  } else {
-    --pool.sleeping_;
-    ++pool.searching_;
+  const bool has_work = summoned_.load() || pool.queue_.size() > 0;
+  if (has_work || pool.queue_.closed()) {
+    pool.take_sleeper(pool.sleepers_.end() - 1);
+    return has_work;
   }
-  return !pool.queue_.closed() || has_work();
+  lock.unlock();
+  if (!nap()) parking_.park();
+  return true;
+}
+
+/// The first millisecond of a sleep, if more jobs are likely to come. Says whether the sleep is over.
+bool PoolWorker::nap() {
+  if (!returns_ || !returns_->is_streaming()) return false;
+  auto& pool = *pool_;
+  ++pool.napping_;
+  const bool was_woken = parking_.park_at_most(std::chrono::milliseconds(1));
+  --pool.napping_;
+  if (was_woken) return true;
+  pool.wake_is_put_off_.store(false);
+  if (pool.queued() > 0) pool.wake_one_if_none_searches();
+  return false;
 }
 
 bool PoolWorker::spin() {
@@ -161,9 +151,7 @@ void PoolWorker::finish(Job& job) noexcept {
 void PoolWorker::give_back(Job& job) noexcept {
   if (returns_.get() != job.returns) returns_ = job.returns->shared_from_this();
   job.returned_earlier = std::exchange(lately_returned_[returned_count_++ % lately_returned_.size()], &job);
-  // The kernel expects a thread that wakes another to sleep soon, and queues the loop behind it. Going straight
-  // on to the next job would leave the loop and its timers waiting for milliseconds.
-  if (returns_->give_back(job) && pool_->serve_ && pool_->queue_.size() > 0) std::this_thread::yield();
+  returns_->give_back(job, pool_->queue_);
 }
 
 }  // namespace brood::detail

@@ -3,6 +3,9 @@
 namespace brood::detail {
 namespace {
 
+/// So many queued jobs keep the workers busy while a loop wakes.
+constexpr std::size_t backlog = 16;
+
 /// In place of the list once the loop has ended. Only its address is used.
 Job* closed_mark() noexcept {
   alignas(Job) static constinit char mark = 0;
@@ -35,17 +38,19 @@ void Returns::abandon(Job& job) noexcept {
   if (--awaited_ == 0) keep_alive_.set(false);
 }
 
-bool Returns::give_back(Job& job) noexcept {
+void Returns::give_back(Job& job, const JobQueue& its_queue) noexcept {
   job.next_returned = returned_.load(std::memory_order_relaxed);
   while (job.next_returned != closed_mark()) {
     Job* before = job.next_returned;
-    if (returned_.compare_exchange_weak(before, &job)) return before == nullptr && arrived_.ring();
+    if (returned_.compare_exchange_weak(before, &job)) {
+      if (arrived_.has_sleepers() && (!will_look_soon_.load() || its_queue.size() < backlog)) arrived_.ring();
+      return;
+    }
     job.next_returned = before;
   }
   std::ignore = returned_.load();  // Acquires what the loop did before it closed.
   delete &job;
   if (--orphans_ == 0) self_.reset();
-  return false;
 }
 
 Task<> Returns::collect() {
@@ -57,7 +62,19 @@ Task<> Returns::collect() {
     batch = away_;
     receive(returned_.exchange(nullptr));
     batch -= away_;
+    if (!will_look_soon_.load(std::memory_order_relaxed) && away_ + batch > backlog) look_again_soon();
   }
+}
+
+void Returns::look_again_soon() {
+  next_look_ = set_timeout(
+      [this] {
+        will_look_soon_.store(false);
+        if (returned_.load() != nullptr) arrived_.ring();
+      },
+      std::chrono::milliseconds(1));
+  next_look_.unref();
+  will_look_soon_.store(true);
 }
 
 void Returns::receive(Job* newest) noexcept {
@@ -83,6 +100,8 @@ void Returns::receive(Job* newest) noexcept {
 
 void Returns::close() noexcept {
   collector_.cancel();
+  next_look_ = {};
+  will_look_soon_.store(false);
   keep_alive_.set(false);
   self_ = shared_from_this();
   // A task that outlives its loop still points at its job, so then nothing may be freed.

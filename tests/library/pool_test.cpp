@@ -162,6 +162,36 @@ ASYNC_TEST(ThreadPool, ALongJobHoldsUpNoOther) {
   co_await held;
 }
 
+ASYNC_TEST(ThreadPool, AResultComesBackThoughABacklogStandsStillBehindIt) {
+  const Pool pool({.size = 1});
+  for (int round = 0; round < 20; ++round) {
+    const auto first = std::make_shared<Gate>();
+    const auto rest = std::make_shared<Gate>();
+    const auto opener = pool.run(square, 2);
+    const auto early = pool.run(pass, first);
+    TaskGroup backlog;
+    for (int count = 0; count < 100; ++count) backlog.add(pool.run(pass, rest));
+    co_await opener;
+    first->release();
+    co_await early;
+    EXPECT_LE(rest->entered, 1);
+    rest->release();
+    co_await backlog.wait();
+  }
+}
+
+ASYNC_TEST(ThreadPool, AJobAfterAStreamOfThemStartsThoughTheLoopThenBlocks) {
+  const Pool pool({.size = 2});
+  for (int round = 0; round < 20; ++round) {
+    co_await pool.map(std::vector(1000, 3), square);
+    const auto gate = std::make_shared<Gate>();
+    const auto opening = pool.run([](const std::shared_ptr<Gate>& closed) { closed->release(); }, gate);
+    pass(gate);
+    co_await opening;
+    EXPECT_EQ(pool.stats().queued, 0);
+  }
+}
+
 ASYNC_TEST(ThreadPool, EveryWorkerTakesAJobAndFileIoGoesOn) {
   const Pool pool({.size = 8});
   const auto gate = std::make_shared<Gate>();
