@@ -59,7 +59,7 @@ inline constexpr std::uint64_t high_bits = 0x8080808080808080;
 }
 
 /// Writes up to four bytes and returns their end.
-inline char* put_code_point(char32_t point, char* out) noexcept {
+[[gnu::always_inline]] inline char* put_code_point(char32_t point, char* out) noexcept {
   const auto put = [&out](char32_t byte) { *out++ = static_cast<char>(byte); };
   if (point < 0x80) {
     put(point);
@@ -81,20 +81,25 @@ inline char* put_code_point(char32_t point, char* out) noexcept {
 }
 
 /// Removes the first code point of text that is not empty. A broken sequence gives U+FFFD.
-inline char32_t take_code_point(std::string_view& text) noexcept {
+[[gnu::always_inline]] inline char32_t take_code_point(std::string_view& text) noexcept {
   const auto lead = static_cast<unsigned char>(text.front());
   text.remove_prefix(1);
   if (lead < 0x80) return lead;
   if (lead < 0xC2 || lead > 0xF4) return replacement_character;
-  const int more = 1 + static_cast<int>(lead >= 0xE0) + static_cast<int>(lead >= 0xF0);
-  char32_t point = lead & (0x3FU >> more);
-  for (int index = 0; index < more; ++index) {
-    if (text.empty() || (text.front() & 0xC0) != 0x80) return replacement_character;
+  char32_t point = lead;
+  const auto take_more = [&] {
+    if (text.empty() || (text.front() & 0xC0) != 0x80) return false;
     point = (point << 6) | (static_cast<unsigned char>(text.front()) & 0x3FU);
     text.remove_prefix(1);
-  }
-  const bool overlong = (more == 2 && point < 0x800) || (more == 3 && point < 0x10000);
-  return overlong || point > 0x10FFFF ? replacement_character : point;
+    return true;
+  };
+  if (!take_more()) return replacement_character;
+  if (lead < 0xE0) return point & 0x7FF;
+  if (!take_more()) return replacement_character;
+  if (lead < 0xF0) return (point & 0xFFFF) < 0x800 ? replacement_character : point & 0xFFFF;
+  if (!take_more()) return replacement_character;
+  point &= 0x1FFFFF;
+  return point < 0x10000 || point > 0x10FFFF ? replacement_character : point;
 }
 
 [[nodiscard]] bool is_utf8(std::string_view text) noexcept;
@@ -104,5 +109,7 @@ inline char32_t take_code_point(std::string_view& text) noexcept {
 /// From units in the host's byte order, at any alignment.
 [[nodiscard]] std::string from_utf16(std::string_view bytes);
 [[nodiscard]] std::u16string to_utf16(std::string_view text);
+/// The same into room for `text.size()` units. Returns their end.
+char16_t* put_utf16(std::string_view text, char16_t* out) noexcept;
 
 }  // namespace brood::detail

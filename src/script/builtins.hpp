@@ -5,7 +5,9 @@
 /// The files of js/, which the build puts in the library.
 namespace brood::detail::builtins {
 
-extern const std::string_view clone;
+extern const std::string_view decode;
+extern const std::string_view encode;
+extern const std::string_view format;
 extern const std::string_view inspect;
 extern const std::string_view modules;
 extern const std::string_view process;

@@ -1,5 +1,7 @@
 #include "script/engine.hpp"
 
+#include <jsc/jsc.h>
+
 #include <algorithm>
 #include <array>
 
@@ -24,14 +26,22 @@ namespace {
 
 constexpr double seconds_between_checks = 0.01;
 
+/// Otherwise each check throws away the compiled code that is running. Options are frozen once an engine exists, and
+/// the program may make one of its own.
+[[gnu::constructor]] void have_code_poll_for_checks() { jsc_options_set_boolean("usePollingTraps", TRUE); }
+
 using Text = std::unique_ptr<OpaqueJSString, decltype([](JSStringRef text) { JSStringRelease(text); })>;
 
 /// The engine is slow to read a C string, but keeps it in half the room and compiles it faster.
-Text engine_text(std::string_view text, std::size_t longest_narrow = SIZE_MAX) {
-  if (text.size() <= longest_narrow && is_ascii(text) && text.find('\0') == std::string_view::npos)
+Text engine_text(std::string_view text) {
+  if (is_ascii(text) && text.find('\0') == std::string_view::npos)
     return Text(JSStringCreateWithUTF8CString(std::string(text).c_str()));
   const auto units = to_utf16(text);
   return Text(JSStringCreateWithCharacters(reinterpret_cast<const JSChar*>(units.data()), units.size()));
+}
+
+std::string_view units_of(const Text& text) {
+  return {reinterpret_cast<const char*>(JSStringGetCharactersPtr(text.get())), JSStringGetLength(text.get()) * 2};
 }
 
 JSValueRef unless_thrown(JSValueRef result, JSValueRef exception) {
@@ -99,8 +109,6 @@ JSValueRef Engine::keep(JSValueRef value) {
 
 JSObjectRef Engine::make_object() { return JSObjectMake(context_, nullptr, nullptr); }
 
-JSObjectRef Engine::make_array() { return JSObjectMakeArray(context_, 0, nullptr, nullptr); }
-
 JSValueRef Engine::make_function(HostFunction function) {
   static auto* const callable = [] {
     JSClassDefinition definition = kJSClassDefinitionEmpty;
@@ -130,49 +138,44 @@ JSValueRef Engine::call_host(JSContextRef context, JSObjectRef function, JSObjec
 }
 
 JSValueRef Engine::make_text(std::string_view text) {
-  return JSValueMakeString(context_, engine_text(text, 1024).get());
+  widened_.clear();
+  auto* units = reinterpret_cast<char16_t*>(widened_.room((text.size() + 1) * 2));
+  const auto count = static_cast<std::size_t>(put_utf16(text, units) - units);
+  const Text copy(JSStringCreateWithCharacters(reinterpret_cast<const JSChar*>(units), count));
+  return JSValueMakeString(context_, copy.get());
 }
 
-JSValueRef Engine::make_from_json(std::string_view json) {
-  return JSValueMakeFromJSONString(context_, engine_text(json).get());
-}
-
-JSValueRef Engine::make_bytes(std::string_view bytes) {
+JSValueRef Engine::make_bytes(std::size_t size) {
   JSValueRef exception = nullptr;
-  auto* array = JSObjectMakeTypedArray(context_, kJSTypedArrayTypeUint8Array, bytes.size(), &exception);
-  unless_thrown(array, exception);
-  bytes.copy(static_cast<char*>(JSObjectGetTypedArrayBytesPtr(context_, array, nullptr)), bytes.size());
-  return array;
+  const auto* array = JSObjectMakeTypedArray(context_, kJSTypedArrayTypeUint8Array, size, &exception);
+  return unless_thrown(array, exception);
 }
 
 JSValueRef Engine::get(JSValueRef object, std::string_view name) {
   return JSObjectGetProperty(context_, object_of(object), engine_text(name).get(), nullptr);
 }
 
-JSValueRef Engine::get(JSValueRef array, unsigned index) {
-  return JSObjectGetPropertyAtIndex(context_, object_of(array), index, nullptr);
-}
-
 void Engine::set(JSObjectRef object, std::string_view name, JSValueRef value) {
   JSObjectSetProperty(context_, object, engine_text(name).get(), value, kJSPropertyAttributeNone, nullptr);
-}
-
-void Engine::set(JSObjectRef array, unsigned index, JSValueRef value) {
-  JSObjectSetPropertyAtIndex(context_, array, index, value, nullptr);
 }
 
 std::string Engine::text_of(JSValueRef value) {
   JSValueRef exception = nullptr;
   const Text text(JSValueToStringCopy(context_, value, &exception));
   unless_thrown(value, exception);
-  return from_utf16(
-      {reinterpret_cast<const char*>(JSStringGetCharactersPtr(text.get())), JSStringGetLength(text.get()) * 2});
+  return from_utf16(units_of(text));
 }
 
-std::string_view Engine::bytes_of(JSValueRef buffer) {
-  auto* object = object_of(buffer);
-  const auto size = JSObjectGetArrayBufferByteLength(context_, object, nullptr);
-  return {size > 0 ? static_cast<const char*>(JSObjectGetArrayBufferBytesPtr(context_, object, nullptr)) : "", size};
+void Engine::copy_units(JSValueRef text, std::span<char> out) {
+  const Text copy(JSValueToStringCopy(context_, text, nullptr));
+  if (!copy) throw std::bad_alloc();
+  units_of(copy).copy(out.data(), out.size());
+}
+
+std::span<char> Engine::bytes_of(JSValueRef array) {
+  auto* object = const_cast<JSObjectRef>(array);
+  return {static_cast<char*>(JSObjectGetTypedArrayBytesPtr(context_, object, nullptr)),
+          JSObjectGetTypedArrayByteLength(context_, object, nullptr)};
 }
 
 }  // namespace brood::detail

@@ -9,6 +9,8 @@
 
 #include <brood/base/function.hpp>
 
+#include "base/byte_buffer.hpp"
+
 namespace brood::detail {
 
 /// One JavaScriptCore engine. The collector finds values on the C++ stack by itself; any kept longer need `keep`.
@@ -55,25 +57,26 @@ class Engine {
 
   JSValueRef keep(JSValueRef value);
   JSObjectRef make_object();
-  JSObjectRef make_array();
   JSValueRef make_function(HostFunction function);
   JSValueRef make_text(std::string_view text);
   JSValueRef make_number(double number) { return JSValueMakeNumber(context_, number); }
-  JSValueRef make_from_json(std::string_view json);
   JSValueRef undefined() { return JSValueMakeUndefined(context_); }
-  /// A `Uint8Array` with a copy of the bytes.
-  JSValueRef make_bytes(std::string_view bytes);
+  /// A `Uint8Array`.
+  JSValueRef make_bytes(std::size_t size);
 
   JSValueRef get(JSValueRef object, std::string_view name);
-  JSValueRef get(JSValueRef array, unsigned index);
   void set(JSObjectRef object, std::string_view name, JSValueRef value);
-  void set(JSObjectRef array, unsigned index, JSValueRef value);
 
   std::string text_of(JSValueRef value);
   double number_of(JSValueRef value) { return JSValueToNumber(context_, value, nullptr); }
   bool truth_of(JSValueRef value) { return JSValueToBoolean(context_, value); }
-  /// Of an `ArrayBuffer`; good until JavaScript next runs.
-  std::string_view bytes_of(JSValueRef buffer);
+  std::size_t size_of(JSValueRef value) { return static_cast<std::size_t>(number_of(value)); }
+  bool is_number(JSValueRef value) { return JSValueIsNumber(context_, value); }
+  bool is_text(JSValueRef value) { return JSValueIsString(context_, value); }
+  /// Copies a string's UTF-16 to the front of `out`, as far as there is room.
+  void copy_units(JSValueRef text, std::span<char> out);
+  /// Of a `Uint8Array` that starts where its buffer does. They stay in place for as long as it lives.
+  std::span<char> bytes_of(JSValueRef array);
 
  private:
   struct Binding {
@@ -88,6 +91,7 @@ class Engine {
 
   Function<bool()> should_stop_;
   std::list<Binding> bindings_;
+  ByteBuffer widened_;
   JSContextGroupRef group_;
   JSGlobalContextRef context_;
 };

@@ -13,7 +13,7 @@
 #include "core/loop.hpp"
 #include "script/builtins.hpp"
 #include "script/engine.hpp"
-#include "script/tagged_json.hpp"
+#include "script/message_bridge.hpp"
 #include "thread/this_thread.hpp"
 
 namespace brood {
@@ -35,12 +35,12 @@ class ScriptHost {
       for (const char* name : {"start", "deliver", "fire", "runTicks"})
         entries_[name] = engine_.keep(engine_.get(runtime, name));
       engine_.on_unhandled_rejection(engine_.get(runtime, "onUnhandledRejection"));
-      const auto [data, buffers] = to_engine(worker_data);
+      const auto* data = worker_data.is<Undefined>() ? engine_.undefined() : bridge_.to_engine(worker_data);
       const Value settings = Object{{"script", script},
                                     {"eval", eval},
                                     {"threadId", thread_id()},
                                     {"cwd", std::filesystem::current_path().string()}};
-      engine_.call(entries_["start"], {engine_.make_text(to_json(settings)), data, buffers});
+      engine_.call(entries_["start"], {engine_.make_text(to_json(settings)), data});
     });
   }
 
@@ -89,8 +89,9 @@ class ScriptHost {
 
   JSValueRef load_builtin(const std::string& name) {
     static const std::map<std::string_view, std::string_view> sources{
-        {"clone", builtins::clone},     {"inspect", builtins::inspect}, {"modules", builtins::modules},
-        {"process", builtins::process}, {"runtime", builtins::runtime}, {"timers", builtins::timers}};
+        {"decode", builtins::decode},   {"encode", builtins::encode},   {"format", builtins::format},
+        {"inspect", builtins::inspect}, {"modules", builtins::modules}, {"process", builtins::process},
+        {"runtime", builtins::runtime}, {"timers", builtins::timers}};
     auto* module = engine_.make_object();
     engine_.call(compile(sources.at(name), "brood:" + name), {module, engine_.get(host_, "require"), module});
     return engine_.get(module, "exports");
@@ -109,31 +110,11 @@ class ScriptHost {
     });
   }
 
-  /// The value itself and undefined, if the engine can make it without the runtime's help.
-  std::pair<JSValueRef, JSValueRef> to_engine(const Value& value) {
-    if (value.is<Undefined>()) return {engine_.undefined(), engine_.undefined()};
-    if (value.is<std::string>()) return {engine_.make_text(value.get<std::string>()), engine_.undefined()};
-    if (is_plain_json(value)) return {engine_.make_from_json(to_json(value)), engine_.undefined()};
-    auto* buffers = engine_.make_array();
-    unsigned count = 0;
-    const auto text = to_tagged_json(
-        value, [&](std::string_view bytes) { engine_.set(buffers, count++, engine_.make_bytes(bytes)); });
-    return {engine_.make_text(text), buffers};
-  }
-
   Task<> deliver_messages() {
     while (!must_stop()) {
       const bool open = co_await parent_.arrival();
       if (!open) break;
-      const Engine::Lock lock(engine_);
-      for (int count = 0; count < 1000 && listening_ && !must_stop(); ++count) {
-        const auto message = parent_.try_receive();
-        if (!message) break;
-        guarded([&] {
-          const auto [text, buffers] = to_engine(*message);
-          engine_.call(entries_["deliver"], {text, buffers});
-        });
-      }
+      guarded([&] { engine_.call(entries_["deliver"], {}); });
     }
   }
 
@@ -146,12 +127,13 @@ class ScriptHost {
   }
 
   void define_port_functions() {
-    define("postText", [this](Arguments args) { post(engine_.text_of(args[0])); });
-    define("postJson", [this](Arguments args) { post(from_json(engine_.text_of(args[0]))); });
-    define("postTagged", [this](Arguments args) {
-      post(from_tagged_json(engine_.text_of(args[0]),
-                            [&](unsigned index) { return engine_.bytes_of(engine_.get(args[1], index)); }));
+    define("receive", [this](Arguments) -> JSValueRef {
+      const auto message = listening_ && !must_stop() ? parent_.try_receive() : std::nullopt;
+      return message ? bridge_.to_engine(*message) : nullptr;
     });
+    define("post", [this](Arguments args) { post(bridge_.from_engine(args[0], args[1])); });
+    define("readText", [this](Arguments args) { return bridge_.read_text(args[0], args[1]); });
+    define("writeText", [this](Arguments args) { bridge_.write_text(args[0], args[1], args[2]); });
     define("listen", [this](Arguments args) {
       listening_ = engine_.truth_of(args[0]);
       listening_ ? delivery_.add(deliver_messages()) : delivery_.cancel();
@@ -209,6 +191,7 @@ class ScriptHost {
   bool listening_ = false;
   int& exit_code_ = exit_code_when_idle();
   Engine engine_{[this] { return must_stop(); }};
+  MessageBridge bridge_{engine_};
   JSObjectRef host_ = const_cast<JSObjectRef>(engine_.keep(engine_.make_object()));
   std::map<std::string_view, JSValueRef> entries_;
   Port<Value> parent_;

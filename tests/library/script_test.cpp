@@ -55,6 +55,12 @@ SCRIPT_TEST(BehavesAsOnNode) {
       "hear)",
       "let n = 0; setInterval(function () { post(++n); if (n === 3) clearInterval(this); })",
       "post(require('./package'))",
+      "const a = new Uint8Array(3), b = new ArrayBuffer(2); parentPort.postMessage(1, [a.buffer]);"
+      "parentPort.postMessage({}, { transfer: [b] }); post([a.length, b.byteLength])",
+      "post({ text: 'x'.repeat(5000), get inner() { post({ first: 1 }); return 2; }, sparse: [1, , 3] })",
+      "post(JSON.parse('{\"__proto__\": 1}')); post([new String('é'), new Number(2), new (class { x = 1 })()])",
+      "parentPort.on('message', (n) => { post(n); Promise.resolve().then(() => process.nextTick(() => {"
+      "  post('tick'); if (n === 2) parentPort.close(); })); })",
       "WebAssembly.instantiate(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0])).then((made) => "
       "post(Object.keys(made).sort()))",
       "post([threads.isMainThread, threads.threadId > 0, threads.workerData, require.main === module, this === "
@@ -101,6 +107,9 @@ SCRIPT_TEST(RandomValuesSurviveARoundTrip) {
     worker.post(value);
     EXPECT_EQ(co_await worker.receive(), value) << "seed " << seed;
   }
+  const Value awkward = Object{{"__proto__", Array{Value::hole(), -0.0}}, {"long", std::string(100'000, 'x') + "é"}};
+  worker.post(awkward);
+  EXPECT_EQ(co_await worker.receive(), awkward);
   const auto shared = Value::shared(Array{1});
   worker.post(Array{shared, shared});
   const auto echo = (co_await worker.receive()).value();

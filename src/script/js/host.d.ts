@@ -6,9 +6,13 @@ interface Host {
   /** The real path, if it is a file. */
   findFile(path: string): string | undefined;
 
-  postText(message: string): void;
-  postJson(json: string): void;
-  postTagged(json: string, buffers: ArrayBufferLike[]): void;
+  /** The next message: itself if it is a string or a number, and otherwise a frame, good until the next call. */
+  receive(): string | number | Uint8Array | undefined;
+  post(message: string | number | Uint8Array, frameSize?: number): void;
+  /** The string whose tag is at that offset. */
+  readText(frame: Uint8Array, offset: number): string;
+  /** Writes its UTF-16 there. */
+  writeText(text: string, frame: Uint8Array, offset: number): void;
   listen(listening: boolean): void;
   refPort(referenced: boolean): void;
   closePort(): void;

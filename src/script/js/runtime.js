@@ -22,10 +22,10 @@ function defineGlobal(name, make) {
 
 /**
  * @param {Host} host
- * @param {() => typeof import('./clone')} clone
  * @returns {[object, (message: unknown) => void]} The port, and the function that gives it a message.
  */
-function makeParentPort(host, clone) {
+function makeParentPort(host) {
+  const postEncoded = lazy(() => require('./encode')(host));
   /** @type {{name: string, listener: Function, once: boolean}[]} */
   let entries = [];
   const listening = () => entries.some((entry) => entry.name === 'message');
@@ -71,12 +71,10 @@ function makeParentPort(host, clone) {
     removeListener: off,
     /** @type {(name?: string) => object} */
     removeAllListeners: (name) => replace(entries.filter((each) => name !== undefined && each.name !== name)),
-    /** @param {unknown} message */
-    postMessage(message) {
-      if (typeof message === 'string') host.postText(message);
-      else if ((Number.isFinite(message) && !Object.is(message, -0)) || clone().isPlainJson(message))
-        host.postJson(JSON.stringify(message));
-      else host.postTagged(...clone().encode(message));
+    /** @param {unknown} message @param {unknown[] | {transfer?: unknown[]}} [transfer] */
+    postMessage(message, transfer) {
+      if ((typeof message === 'string' || typeof message === 'number') && !transfer) host.post(message);
+      else postEncoded()(message, Array.isArray(transfer) ? transfer : transfer?.transfer);
     },
     close() {
       host.closePort();
@@ -100,32 +98,44 @@ module.exports = function makeRuntime(host) {
     if (ticks.push(() => callback(...args)) === 1 && !entered) host.scheduleTicks();
   }
 
-  const clone = lazy(() => require('./clone'));
+  const decodeFrame = lazy(() => require('./decode')(host));
   const inspect = lazy(() => require('./inspect'));
   const timers = lazy(() => require('./timers')(host));
   const fail = (/** @type {unknown} */ error) => host.fail(JSON.stringify(inspect().describe(error)));
-  const [parentPort, deliver] = makeParentPort(host, clone);
+  const [parentPort, deliver] = makeParentPort(host);
 
-  /** Without buffers it is the message itself. @type {(message: any, buffers?: Uint8Array[]) => unknown} */
-  const decode = (message, buffers) => (buffers ? clone().decode(message, buffers) : message);
+  const decode = (/** @type {unknown} */ message) =>
+    typeof message === 'object' ? decodeFrame()(/** @type {Uint8Array} */ (message)) : message;
+
+  function settle() {
+    do {
+      while (ticks.length > 0) {
+        const batch = ticks;
+        ticks = [];
+        for (const tick of batch) tick();
+      }
+      host.runPromiseJobs();
+    } while (ticks.length > 0);
+  }
 
   /** Every call from the loop goes through here. @param {() => void} action */
   function enter(action) {
     entered = true;
     try {
       action();
-      do {
-        while (ticks.length > 0) {
-          const batch = ticks;
-          ticks = [];
-          for (const tick of batch) tick();
-        }
-        host.runPromiseJobs();
-      } while (ticks.length > 0);
+      settle();
     } catch (error) {
       fail(error);
     }
     entered = false;
+  }
+
+  /** Entering the engine costs more than a small message, so it takes many. Timers have their turn in between. */
+  function deliverAll() {
+    for (let count = 0, message; count < 1000 && (message = host.receive()) !== undefined; count++) {
+      deliver(decode(message));
+      settle();
+    }
   }
 
   // The engine finishes its own forms of these two on a run loop that no worker has.
@@ -154,15 +164,14 @@ module.exports = function makeRuntime(host) {
   }
 
   return {
-    /** @param {string} settings @param {string} data @param {Uint8Array[]} buffers */
-    start: (settings, data, buffers) =>
+    /** @param {string} settings @param {unknown} data */
+    start: (settings, data) =>
       enter(() => {
         const { script, eval: isSource, threadId, cwd } = JSON.parse(settings);
-        const workerThreads = { isMainThread: false, parentPort, threadId, workerData: decode(data, buffers) };
+        const workerThreads = { isMainThread: false, parentPort, threadId, workerData: decode(data) };
         require('./modules')(host, workerThreads).runMain(script, isSource, cwd);
       }),
-    /** @param {string} text @param {Uint8Array[]} buffers */
-    deliver: (text, buffers) => enter(() => deliver(decode(text, buffers))),
+    deliver: () => enter(deliverAll),
     fire: (/** @type {number} */ id) => enter(() => timers().fire(id)),
     runTicks: () => enter(() => {}),
     /** @type {(promise: unknown, reason: unknown) => void} */
