@@ -11,7 +11,9 @@
 #include "base/units.hpp"
 #include "commands.hpp"
 #include "console.hpp"
+#include "readable_json.hpp"
 #include "store/client/dump.hpp"
+#include "store/client/key_pages.hpp"
 #include "store/client/loop_backend.hpp"
 #include "store/stored_value.hpp"
 #include "whole_file.hpp"
@@ -32,6 +34,7 @@ struct StoreArguments {
   bool json = false;
   /// Which store that has turned out to be.
   std::string place;
+  bool is_on_redis = false;
 
   [[nodiscard]] std::string word(std::size_t index) const { return index < words.size() ? words[index] : ""; }
   [[nodiscard]] bool has_file() const { return !words.empty() && words[0] != "-"; }
@@ -43,7 +46,7 @@ Task<bool> get_key(Backend& store, const StoreArguments& arguments) {
   const auto asking = store.perform({.op = Op::get, .key = arguments.word(0)});
   const auto value = detail::from_stored((co_await asking).value);
   if (value.is<Undefined>()) co_return false;
-  print((value.is<std::string>() && !arguments.json ? value.get<std::string>() : to_json(value)) + "\n");
+  print((value.is<std::string>() && !arguments.json ? value.get<std::string>() : readable_json(value)) + "\n");
   co_return true;
 }
 
@@ -68,14 +71,12 @@ Task<bool> print_ttl(Backend& store, const StoreArguments& arguments) {
 }
 
 Task<bool> list_keys(Backend& store, const StoreArguments& arguments) {
-  Packet request{.op = Op::list, .key = arguments.word(0)};
-  do {
-    const auto page = co_await store.perform(request);
-    request.expected = page.expected;
+  for (detail::KeyPages pages(store, arguments.word(0)); pages.has_more();) {
+    const auto keys = co_await pages.next();
     std::string text;
-    for (const auto& key : keys_in(page, request.key)) text.append(arguments.json ? to_json(key) : key).push_back('\n');
+    for (const auto& key : keys) text.append(arguments.json ? to_json(key) : key).push_back('\n');
     print(text);
-  } while (request.expected);
+  }
   co_return true;
 }
 
@@ -98,7 +99,7 @@ Stream open_dump(const std::string& path) {
 
 Task<bool> load_keys(Backend& store, const StoreArguments& arguments) {
   auto dump = arguments.has_file() ? open_dump(arguments.word(0)) : standard_input();
-  const auto count = co_await load_store(store, dump);
+  const auto count = co_await load_store(store, dump, !arguments.is_on_redis);
   print(fmt::format("Loaded {} into {}\n", detail::count_of(count, "key"), arguments.place));
   co_return true;
 }
@@ -122,6 +123,7 @@ const std::map<std::string, StoreVerb>& store_verbs() {
 Task<bool> use_store(StoreArguments& arguments, const StoreVerb& verb) {
   const auto config = co_await app::find_store(arguments.name, arguments.url, arguments.verb == "load");
   arguments.place = config->socket.empty() ? "the store on disk" : "the running app's store";
+  arguments.is_on_redis = static_cast<bool>(config->redis);
   if (config->redis) arguments.place = config->redis->description();
   co_return co_await verb.perform(detail::loop_backend(config), arguments);
 }

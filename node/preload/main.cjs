@@ -36,20 +36,22 @@ function takeVariable(name) {
 /** Node asks the primary for every shared socket through this one function. */
 function watchSharedSockets() {
   const getServer = Reflect.get(cluster, '_getServer');
-  Reflect.set(
-    cluster,
-    '_getServer',
-    (/** @type {any} */ owner, /** @type {any} */ query, /** @type {Function} */ done) => {
-      process.channel?.ref();
-      const answered = require('./dispatch.cjs').declareKind(owner, query);
-      getServer.call(cluster, owner, query, (/** @type {number} */ errno, /** @type {any} */ handle) => {
-        answered();
-        if (!errno && query.addressType === -1) require('./socket_files.cjs').keepSocketFile(query.address);
-        if (!errno && typeof query.addressType === 'string') require('./datagrams.cjs').share(owner, handle);
-        done(errno, handle);
-      });
-    },
-  );
+  /** @param {any} owner @param {any} query @param {Function} done */
+  function ask(owner, query, done) {
+    if (owner.maxConnections > 0) query.brood_limited = true;
+    const answered = require('./dispatch.cjs').declareKind(owner, query);
+    getServer.call(cluster, owner, query, (/** @type {number} */ errno, /** @type {any} */ handle) => {
+      answered();
+      if (!errno && query.addressType === -1) require('./socket_files.cjs').keepSocketFile(query.address);
+      if (!errno && typeof query.addressType === 'string') require('./datagrams.cjs').share(owner, handle);
+      done(errno, handle);
+    });
+  }
+  Reflect.set(cluster, '_getServer', (/** @type {unknown[]} */ ...args) => {
+    process.channel?.ref();
+    // `maxConnections` is often set on what `listen` returns.
+    process.nextTick(ask, ...args);
+  });
 }
 
 /** @param {any} request @param {any} output */

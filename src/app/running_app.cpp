@@ -63,6 +63,7 @@ RunningApp::RunningApp(const AppStart& start)
       deployer_(
           start.releases, name_.get(), supervisor_, log_, history_,
           [this](const AppConfig& next) { return release_of(next); }, start.parse_options) {
+  if (!config().rules.restart.restarts) log_.keep_every_line();
   primary_.sticky = config().sticky;
   primary_.inherited_sockets = invocation_.manager.sockets;
   for (auto* notice : {&supervisor_.events.notice, &recorder_.notice})
@@ -120,7 +121,7 @@ Task<bool> RunningApp::run(const Function<void()>& on_ready) {
   control_.reset();
   co_await history_.flushed();
   co_await recorder_.flushed();
-  co_await log_.close();
+  co_await log_.close(!config().rules.restart.restarts && supervisor_.fleet().has_finished());
   if (!failure) co_return orderly;
   const auto errors = co_await supervisor_.last_stderr();
   if (log_.shows_errors() || errors.empty()) throw Error(*failure);

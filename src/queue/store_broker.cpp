@@ -4,6 +4,7 @@
 
 #include <brood/core/join.hpp>
 
+#include "store/client/key_pages.hpp"
 #include "store/client/loop_backend.hpp"
 #include "store/lmdb/records.hpp"
 
@@ -23,7 +24,7 @@ double ttl_of(std::chrono::milliseconds time) { return static_cast<double>(time.
 
 StoreBroker::StoreBroker(std::shared_ptr<const StoreConfig> config, std::string_view queue, std::string own_name)
     : config_(std::move(config)),
-      prefix_('\0' + fmt::format("q1{}:{}", queue.size(), queue)),
+      prefix_(fmt::format("{}{}:{}", queue_key_prefix, queue.size(), queue)),
       own_name_(std::move(own_name)),
       jobs_{key_of("job", "")},
       replies_{key_of("reply", own_name_ + '/')} {
@@ -110,17 +111,17 @@ Task<bool> StoreBroker::read_outcomes(std::chrono::milliseconds longest_wait, co
 
 Task<std::vector<SetAsideJob>> StoreBroker::failed() {
   std::vector<SetAsideJob> jobs;
-  Packet request{.op = Op::list, .key = key_of("failed", "")};
-  do {
-    const auto page = co_await loop_backend(config_).perform(request);
-    request.expected = page.expected;
-    for (const auto& id : keys_in(page, "")) {
+  const auto prefix = key_of("failed", "");
+  for (KeyPages pages(loop_backend(config_), prefix); pages.has_more();) {
+    const auto keys = co_await pages.next();
+    for (const auto& key : keys) {
+      const auto id = key.substr(prefix.size());
       const auto [job, error] = co_await all(ask(Op::get, key_of("failed", id)), ask(Op::get, key_of("error", id)));
       if (!job.value || !error.value) continue;
       const auto details = from_stored(error.value);
       jobs.push_back({id, *job.value, details[0].as<std::string>(), details[1].as<int>()});
     }
-  } while (request.expected);
+  }
   co_return jobs;
 }
 

@@ -68,6 +68,7 @@ Packet read_packet(std::string_view frame);
 
 /// A queue keeps its jobs under such keys, which users can neither give nor list.
 inline bool is_internal_key(std::string_view key) noexcept { return key.starts_with('\0'); }
+inline constexpr std::string_view queue_key_prefix{"\0q1", 3};
 
 /// Throws if it is no request, or is past a limit.
 void check_request(const Packet& request);

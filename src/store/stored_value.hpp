@@ -5,7 +5,7 @@
 #include <brood/value/value.hpp>
 
 // How a value is kept. A whole number is its digits, so that Redis can add to it. Most strings are their own bytes.
-// All else is in V8's format, whose first byte is in no UTF-8 text. node/values.cjs does the same.
+// All else is in V8's format, whose first byte is in no UTF-8 text. node/store/values.cjs does the same.
 
 namespace brood::detail {
 

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <map>
 #include <mutex>
 #include <vector>
@@ -55,11 +57,20 @@ Subscriber::~Subscriber() {
   if (group_->members.empty()) directory.groups.erase(group_->name);
 }
 
+void Subscriber::on_first_receive() const {
+  const std::scoped_lock lock(group_->mutex);
+  receives_ = true;
+  if (sent_before_receiving_ <= most_before_receiving) return;
+  throw Error(std::errc::no_buffer_space, "receive from", "the broadcast channel " + group_->name,
+              fmt::format("{} messages came before its first receive, and only the first {} were kept",
+                          sent_before_receiving_, most_before_receiving));
+}
+
 bool Subscriber::post_to_others(const Function<bool(const AnyPort&)>& post) const {
   const std::scoped_lock lock(group_->mutex);
   bool room = true;
   for (const Subscriber* member : group_->members) {
-    const bool receives_now = member->receives;
+    const bool receives_now = member->receives_;
     if (member == this || (!receives_now && ++member->sent_before_receiving_ > most_before_receiving)) continue;
     room = (post(member->inlet_) || !receives_now) && room;
   }
@@ -71,7 +82,7 @@ Task<> Subscriber::drained() const {
   {
     const std::scoped_lock lock(group_->mutex);
     for (const Subscriber* member : group_->members) {
-      if (member != this && member->receives) inlets.push_back(member->inlet_);
+      if (member != this && member->receives_) inlets.push_back(member->inlet_);
     }
   }
   for (const auto& inlet : inlets) {

@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t largest_head = std::size_t{256} << 10;
 constexpr std::size_t most_unread = std::size_t{256} << 10;
 
+bool is_redirect(int status) { return (status >= 301 && status <= 303) || status == 307 || status == 308; }
+
 std::errc code_for(CURLcode outcome, long system_error) {
   switch (outcome) {
     case CURLE_OPERATION_TIMEDOUT: return std::errc::timed_out;
@@ -35,20 +37,24 @@ Transfer::~Transfer() { driver_->take_back(std::move(easy_)); }
 void Transfer::on_head_line(std::string_view line) {
   is_unanswered_ = false;
   if (has_head_) return;  // It is a trailer.
-  if (line.starts_with("HTTP/")) head_.clear();
+  if (line.starts_with("HTTP/")) {
+    head_.clear();
+    long status = 0;
+    curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
+    status_ = static_cast<int>(status);
+    // libcurl would follow the Location of any 3xx.
+    if (status_ / 100 == 3 && !is_redirect(status_)) curl_easy_setopt(easy_.get(), CURLOPT_FOLLOWLOCATION, 0L);
+  }
   line = line.substr(0, line.find_first_of("\r\n"));
   if (head_.append(line).append("\n").size() > largest_head)
     throw Error(std::errc::message_size, "fetch", url_.label(), "the response's head is larger than 256 KiB");
   if (!line.empty()) return;
-  long status = 0;
-  curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
-  status_ = static_cast<int>(status);
   const auto is_location = [](const http::Header& header) {
     return equals_ignoring_case(header.name, "Location") && !header.value.empty();
   };
-  const bool is_followed = follows_redirects_ && status / 100 == 3 && std::ranges::any_of(headers(), is_location);
-  if (is_followed && status == 303) curl_easy_setopt(easy_.get(), CURLOPT_CUSTOMREQUEST, nullptr);
-  has_head_ = status >= 200 && !is_followed;
+  const bool is_followed = follows_redirects_ && is_redirect(status_) && std::ranges::any_of(headers(), is_location);
+  if (is_followed && status_ == 303) curl_easy_setopt(easy_.get(), CURLOPT_CUSTOMREQUEST, nullptr);
+  has_head_ = status_ >= 200 && !is_followed;
   changed_.notify_all();
 }
 

@@ -364,8 +364,14 @@ ASYNC_TEST(NodePool, TakesCommonJsAndReportsAModuleThatCannotLoad) {
   EXPECT_EQ(thrown_by([] { (void)Pool::of_node("absent.js"); }).code(), std::errc::no_such_file_or_directory);
 }
 
+struct Excerpt {
+  std::optional<std::span<int>> numbers;
+  BROOD_FIELDS(numbers)
+};
+
 TEST(Ownership, ViewsAreToldFromOwners) {
   using detail::is_view;
+  static_assert(is_view<Excerpt>);
   static_assert(is_view<std::string_view> && is_view<const char*> && is_view<std::span<int>> &&
                 is_view<std::reference_wrapper<int>> && is_view<std::vector<int>::iterator>);
   static_assert(!is_view<std::string> && !is_view<std::shared_ptr<int>> && !is_view<std::unique_ptr<int>> &&

@@ -145,6 +145,7 @@ ASYNC_TEST(Fetch, FollowsRedirectsAsABrowserDoesAndReusesItsConnection) {
   };
   EXPECT_EQ(co_await after("302", "POST"), "200 GET note ");
   EXPECT_EQ(co_await after("307", "POST"), "200 POST note body");
+  EXPECT_EQ(co_await after("300", "POST"), "300 moved");
   EXPECT_EQ(co_await after("301", "PUT"), "200 PUT note body");
   EXPECT_EQ(co_await after("303", "PUT"), "200 GET note ");
   EXPECT_EQ(co_await answer_to(fetch(url_of(server, "/go/302"), {.max_redirects = 0})), "302 moved");

@@ -208,6 +208,14 @@ ASYNC_TEST(Port, ClosingKeepsWhatWasPostedAndFreesWhatWasNotRead) {
   EXPECT_FALSE(co_await right.receive());
 }
 
+ASYNC_TEST(BroadcastChannel, SaysWhenItBeganToReceiveTooLate) {
+  const BroadcastChannel<int> sender("late");
+  const BroadcastChannel<int> receiver("late");
+  for (int number = 0; number <= 1 << 20; ++number) sender.post(number);
+  EXPECT_EQ(thrown_by([&] { std::ignore = receiver.receive(); }).code(), std::errc::no_buffer_space);
+  EXPECT_EQ(co_await receiver.receive(), 0);
+}
+
 ASYNC_TEST(BroadcastChannel, ReachesEveryOtherChannelOfItsName) {
   const BroadcastChannel<std::string> news("news");
   const BroadcastChannel<std::string> other("other");

@@ -23,6 +23,15 @@ test('new connections do not wait for blocked workers', async (t) => {
   assert.deepEqual(await distinct(3, () => get(server.port)), ['0', '1', '2']);
 });
 
+test('a client past maxConnections waits for its turn', async (t) => {
+  const files = folder(t, {
+    'app.js': `const answer = (request, response) => setTimeout(() => response.end('served'), 5);
+      require('http').createServer(answer).listen(0).maxConnections = 1;`,
+  });
+  const server = await serve(t, ['-w', '2', path.join(files, 'app.js')]);
+  assert.deepEqual(new Set(await times(20, () => get(server.port))), new Set(['served']));
+});
+
 for (const policy of policies) {
   test(`no connection is lost while a slot is empty under ${policy}`, async (t) => {
     const files = folder(t, {

@@ -51,7 +51,7 @@ async function servesAndReloads(t, cwd, [command, ...words], answer = '"first"')
 }
 
 test('find_package and pkg-config find an installed Brood, wherever it is moved', (t) => {
-  const cwd = folder(t, consumer('find_package(brood 0.1 REQUIRED COMPONENTS store)', 'brood::store'));
+  const cwd = folder(t, consumer('find_package(brood 0.2 REQUIRED COMPONENTS store)', 'brood::store'));
   shell(
     cwd,
     `cmake --install "$build" --prefix first

@@ -1,6 +1,8 @@
 'use strict';
 // Programs that end, once or on a schedule, and servers in pm2's fork mode.
 const assert = require('node:assert/strict');
+const fs = require('node:fs');
+const path = require('node:path');
 const { test } = require('node:test');
 const { freePort, get, load, serverSaying, site, until } = require('./support');
 
@@ -20,6 +22,17 @@ test('--no-restart runs a job once, and exits as it did', async (t) => {
     assert.equal(result.code, code ? 1 : 0, result.output);
     assert.equal(here.read('runs'), 'x');
   }
+});
+
+test("a job's output reaches a reader that comes after the job has ended", async (t) => {
+  const job = "for (let n = 0; n < 30_000; n++) console.log(n, 'x'.repeat(100));";
+  const here = site(t, { 'job.js': `${job} ${counting()}` });
+  const running = here.start(['cluster', '-w1', '--no-restart', 'job.js']);
+  running.process.stdout.pause();
+  await until(async () => fs.existsSync(path.join(here.cwd, 'runs')) && (await here.status()).length === 0);
+  running.process.stdout.resume();
+  assert.equal(await running.ended, 0);
+  assert.equal(running.matches(/x{100}$/).length, 30_000);
 });
 
 test('a job runs on its schedule, even after a failure, and status has its last result and next run', async (t) => {

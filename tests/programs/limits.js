@@ -238,7 +238,7 @@ const sizes = {
     library('broadcast'),
     2 ** 20,
     1e8,
-    /^1048576 were kept/,
+    /came before its first receive/,
   ],
   'Queued jobs': [library('jobs'), 65_536, 1e6, /^6553\d were queued/],
   'Workers in a pool': [library('pool'), 4096, 1e9, /at most 4096/],
@@ -288,12 +288,7 @@ const sizes = {
     500 * MiB,
     /^([89]\d|100) MiB/,
   ],
-  'Output for a log that has been stuck for 1 s': [
-    serving('-w1', printing, stuckLog),
-    255 * KiB,
-    500 * MiB,
-    /\d{6} dropped/,
-  ],
+  'Output that waits for a stalled reader': [serving('-w1', printing, stuckLog), 60 * MiB, 500 * MiB, /\d{6} dropped/],
   'The start of a request that `--sticky` searches': [
     serving(
       '-w2 --sticky header:user --node-args=--max-http-header-size=2000000',
@@ -428,6 +423,11 @@ const sizes = {
   ],
   '`max_header_size`': [library('head'), 16 * KiB - 30, 100 * MiB, /431/],
   '`max_body_size`': [library('body'), 128 * MiB, 1000 * GiB, /413/],
+  "A response's head": [library('response-head'), 250 * KiB, 100 * MiB, /larger than 256 KiB/],
+  "A response's body": [library('response-body'), GiB, 100 * GiB, /larger than max_size/],
+  Redirects: [library('redirects'), 20, 1e6, /Maximum \(20\) redirects/],
+  'A WebSocket message': [library('socket-message'), 16 * MiB, 60 * MiB, /1009/],
+  "What a WebSocket's peer has not read": [library('socket-backlog'), 60 * MiB, 100 * GiB, /dropped/],
 };
 
 // In milliseconds.

@@ -158,19 +158,17 @@ test('a full disk costs only lines, which are counted', async (t) => {
   await here.succeed('reload');
 });
 
-test('a stalled reader stalls nothing, and learns what it missed', async (t) => {
+test('a stalled reader stalls nothing, and misses nothing', async (t) => {
   const here = site(t, { 'app.js': flood(30_000) });
   const server = await here.serve(['-w', '1', 'app.js']);
   server.process.stdout.pause();
   assert.equal(await get(server.port), 'done');
   await here.succeed('reload');
-  const [{ dropped_lines: dropped }] = await here.status();
-  assert.ok(dropped > 0);
+  assert.equal((await here.status())[0].dropped_lines, 0);
   server.process.stdout.resume();
+  await until(() => server.output.includes('29999 x'));
   await server.stop();
-  const total = Number(server.output.match(/(\d+) lines were dropped in all/)[1]);
-  // One of the dropped lines may be the supervisor's own.
-  assert.ok([30_000, 30_001].includes(server.matches(/x{100}$/).length + total));
+  assert.equal(server.matches(/x{100}$/).length, 30_000);
 });
 
 test('--metrics serves Prometheus text, a health check and each worker, on loopback', async (t) => {

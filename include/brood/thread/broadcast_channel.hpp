@@ -23,11 +23,16 @@ class Subscriber {
   bool post_to_others(const Function<bool(const AnyPort&)>& post) const;
   Task<> drained() const;
 
-  /// One that only posts is never waited for.
-  mutable std::atomic<bool> receives = false;
+  /// One that only posts is never waited for. Throws, once, if it has missed messages.
+  void start_receiving() const {
+    if (!receives_.load(std::memory_order_relaxed)) on_first_receive();
+  }
 
  private:
   struct Group;
+  void on_first_receive() const;
+
+  mutable std::atomic<bool> receives_ = false;
   std::shared_ptr<Group> group_;
   AnyPort inlet_;
   /// Guarded by the group's mutex.
@@ -54,9 +59,10 @@ class BroadcastChannel {
   }
   Task<> drained() const { return subscriber().drained(); }
 
-  /// As for `Port`. Until the first call, a channel keeps only its first million messages.
+  /// As for `Port`. Until the first call, a channel keeps only its first million messages, and that call throws if
+  /// there were more.
   Task<std::optional<T>> receive() const {
-    if (subscriber_) subscriber_->receives.store(true, std::memory_order_relaxed);
+    if (subscriber_) subscriber_->start_receiving();
     return outlet_.receive();
   }
   void unref() const { outlet_.unref(); }

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <type_traits>
 #include <variant>
+#include <vector>
 
 #include <brood/base/borrowed.hpp>
 #include <brood/io/stream.hpp>
@@ -49,11 +50,19 @@ inline constexpr bool wraps_view<std::tuple<T...>> = ((std::is_reference_v<T> ||
 template <class First, class Second>
 inline constexpr bool wraps_view<std::pair<First, Second>> = wraps_view<std::tuple<First, Second>>;
 
+/// It looks inside no struct and no container, so that a type may hold others of its own kind.
+template <class T>
+inline constexpr bool is_plain_view =
+    std::is_base_of_v<std::string_view, T> || std::is_pointer_v<T> || std::ranges::enable_borrowed_range<T>;
+template <class T>
+inline constexpr bool is_plain_view<std::optional<T>> = is_plain_view<T>;
+template <class T>
+inline constexpr bool is_plain_view<std::vector<T>> = is_plain_view<T>;
+
 template <class T>
 inline constexpr bool has_view_field = false;
 template <class... T>
-inline constexpr bool has_view_field<std::tuple<T&...>> =
-    ((std::is_base_of_v<std::string_view, T> || std::is_pointer_v<T>) || ...);
+inline constexpr bool has_view_field<std::tuple<T&...>> = (is_plain_view<T> || ...);
 
 template <class T>
 constexpr bool holds_view() {

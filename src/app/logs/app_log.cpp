@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
+
 #include <brood/core/join.hpp>
 
 #include "app/logs/line_marker.hpp"
@@ -101,12 +103,25 @@ void AppLog::record(LogSink& sink, LogSink* combined, const std::string& lines) 
 
 Task<> AppLog::console_flushed() { co_await all(console_out_->flushed(), console_err_->flushed()); }
 
-Task<> AppLog::close() {
+void AppLog::keep_every_line() {
+  console_out_->keep_every_line();
+  console_err_->keep_every_line();
+}
+
+Task<> AppLog::close(bool waits_for_reader) {
   closing_ = true;
   co_await within(readers_.wait(), longest_wait_for_pipes);
   readers_.cancel();
-  for (const auto& file : files_) co_await file.second->flushed();
-  co_await console_flushed();
+  for (const auto& file : files_) {
+    co_await file.second->flushed();
+    file.second->give_up();
+  }
+  const std::array consoles{console_out_, console_err_};
+  for (const auto& console : consoles) {
+    const auto writing = waits_for_reader ? console->all_written() : console->flushed();
+    co_await writing;
+    console->give_up();
+  }
   if (const auto count = dropped())
     console_err_->write(format_own_line(config_, fmt::format("{} lines were dropped in all", count)));
   co_await console_flushed();

@@ -21,8 +21,10 @@ class AppLog {
 
   /// Finishes when the supervisor's own lines have reached its terminal.
   Task<> console_flushed();
-  /// For after the last worker has gone.
-  Task<> close();
+  /// For a job, whose output is its result: a reader that is late slows it down, and loses nothing.
+  void keep_every_line();
+  /// For after the last worker has gone. Unless it `waits_for_reader`, it gives up on one that is stuck.
+  Task<> close(bool waits_for_reader);
 
   /// The last lines of all.
   [[nodiscard]] std::string_view recent(std::size_t lines) const noexcept;

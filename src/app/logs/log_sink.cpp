@@ -16,7 +16,7 @@ namespace brood::app {
 namespace {
 
 constexpr std::size_t comfortable_backlog = std::size_t{256} << 10;
-constexpr std::size_t largest_backlog = std::size_t{8} << 20;
+constexpr std::size_t largest_backlog = std::size_t{64} << 20;
 constexpr Duration stuck_after = std::chrono::seconds(1);
 
 }  // namespace
@@ -28,15 +28,23 @@ struct LogSink::Shared : std::enable_shared_from_this<Shared> {
   [[nodiscard]] bool is_stuck() const noexcept { return Clock::now() - last_progress.load() >= stuck_after; }
 
   void write_until_closed() {
-    for (std::string batch; take_batch(batch); batch.clear()) {
+    for (std::string batch; take_batch(batch); release(batch)) {
       if (const auto count = dropped.load(); count > confessed) {
         const auto note = (torn ? "\n" : "") + own_line(fmt::format("{} lines were dropped", count - confessed));
-        if (write_batch(note).empty()) confessed = count;
+        std::atomic<std::uint64_t> uncounted;
+        if (write_batch(note, uncounted).empty()) confessed = count;
       }
-      dropped += detail::count_lines(write_batch(batch));
+      const auto refused = detail::count_lines(write_batch(batch, unwritten_lines));
+      dropped += refused;
+      unwritten_lines -= refused;
       backlog -= batch.size();
       if (awaited.exchange(false)) loop.post([self = shared_from_this()] { self->written.notify_all(); });
     }
+  }
+
+  static void release(std::string& batch) {
+    batch.clear();
+    if (batch.capacity() > 4 * comfortable_backlog) batch.shrink_to_fit();
   }
 
   bool take_batch(std::string& batch) {
@@ -47,12 +55,13 @@ struct LogSink::Shared : std::enable_shared_from_this<Shared> {
   }
 
   /// Gives what could not be written.
-  std::string_view write_batch(std::string_view lines) {
+  std::string_view write_batch(std::string_view lines, std::atomic<std::uint64_t>& lines_left) {
     while (!lines.empty()) {
       const auto count = file.write_some(lines);
       last_progress = Clock::now();
       if (count == 0) break;
       torn = lines[count - 1] != '\n';
+      lines_left -= detail::count_lines(lines.substr(0, count));
       lines.remove_prefix(count);
     }
     return lines;
@@ -64,6 +73,7 @@ struct LogSink::Shared : std::enable_shared_from_this<Shared> {
   bool closed = false;
 
   std::atomic<std::size_t> backlog = 0;
+  std::atomic<std::uint64_t> unwritten_lines = 0;
   std::atomic<std::uint64_t> dropped = 0;
   std::atomic<Clock::time_point> last_progress;
   std::atomic<bool> awaited = false;
@@ -86,8 +96,7 @@ LogSink::~LogSink() {
 
 void LogSink::write(std::string_view lines) {
   auto& shared = *shared_;
-  const auto backlog = shared.backlog.load();
-  if (backlog >= largest_backlog || (backlog >= comfortable_backlog && shared.is_stuck())) {
+  if (shared.backlog >= largest_backlog && !keeps_every_line_) {
     shared.dropped += detail::count_lines(lines);
     return;
   }
@@ -95,24 +104,31 @@ void LogSink::write(std::string_view lines) {
     const detail::SignalBlock left_to_the_loop;
     std::thread(&Shared::write_until_closed, shared_).detach();
   }
+  shared.unwritten_lines += detail::count_lines(lines);
   if (shared.backlog.fetch_add(lines.size()) == 0) shared.last_progress = Clock::now();
   const std::scoped_lock lock(shared.mutex);
   shared.pending += lines;
   shared.filled.notify_one();
 }
 
-Task<> LogSink::until_below(std::size_t backlog) {
+Task<> LogSink::until_below(std::size_t backlog, bool minds_being_stuck) {
   const auto next_write = [](Shared& shared) -> Task<> { co_await shared.written; };
-  while (shared_->backlog >= backlog && !shared_->is_stuck()) {
+  while (shared_->backlog >= backlog && !(minds_being_stuck && shared_->is_stuck())) {
     shared_->awaited = true;
     if (shared_->backlog >= backlog) co_await within(next_write(*shared_), stuck_after / 4);
   }
 }
 
-Task<> LogSink::room() { return until_below(comfortable_backlog); }
+Task<> LogSink::room() {
+  return until_below(comfortable_backlog, !keeps_every_line_ || shared_->backlog < largest_backlog);
+}
 
-Task<> LogSink::flushed() { return until_below(1); }
+Task<> LogSink::flushed() { return until_below(1, true); }
 
-std::uint64_t LogSink::dropped() const noexcept { return shared_->dropped; }
+Task<> LogSink::all_written() { return until_below(1, false); }
+
+void LogSink::give_up() noexcept { given_up_ = shared_->unwritten_lines; }
+
+std::uint64_t LogSink::dropped() const noexcept { return shared_->dropped + given_up_; }
 
 }  // namespace brood::app

@@ -9,7 +9,8 @@
 namespace brood::app {
 
 /// Writes lines on a thread of its own, so that the loop never waits for a disk or a reader. A slow destination
-/// slows those who await `room`. One that is stuck or full loses lines, which are counted and later owned up to.
+/// slows those who await `room`. For one that is stuck, 64 MiB are kept. Lines past that, or that a full disk refuses,
+/// are counted and later owned up to.
 class LogSink {
  public:
   explicit LogSink(LogFile file);
@@ -18,18 +19,26 @@ class LogSink {
   ~LogSink();
 
   void write(std::string_view lines);
+  /// From now on no line is dropped for being late: `room` waits instead, however long that takes.
+  void keep_every_line() noexcept { keeps_every_line_ = true; }
   /// Each also finishes when the destination is stuck.
   Task<> room();
   Task<> flushed();
+  /// However long that takes.
+  Task<> all_written();
+  /// For the end: what is still unwritten counts as dropped.
+  void give_up() noexcept;
 
   [[nodiscard]] std::uint64_t dropped() const noexcept;
 
  private:
   struct Shared;
-  Task<> until_below(std::size_t backlog);
+  Task<> until_below(std::size_t backlog, bool minds_being_stuck);
 
   std::shared_ptr<Shared> shared_;
   bool started_ = false;
+  bool keeps_every_line_ = false;
+  std::uint64_t given_up_ = 0;
 };
 
 }  // namespace brood::app

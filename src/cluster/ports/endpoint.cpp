@@ -24,7 +24,7 @@ Policy policy_for(const ListenQuery& query, const Balancing& balancing) {
   if (query.binding.datagram) return Policy::shared;
   // Only an IP address that we bind ourselves can have several sockets.
   const bool single_socket = query.fd || !query.binding.address.path.empty();
-  if (single_socket || balancing.sticky || balancing.pool) return Policy::round_robin;
+  if (single_socket || query.is_limited || balancing.sticky || balancing.pool) return Policy::round_robin;
   return balancing.policy == Policy::request ? Policy::reuseport : balancing.policy;
 }
 

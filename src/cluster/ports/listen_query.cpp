@@ -37,6 +37,7 @@ ListenQuery ListenQuery::from_message(const Value& message) {
                     .index = number_or(message, "index", 0)};
   if (const int server = number_or(message, "brood_http", -1); server >= 0) query.http_server = server;
   query.is_proxied = message["brood_proxied"] == true;
+  query.is_limited = message["brood_limited"] == true;
   if (const int fd = number_or(message, "fd", -1); fd >= 0) {
     query.fd = fd;
   } else if (message["addressType"] == -1) {
@@ -59,6 +60,7 @@ Object ListenQuery::to_message(std::string_view act) const {
   Object message{{"act", act}, {"index", index}, {"data", nullptr}, {"flags", flags}, {"backlog", binding.backlog}};
   if (http_server) message["brood_http"] = *http_server;
   if (is_proxied) message["brood_proxied"] = true;
+  if (is_limited) message["brood_limited"] = true;
   if (!address.path.empty()) {
     // The primary may be in another folder.
     message["address"] = has_file(address) ? std::filesystem::absolute(address.path).string() : address.path;

@@ -22,6 +22,8 @@ struct ListenQuery {
   std::optional<int> http_server{};
   /// The worker is a program that listens at a port of its own, and the primary has asked in its place.
   bool is_proxied = false;
+  /// The server has `maxConnections`. It can decline a connection that it is handed, but resets one that it accepts.
+  bool is_limited = false;
 
   static ListenQuery from_message(const Value& message);
   /// The fields that Node's own workers send.

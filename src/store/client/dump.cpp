@@ -3,7 +3,9 @@
 #include <boost/algorithm/hex.hpp>
 #include <fmt/core.h>
 
+#include <charconv>
 #include <deque>
+#include <functional>
 
 #include <brood/core/limit.hpp>
 #include <brood/io/lines.hpp>
@@ -11,6 +13,7 @@
 
 #include "base/text.hpp"
 #include "base/wtf8.hpp"
+#include "store/client/key_pages.hpp"
 #include "store/lmdb/records.hpp"
 
 namespace brood::detail {
@@ -44,9 +47,22 @@ void check_head(std::string_view line) {
   if (head["brood_store_dump"] != dump_version) throw bad_dump("it is from a newer Brood");
 }
 
-Packet request_for(const Value& entry) {
+/// A lease or a reply is of use only to a process that is running now. queue/store_broker.hpp has the layout.
+bool is_of_a_kept_job(std::string_view key) {
+  if (!key.starts_with(queue_key_prefix)) return false;
+  std::size_t name_size = 0;
+  const char* colon = std::from_chars(key.data() + queue_key_prefix.size(), key.data() + key.size(), name_size).ptr;
+  const auto rest = key.substr(std::min(key.size(), static_cast<std::size_t>(colon - key.data()) + 1 + name_size));
+  return !rest.starts_with("/lease/") && !rest.starts_with("/reply/");
+}
+
+Packet request_for(const Value& entry, bool takes_jobs) {
   Packet request{.op = Op::set, .key = take_bytes(entry, "key"), .value = take_bytes(entry, "value")};
-  check_user_key(request.key);
+  if (!is_of_a_kept_job(request.key)) {
+    check_user_key(request.key);
+  } else if (!takes_jobs) {
+    throw bad_dump("from here on it has queued or failed jobs, which cannot move to Redis; run or discard them first");
+  }
   if (!entry["expires"].is_nullish())
     request.ttl = std::max(entry["expires"].as<double>() - static_cast<double>(milliseconds_since_1970()), 0.0);
   return request;
@@ -95,18 +111,20 @@ Task<std::uint64_t> dump_store(Backend& store, const Function<void(std::string_v
     ++count;
     if (text.size() > std::size_t{64} << 10) write(std::exchange(text, {}));
   };
-  Packet request{.op = Op::list};
-  do {
-    const auto page = co_await store.perform(request);
-    request.expected = page.expected;
-    const auto keys = keys_in(page, "");
+  for (KeyPages pages(store, ""); pages.has_more();) {
+    const auto keys = co_await pages.next();
     co_await each_limit(keys, reads_at_once, dump_key);
-  } while (request.expected);
+  }
+  for (KeyPages pages(store, std::string(queue_key_prefix)); pages.has_more();) {
+    auto keys = co_await pages.next();
+    std::erase_if(keys, std::not_fn(is_of_a_kept_job));
+    co_await each_limit(keys, reads_at_once, dump_key);
+  }
   write(text + fmt::format("{{\"keys\":{}}}\n", count));
   co_return count;
 }
 
-Task<std::uint64_t> load_store(Backend& store, Stream& dump) {
+Task<std::uint64_t> load_store(Backend& store, Stream& dump, bool takes_jobs) {
   Lines lines(dump);
   WriteWindow writes(store);
   std::uint64_t line_number = 0;
@@ -131,7 +149,7 @@ Task<std::uint64_t> load_store(Backend& store, Stream& dump) {
         stated_count = entry["keys"].as<std::uint64_t>();
         continue;
       }
-      request = request_for(entry);
+      request = request_for(entry, takes_jobs);
       check_request(request);
     } catch (const Error& error) {
       fault = fmt::format("line {}: {}", line_number, error.cause());

@@ -5,7 +5,8 @@
 #include "store/backend.hpp"
 
 // A dump, version 1, is lines of JSON. Bytes that are not UTF-8 are given in hexadecimal, under "key_hex" or
-// "value_hex". A value is as the store keeps it, and "expires" is milliseconds since 1970.
+// "value_hex". A value is as the store keeps it, and "expires" is milliseconds since 1970. The keys of queues on
+// disk come last.
 //
 //     {"brood_store_dump":1}
 //     {"key":"hits","value":"42","expires":1800000000000}
@@ -17,6 +18,6 @@ namespace brood::detail {
 Task<std::uint64_t> dump_store(Backend& store, const Function<void(std::string_view)>& write);
 
 /// Sets the dump's keys that have not expired, and says how many. It leaves all others. An error names the line.
-Task<std::uint64_t> load_store(Backend& store, Stream& dump);
+Task<std::uint64_t> load_store(Backend& store, Stream& dump, bool takes_jobs);
 
 }  // namespace brood::detail
