@@ -1,40 +1,33 @@
-// Launches/s of `true` with its output captured, four at once. launch COUNT BALLAST_MIB [BARE_PROGRAM]
+// launch BALLAST_MIB [BARE_PROGRAM]: launches/s of `true` with its output captured, four at once.
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <iostream>
-
-#include <brood/brood.hpp>
+#include "loads.hpp"
 
 using namespace brood;
 
 constexpr int at_once = 4;
 
 /// The limit: no pipes and no loop.
-void launch_bare(int count, std::string program) {
+void launch_bare(std::string program) {
   const std::array<char*, 2> argv{program.data(), nullptr};
-  for (int launched = 0; launched < count + at_once; ++launched) {
+  Meter meter;
+  for (int running = 0; meter.is_running() || running > 0; --running, meter.count()) {
+    for (pid_t pid = 0; meter.is_running() && running < at_once; ++running)
+      check(posix_spawn(&pid, argv[0], nullptr, nullptr, argv.data(), environ) == 0);
     int status = 0;
-    if (launched >= at_once && (wait(&status) < 0 || status != 0)) throw last_error("wait");
-    pid_t pid = 0;
-    if (launched < count && posix_spawn(&pid, argv[0], nullptr, nullptr, argv.data(), environ) != 0)
-      throw last_error("spawn");
+    check(wait(&status) > 0 && status == 0);
   }
+  meter.print_rate();
 }
 
 int main(int argc, char** argv) {
-  const int count = std::stoi(argv[1]);
-  const std::vector<char> ballast(std::stoul(argv[2]) << 20, 1);
+  const std::vector<char> ballast(std::stoul(argv[1]) << 20, 1);
   asm volatile("" : : "r"(ballast.data()) : "memory");
-  const auto start = Clock::now();
-  if (argc > 3) {
-    launch_bare(count, argv[3]);
+  if (argc > 2) {
+    launch_bare(argv[2]);
   } else {
-    run([&] {
-      return each_limit(std::vector<int>(static_cast<std::size_t>(count)), at_once,
-                        [](int) { return exec_file("/usr/bin/true"); });
-    });
+    run([] { return print_rate_of(at_once, [] { return exec_file("/usr/bin/true"); }); });
   }
-  std::cout << count / std::chrono::duration<double>(Clock::now() - start).count() << '\n';
 }

@@ -1,71 +1,65 @@
 'use strict';
-// Writes one run's figures into the manual, as a table and a chart.
+// Keeps each row's latest figures in results.json, and writes the manual's tables and charts from them.
+const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
+const { latencyChart, ratioChart } = require('./charts');
+const { bestOf, format, isOurs, ratio, verdicts } = require('./figures');
+const sections = require('./sections');
 
-const format = (number) => number.toLocaleString('en-US', { maximumSignificantDigits: 3 });
-const isMet = ({ value, atLeast = -Infinity, atMost = Infinity }) => value >= atLeast && value <= atMost;
-const wantedBy = ({ atLeast, atMost }) => (atLeast === undefined ? `at most ${atMost}` : `at least ${atLeast}`);
+const resultsFile = path.join(__dirname, 'results.json');
+const doc = (name) => path.join(__dirname, '../docs', name);
+const tableLine = (...cells) => `| ${cells.join(' | ')} |\n`;
 
-function tableRow({ name, title, medians, details, targets }) {
-  const besideOf = (who) =>
-    Object.entries(details[who])
-      .map(([field, number]) => `${field} ${format(number)}`)
-      .join(', ')
-      .replace(/.+/, ' ($&)');
-  const figures = (isOurs) =>
-    Object.keys(medians)
-      .filter((who) => who.startsWith('Brood') === isOurs)
-      .map((who) => `${who.replace(/^Brood,? ?/, '')} ${format(medians[who])}${besideOf(who)}`.trim())
-      .join('; ');
-  const verdict = (target) =>
-    `${isMet(target) ? '' : '**Missed:** '}${target.what}: ${format(target.value)}, ${wantedBy(target)}`;
-  return `| \`${name}\` | ${title} | ${figures(true)} | ${figures(false)} | ${targets.map(verdict).join('; ')} |`;
+/** A line for Brood, and one for each other way in which the row runs it. */
+function linesOf({ row, figures }) {
+  const best = bestOf(row, figures);
+  return Object.keys(figures)
+    .filter(isOurs)
+    .map((who) => {
+      const work = who === 'Brood' ? row.work : `The same, ${who.replace('Brood, ', '')}`;
+      const own = format(figures[who].value);
+      if (!best) return tableLine(work, own, '', '', '');
+      const times = ratio(row, figures, who, best);
+      const shown = Number.isFinite(times) ? `${format(times)}×` : '';
+      return tableLine(
+        work,
+        own,
+        best,
+        format(figures[best].value),
+        Number(format(times)) < 1 ? `**${shown}**` : shown,
+      );
+    });
 }
 
-/** A bar for each target that has a `chart` label, on a logarithmic scale. */
-function chart(results) {
-  const bars = results
-    .flatMap((result) => result.targets)
-    .filter((target) => target.chart)
-    .sort((a, b) => b.value - a.value);
-  const x = (ratio) => Math.round(330 + 170 * Math.log10(ratio));
-  const bottom = 50 + bars.length * 24;
-  const grid = [1, 10, 100].map(
-    (ratio) =>
-      `<path d="M${x(ratio)} 44V${bottom}" stroke="#ccc"/><text x="${x(ratio)}" y="${bottom + 16}" text-anchor="middle">${ratio}×</text>`,
-  );
-  const drawn = bars.map((bar, index) => {
-    const y = 50 + index * 24;
-    return (
-      `<text x="300" y="${y + 13}" text-anchor="end">${bar.chart}</text>` +
-      `<path d="M${x(1)} ${y}H${x(bar.value)}v17H${x(1)}z" fill="${isMet(bar) ? '#2a7ab0' : '#d9822b'}"/><text x="${x(Math.max(bar.value, 1)) + 6}" y="${y + 13}">${format(bar.value)}×</text>`
-    );
-  });
-  return [
-    `<svg xmlns="http://www.w3.org/2000/svg" width="800" height="${bottom + 28}" font-family="sans-serif" font-size="13">`,
-    '<rect width="100%" height="100%" fill="#fff"/>',
-    '<text x="400" y="24" text-anchor="middle" font-size="15">Times as fast as the best peer; orange is short of its target</text>',
-    ...grid,
-    ...drawn,
-    '</svg>\n',
-  ].join('\n');
+const missesOf = ({ row, figures }) =>
+  verdicts(row, figures)
+    .filter(({ isMet }) => !isMet)
+    .map(({ wanted, measured }) => tableLine(`\`${row.name}\``, wanted, measured));
+
+/** Replaces the body of the first table under a heading. */
+function withTable(page, heading, lines) {
+  const start = page.indexOf(`# ${heading}\n`);
+  assert.ok(start >= 0, `docs/benchmarks.md has no heading "${heading}"`);
+  return page.slice(0, start) + page.slice(start).replace(/^(\|-.*\n)(\|.*\n)*/m, (_, rule) => rule + lines.join(''));
 }
 
-function publish(machine, results) {
-  const page = path.join(__dirname, '../docs/benchmarks.md');
-  const table = [
-    `Measured on ${machine}.`,
-    '',
-    '| Row | Work | Brood | Peers and limit | Targets |',
-    '|---|---|---|---|---|',
-    ...results.map(tableRow),
-  ].join('\n');
-  fs.writeFileSync(
-    page,
-    fs.readFileSync(page, 'utf8').replace(/^Measured on .*\n\n(\|.*\n)+/m, () => `${table}\n`),
-  );
-  fs.writeFileSync(path.join(__dirname, '../docs/speed.svg'), chart(results));
+function publish(machine, name, figures) {
+  const kept = JSON.parse(fs.readFileSync(resultsFile, 'utf8'));
+  const saved = { ...(kept.machine === machine && kept), [name]: figures };
+  const measured = (rows) => rows.filter((row) => saved[row.name]).map((row) => ({ row, figures: saved[row.name] }));
+  const all = measured(Object.values(sections).flat());
+
+  const rounded = (key, value) => (typeof value === 'number' ? Number(value.toPrecision(4)) : value);
+  const entries = all.map(({ row }) => `"${row.name}": ${JSON.stringify(saved[row.name], rounded)}`);
+  fs.writeFileSync(resultsFile, `{\n${[`"machine": ${JSON.stringify(machine)}`, ...entries].join(',\n')}\n}\n`);
+
+  let page = fs.readFileSync(doc('benchmarks.md'), 'utf8').replace(/^Measured on .*/m, `Measured on ${machine}.`);
+  for (const [heading, rows] of Object.entries(sections))
+    page = withTable(page, heading, measured(rows).flatMap(linesOf));
+  fs.writeFileSync(doc('benchmarks.md'), withTable(page, 'Targets that are missed', all.flatMap(missesOf)));
+  fs.writeFileSync(doc('speed.svg'), ratioChart(all.filter(({ row }) => row.chart)));
+  fs.writeFileSync(doc('latency.svg'), latencyChart(all.filter(({ row }) => row.load)));
 }
 
-module.exports = { format, isMet, publish, wantedBy };
+module.exports = { publish };

@@ -16,26 +16,18 @@ const peer = (name) => path.join(__dirname, 'peers', name);
 
 const cached = (name) => path.join(process.env.BROOD_CACHE, name);
 
-/** By their names: "Node 20". */
-const named = (...binaries) =>
-  Object.fromEntries(
-    binaries.map((binary) => [
-      `Node ${execFileSync(binary, ['-p', 'parseInt(process.versions.node)'], { encoding: 'utf8' }).trim()}`,
-      binary,
-    ]),
-  );
-/** The installed Node and the newest. */
-const nodes = named(process.execPath, cached('node-newest/bin/node'));
-const oldestAndNewest = named(cached('node-oldest/bin/node'), cached('node-newest/bin/node'));
+/** The newest release, unless $BENCH_NODE names another. */
+const node = process.env.BENCH_NODE ?? cached('node-newest/bin/node');
+const cores = os.availableParallelism();
 
 const run = async (command, args, options) => (await promisify(execFile)(command, args.map(String), options)).stdout;
 
 /** The number that a program prints. */
-const printed = async (command, ...args) => Number(await run(command, args));
-
-const isQuick = process.argv.includes('--quick');
-/** An amount of work, or a tenth of it for a quick run. */
-const scaled = (amount) => (isQuick ? amount / 10 : amount);
+async function printed(command, ...args) {
+  const output = await run(command, args);
+  assert.ok(Number(output) > 0, `${command} printed ${output}`);
+  return Number(output);
+}
 
 /** The path of a program from conda-forge, which is installed outside the checkout on first use. */
 function condaProgram(name, inPackage = name) {
@@ -99,9 +91,9 @@ function ownPackage() {
   return path.join(project, 'node_modules/brood');
 }
 
-/** Measures while another process keeps each core busy. */
-async function besideBusyCores(measure) {
-  const hogs = Array.from({ length: os.availableParallelism() }, () => spawn('sha256sum', ['/dev/zero']));
+/** Measures while so many other processes compute without pause. */
+async function besideBusyProcesses(count, measure) {
+  const hogs = Array.from({ length: count }, () => spawn('sha256sum', ['/dev/zero']));
   try {
     return await measure();
   } finally {
@@ -110,30 +102,14 @@ async function besideBusyCores(measure) {
 }
 
 /** The command. Its daemon is ended with the namespace that the row runs in. */
-function pm2(node) {
+function pm2() {
   process.env.PM2_HOME = fs.mkdtempSync(path.join(process.env.BROOD_HOME, 'pm2-'));
   return [node, path.join(npmPackage('pm2'), 'bin/pm2')];
 }
 
 const bun = () => path.join(npmPackage(`@oven/bun-linux-${process.arch === 'arm64' ? 'aarch64' : 'x64'}`), 'bin/bun');
 
-/** An object with the same keys and transformed values. */
-const forEach = (object, transform) =>
-  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, transform(value)]));
-
-/** The highest figure among the contenders whose names start with any of the prefixes. */
-const best = (figures, ...prefixes) =>
-  Math.max(
-    ...Object.keys(figures)
-      .filter((who) => prefixes.some((prefix) => who.startsWith(prefix)))
-      .map((who) => figures[who]),
-  );
-
-const least = (figures, ...prefixes) =>
-  -best(
-    forEach(figures, (figure) => -figure),
-    ...prefixes,
-  );
+const only = (object, ...keys) => Object.fromEntries(keys.map((key) => [key, object[key]]));
 
 async function freePort() {
   const server = net.createServer().listen(0);
@@ -158,10 +134,11 @@ async function until(condition) {
     assert.ok(performance.now() < deadline);
 }
 
-/** Starts a server on $PORT, waits until `workers` different processes have answered, and calls `use`. */
-async function withServer([command, ...args], { workers, env, isSecure }, use) {
+/** Runs `commandFor(port)` with $PORT, waits until `workers` different processes have answered, and calls `use`. */
+async function withServer(commandFor, { workers, env, isSecure }, use) {
   const agent = isSecure ? new https.Agent({ rejectUnauthorized: false }) : false;
   const port = await freePort();
+  const [command, ...args] = commandFor(port);
   const server = spawn(command, args, {
     env: { ...process.env, ...env, PORT: port, WORKERS: workers },
     stdio: 'ignore',
@@ -182,26 +159,22 @@ async function withServer([command, ...args], { workers, env, isSecure }, use) {
   }
 }
 
-/** Loads a server for some seconds, or a quarter of them for a quick run, and fails if any request did. */
 async function wrk(url, seconds, args) {
-  const interrupt = isQuick ? ['timeout', '--preserve-status', '--signal', 'INT', seconds / 4] : ['env'];
-  const report = await run(interrupt[0], [
-    ...interrupt.slice(1),
-    'wrk',
-    '--threads',
-    '1',
-    '--duration',
-    `${seconds}s`,
-    '--timeout',
-    '30s',
-    ...args,
-    url,
-  ]);
+  const report = await run('wrk', ['--threads', '1', '--duration', `${seconds}s`, '--timeout', '30s', ...args, url]);
   assert.doesNotMatch(report, /Socket errors|Non-2xx/);
   return {
     rate: Number(report.match(/Requests\/sec:\s*([\d.]+)/)[1]),
     requests: Number(report.match(/(\d+) requests in/)[1]),
   };
+}
+
+/** Warms a server up, and then gives its requests/s and the CPU time of `pids` for each. No request may fail. */
+async function underLoad(url, pids, args, warmUpSeconds = 1) {
+  const cpu = () => pids.reduce((sum, pid) => sum + cpuMicroseconds(pid), 0);
+  await wrk(url, warmUpSeconds, args);
+  const before = cpu();
+  const { rate, requests } = await wrk(url, 1, args);
+  return { value: rate, 'CPU µs each': (cpu() - before) / requests };
 }
 
 /** Of all its threads. */
@@ -217,30 +190,25 @@ const residentMegabytes = (pid, field = 'VmRSS') =>
   (Number(fs.readFileSync(`/proc/${pid}/status`, 'utf8').match(`${field}:\\s*(\\d+)`)[1]) * 1024) / 1e6;
 
 module.exports = {
-  besideBusyCores,
-  best,
+  besideBusyProcesses,
   built,
   bun,
   cached,
   condaProgram,
-  cpuMicroseconds,
-  forEach,
+  cores,
   freePort,
   get,
-  isQuick,
-  least,
-  nodes,
+  node,
   npmPackage,
-  oldestAndNewest,
+  only,
   ownPackage,
   peer,
   pm2,
   printed,
   residentMegabytes,
   run,
-  scaled,
   timed,
+  underLoad,
   until,
   withServer,
-  wrk,
 };

@@ -1,49 +1,57 @@
-// web_client fetch|echo|room URL CLIENTS SECONDS: prints requests/s, echoes/s, or messages/s that all clients have had.
-#include <iostream>
-
-#include <brood/brood.hpp>
+// web_client fetch|echo|room URL CLIENTS: prints requests/s, echoes/s, or messages/s that all clients have had.
+#include "loads.hpp"
 
 using namespace brood;
 
 namespace {
 
 constexpr std::string_view chat_line = R"({"room":"lobby","user":"reader","text":"Is anybody out there?"})";
-long count = 0;
 
-Task<> fetch_again_and_again(std::string url) {
-  for (;; ++count) {
+Task<> fetch_from(std::string url, int clients) {
+  const auto request = [&]() -> Task<> {
     const auto response = co_await fetch(url);
     const auto body = co_await response.text();
-    if (body != "hello\n") throw std::runtime_error("a wrong answer");
-  }
+    check(body == "hello\n");
+  };
+  co_await print_rate_of(clients, request);
 }
 
-Task<> listen_and_answer(const WebSocket& socket, bool speaks) {
-  for (;; ++count) {
-    if (speaks) socket.send(chat_line);
-    const auto message = co_await socket.receive();
-    if (message.value().data != chat_line) throw std::runtime_error("a wrong message");
-  }
+Task<> hear(const WebSocket& socket) {
+  const auto message = co_await socket.receive();
+  check(message.value().data == chat_line);
 }
 
-Task<double> measure(std::string kind, std::string url, std::size_t clients, double seconds) {
+Task<> listen_to(const WebSocket& socket) {
+  while (true) co_await hear(socket);
+}
+
+Task<> chat(std::string url, std::size_t clients, bool is_room) {
   std::vector<WebSocket> sockets;
-  while (kind != "fetch" && sockets.size() < clients) sockets.push_back(co_await WebSocket::connect(url));
-  TaskGroup lanes;
-  // In a room the last speaks, once the message before has reached it.
-  for (std::size_t index = 0; index < clients; ++index)
-    lanes.add(kind == "fetch" ? fetch_again_and_again(url)
-                              : listen_and_answer(sockets[index], kind == "echo" || index + 1 == clients));
-  co_await sleep(500ms);
-  const auto start = Clock::now();
-  count = 0;
-  co_await sleep(std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds)));
-  co_return static_cast<double>(count) / std::chrono::duration<double>(Clock::now() - start).count() /
-      (kind == "room" ? static_cast<double>(clients) : 1);
+  while (sockets.size() < clients) sockets.push_back(co_await WebSocket::connect(url));
+  Meter meter;
+  const auto speak = [&](const WebSocket& socket) -> Task<> {
+    for (; meter.is_running(); meter.count()) {
+      socket.send(chat_line);
+      co_await hear(socket);
+    }
+  };
+  TaskGroup listeners;
+  TaskGroup speakers;
+  // In a room only the last speaks, once the message before has reached it.
+  for (const auto& socket : sockets) {
+    const bool only_listens = is_room && &socket != &sockets.back();
+    only_listens ? listeners.add(listen_to(socket)) : speakers.add(speak(socket));
+  }
+  co_await speakers.wait();
+  meter.print_rate();
 }
 
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  std::cout << run([&] { return measure(argv[1], argv[2], std::stoul(argv[3]), std::stod(argv[4])); }) << '\n';
+  const std::string_view kind = argv[1];
+  run([&] {
+    return kind == "fetch" ? fetch_from(argv[2], std::stoi(argv[3]))
+                           : chat(argv[2], std::stoul(argv[3]), kind == "room");
+  });
 }

@@ -1,8 +1,9 @@
-// wide CASE AMOUNT [ARGUMENT...]: the seconds that one feature takes. peers/wide.js does the same in Node.
+// wide CASE AMOUNT [ARGUMENT...]: the seconds that one feature takes, after a warm-up with a tenth of the amount.
+// peers/wide.js does the same in Node.
 #include <iostream>
 #include <map>
 
-#include <brood/brood.hpp>
+#include "loads.hpp"
 
 using namespace brood;
 
@@ -11,28 +12,8 @@ namespace {
 using Arguments = std::vector<std::string>;
 constinit Clock::time_point began;  // NOLINT(cert-err58-cpp)
 
-void check(bool is_right) {
-  if (!is_right) throw Error(std::errc::bad_message, "check", "the answer");
-}
-
 Task<> echo(Channel& parent) {
   while (const auto message = co_await parent.receive()) parent.send(*message);
-}
-
-Task<> messages(std::size_t count, Arguments arguments) {
-  const auto payload = from_json(read_file_sync(arguments.at(1)));
-  const auto mode = arguments.at(0) == "json" ? Serialization::json : Serialization::advanced;
-  const auto child = fork("/proc/self/exe", {"echo"}, {.serialization = mode});
-  child.send(1);
-  co_await child.receive();
-  began = Clock::now();
-  std::size_t sent = 0;
-  for (; sent < std::min<std::size_t>(count, 16); ++sent) child.send(payload);
-  for (std::size_t received = 1; received <= count; ++received) {
-    const auto reply = co_await child.receive();
-    if (sent++ < count) child.send(payload);
-    check(reply && (received < count || reply->value == payload));
-  }
 }
 
 /// One round trip each millisecond, of which only the trips are timed.
@@ -91,19 +72,6 @@ Task<> workers(std::size_t trips, Arguments /*unused*/) {
   co_await each_limit(std::vector<int>(64), 64, converse);
 }
 
-long stay_busy(long microseconds) {
-  for (const auto end = Clock::now() + 1us * microseconds; Clock::now() < end;) {
-  }
-  return microseconds;
-}
-
-Task<> jobs(std::size_t count, Arguments arguments) {
-  const Pool pool;
-  const auto length = std::stol(arguments.at(0));
-  const auto job = [&](int) -> Task<> { check(co_await pool.run(stay_busy, length) == length); };
-  co_await each_limit(std::vector<int>(count), 256, job);
-}
-
 Task<> measure(Arguments arguments) {
   if (arguments.at(0) == "echo") co_return co_await echo(parent_channel());
   if (arguments.at(0) == "echo-on-socket") {
@@ -111,12 +79,13 @@ Task<> measure(Arguments arguments) {
     co_return co_await echo(parent);
   }
   const std::map<std::string, Task<> (*)(std::size_t, Arguments)> cases{
-      {"messages", messages}, {"trickle", trickle}, {"capture", capture}, {"lines", lines},
-      {"timers", timers},     {"workers", workers}, {"jobs", jobs}};
-  began = Clock::now();
-  const auto running =
-      cases.at(arguments.at(0))(std::stoul(arguments.at(1)), Arguments(arguments.begin() + 2, arguments.end()));
-  co_await running;
+      {"trickle", trickle}, {"capture", capture}, {"lines", lines}, {"timers", timers}, {"workers", workers}};
+  const auto amount = std::stoul(arguments.at(1));
+  for (const auto size : {amount / 10, amount}) {
+    began = Clock::now();
+    const auto running = cases.at(arguments.at(0))(size, Arguments(arguments.begin() + 2, arguments.end()));
+    co_await running;
+  }
   std::cout << std::chrono::duration<double>(Clock::now() - began).count() << '\n';
 }
 

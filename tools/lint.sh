@@ -20,9 +20,10 @@ join_programs() {
   mkdir -p "${programs%/*}"
   {
     grep --no-filename '^#include <' "${sources[@]}" | sort -u
+    files 'bench/*.hpp' | sed "s|.*|#include \"$PWD/&\"|"
     for index in "${!sources[@]}"; do printf 'namespace program_%d {\n#include "%s"\n}\n' "$index" "$PWD/${sources[index]}"; done
   } >"$programs"
-  printf '%s\n' -std=c++20 "-I$PWD/include" -Wno-return-type >"${programs%/*}/compile_flags.txt"
+  printf '%s\n' -std=c++20 "-I$PWD/include" -isystem /usr/include/iceoryx/v* -Wno-return-type >"${programs%/*}/compile_flags.txt"
 }
 
 # with_flags UNIT TOOL...

@@ -5,8 +5,9 @@ build_packages=(g++ cmake ninja-build pkg-config libuv1-dev libfmt-dev libsimdjs
   libhwy-dev zlib1g-dev libzstd-dev liblmdb-dev libhiredis-dev libyaml-cpp-dev libssl-dev libcurl4-openssl-dev libwslay-dev)
 packaging_packages=(dpkg-dev file patchelf nodejs npm)
 test_packages=("${packaging_packages[@]}" curl python3 zstd parallel redis-server socat wrk apache2-utils libjavascriptcoregtk-4.1-dev openssl libgtest-dev libgmock-dev librapidcheck-dev)
-lint_packages=(clang-19 clang-format-19 clang-tidy-19 clang-tools-19 shellcheck git)
-bench_packages=("${packaging_packages[@]}" haproxy nginx-light parallel iproute2 redis-server libjavascriptcoregtk-4.1-dev wrk)
+peer_packages=(libboost-filesystem1.81-dev libtbb-dev libiceoryx-posh-dev)
+lint_packages=("${peer_packages[@]}" clang-19 clang-format-19 clang-tidy-19 clang-tools-19 shellcheck git)
+bench_packages=("${packaging_packages[@]}" "${peer_packages[@]}" iceoryx haproxy nginx-light parallel iproute2 redis-server libjavascriptcoregtk-4.1-dev wrk)
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/brood
 

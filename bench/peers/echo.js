@@ -1,26 +1,32 @@
 'use strict';
-// What the message benchmarks share: `measure` drives any port that can post and listen.
-const message = { id: 0, type: 'resize', name: 'holiday-photo.jpg', size: [1920, 1080], keep: true, q: 0.85 };
+// echo.js json|advanced|bytes|thread IN_FLIGHT FILE: the twin of bench/script/echo.cpp, for Node and Bun.
+const assert = require('node:assert/strict');
+const { fork } = require('node:child_process');
+const { once } = require('node:events');
+const fs = require('node:fs');
+const { Worker } = require('node:worker_threads');
+const { Meter } = require('./meter');
 
-function measure(peer, post, count, inFlight) {
-  return new Promise((resolve) => {
-    let sent = 0;
-    let received = 0;
-    const send = () => {
-      message.id = sent++;
-      post(message);
-    };
-    peer.once('message', () => {
-      const start = performance.now();
-      peer.on('message', ({ id }) => {
-        if (id !== received++) throw new Error('an echo is out of order');
-        if (sent < count) send();
-        if (received === count) resolve(console.log(String((count / (performance.now() - start)) * 1000)));
-      });
-      while (sent < inFlight) send();
-    });
-    post(message);
+async function measure(way, count, file) {
+  const payload = way === 'bytes' ? fs.readFileSync(file) : JSON.parse(fs.readFileSync(file, 'utf8'));
+  const serialization = way === 'json' ? 'json' : 'advanced';
+  const peer = way === 'thread' ? new Worker(require.resolve('./echo_worker')) : fork(__filename, { serialization });
+  const send = way === 'thread' ? () => peer.postMessage(payload) : () => peer.send(payload);
+  send();
+  await once(peer, 'message');
+
+  const meter = new Meter();
+  let inFlight = 0;
+  for (; inFlight < count; inFlight++) send();
+  peer.on('message', (echo) => {
+    meter.count();
+    if (meter.isRunning) return send();
+    if (--inFlight > 0) return;
+    assert.deepEqual(way === 'bytes' ? Buffer.from(echo) : echo, payload);
+    meter.printRate();
+    way === 'thread' ? peer.terminate() : peer.disconnect();
   });
 }
 
-module.exports = { measure };
+if (process.send) process.on('message', (message) => process.send(message));
+else measure(...process.argv.slice(2));

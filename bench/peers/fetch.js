@@ -1,15 +1,7 @@
 'use strict';
-// fetch.js URL CLIENTS SECONDS: the twin of `web_client fetch`, for Node and Bun.
-const [url, clients, seconds] = process.argv.slice(2);
+// fetch.js URL CLIENTS: the twin of `web_client fetch`, for Node and Bun.
+const assert = require('node:assert/strict');
+const { printRateOf } = require('./meter');
 
-let count = 0;
-async function lane() {
-  for (; ; count++) if ((await (await fetch(url)).text()) !== 'hello\n') throw new Error('a wrong answer');
-}
-Array.from({ length: clients }, lane);
-
-setTimeout(() => {
-  const start = performance.now();
-  count = 0;
-  setTimeout(() => (console.log(String((count / (performance.now() - start)) * 1000)), process.exit()), seconds * 1000);
-}, 500);
+const [url, clients] = process.argv.slice(2);
+printRateOf(clients, async () => assert.equal(await (await fetch(url)).text(), 'hello\n')).then(() => process.exit());

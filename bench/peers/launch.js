@@ -1,11 +1,11 @@
 'use strict';
-// launch.js COUNT BALLAST [LIBRARY]: the twin of bench/launch.cpp, for Node and Bun. LIBRARY is execa's path, or a
+// launch.js BALLAST_MIB [LIBRARY]: the twin of bench/launch.cpp, for Node and Bun. LIBRARY is execa's path, or a
 // `child_process`.
 /* global Bun */
 const { promisify } = require('node:util');
+const { printRateOf } = require('./meter');
 
-const [count, ballastMebibytes] = process.argv.slice(2).map(Number);
-const library = process.argv[4] ?? 'node:child_process';
+const [ballastMebibytes, library = 'node:child_process'] = process.argv.slice(2);
 globalThis.ballast = Buffer.alloc(ballastMebibytes * 2 ** 20, 1);
 
 async function launchWithBun() {
@@ -22,12 +22,4 @@ async function launcher() {
   return () => run('/usr/bin/true');
 }
 
-launcher().then(async (launch) => {
-  let launched = 0;
-  const lane = async () => {
-    while (launched++ < count) await launch();
-  };
-  const start = performance.now();
-  await Promise.all([lane(), lane(), lane(), lane()]);
-  console.log(String((count / (performance.now() - start)) * 1000));
-});
+launcher().then((launch) => printRateOf(4, launch));

@@ -1,10 +1,11 @@
 'use strict';
-// pools.js PACKAGE_PATH VALUE IN_FLIGHT SECONDS [OPTIONS]: prints jobs/s for Brood's pool or a peer's, with a thread
-// for each core.
+// pools.js PACKAGE_PATH VALUE IN_FLIGHT [OPTIONS]: prints jobs/s for Brood's pool or a peer's, with a thread for each
+// core.
 const assert = require('node:assert/strict');
 const path = require('node:path');
+const { printRateOf } = require('./meter');
 
-const [library, kind, inFlight, seconds, options = '{}'] = process.argv.slice(2);
+const [library, kind, inFlight, options = '{}'] = process.argv.slice(2);
 const filename = require.resolve('./pool_jobs');
 const threads = require('node:os').availableParallelism();
 
@@ -45,22 +46,12 @@ const work = {
 async function main() {
   const run = await makePool();
   const [name, valueFor, isRight] = work[kind]();
-  const rateOver = async (duration) => {
-    let count = 0;
-    let isOver = false;
-    const lane = async () => {
-      while (!isOver) {
-        const id = count++;
-        assert.ok(isRight(await run(valueFor(id), { name }), id));
-      }
-    };
-    const start = performance.now();
-    setTimeout(() => (isOver = true), duration * 1000);
-    await Promise.all(Array.from({ length: inFlight }, lane));
-    return (count / (performance.now() - start)) * 1000;
-  };
-  await rateOver(0.5);
-  console.log(String(await rateOver(seconds)));
+  await run(valueFor(0), { name });
+  let count = 0;
+  await printRateOf(inFlight, async () => {
+    const id = count++;
+    assert.ok(isRight(await run(valueFor(id), { name }), id));
+  });
   process.exit();
 }
 

@@ -5,41 +5,42 @@ const { spawn } = require('node:child_process');
 const fs = require('node:fs');
 const os = require('node:os');
 const path = require('node:path');
+const { nginxCommand } = require('./nginx');
 
 const [proxy, app] = process.argv.slice(2);
 const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'brood-proxy-'));
 const sockets = Array.from({ length: Number(process.env.WORKERS) }, (_, index) => path.join(folder, `${index}.sock`));
-const file = path.join(folder, 'proxy.conf');
 
-const proxies = {
-  haproxy: {
-    args: ['-db', '-f', file],
-    config: `global\n nbthread 1\n maxconn 4000\ndefaults\n mode http\n timeout client 60s\n timeout server 60s\n timeout connect 5s
-      listen app\n bind 127.0.0.1:${process.env.PORT}\n balance leastconn\n http-reuse always
-      ${sockets.map((socket, index) => `server copy${index} ${socket}`).join('\n')}\n`,
-  },
-  nginx: {
-    args: ['-e', 'stderr', '-c', file],
-    config: `daemon off; master_process off; user ${os.userInfo().username}; pid ${folder}/pid; events { worker_connections 4000; }
-      http {
-        ${['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${folder};`).join(' ')}
-        access_log off; keepalive_requests 100000000;
-        upstream app { least_conn; ${sockets.map((socket) => `server unix:${socket} max_fails=0;`).join(' ')} keepalive 512; keepalive_requests 100000000; }
-        server { listen 127.0.0.1:${process.env.PORT}; location / { proxy_pass http://app; proxy_http_version 1.1; proxy_set_header Connection ""; } }
-      }`,
-  },
-};
+function haproxyCommand() {
+  const file = path.join(folder, 'haproxy.conf');
+  const lines = [
+    ...['global', 'nbthread 1', 'maxconn 4000'],
+    ...['defaults', 'mode http', 'timeout client 60s', 'timeout server 60s', 'timeout connect 5s'],
+    ...['listen app', `bind 127.0.0.1:${process.env.PORT}`, 'balance leastconn', 'http-reuse always'],
+    ...sockets.map((socket, index) => `server copy${index} ${socket}`),
+  ];
+  fs.writeFileSync(file, `${lines.join('\n')}\n`);
+  return ['/usr/sbin/haproxy', '-db', '-f', file];
+}
 
-fs.writeFileSync(file, proxies[proxy].config);
+const upstream = `
+  upstream app {
+    least_conn; ${sockets.map((socket) => `server unix:${socket} max_fails=0;`).join(' ')}
+    keepalive 512; keepalive_requests 100000000;
+  }
+  server {
+    listen 127.0.0.1:${process.env.PORT};
+    location / { proxy_pass http://app; proxy_http_version 1.1; proxy_set_header Connection ""; }
+  }`;
+
+const [program, ...words] = proxy === 'nginx' ? nginxCommand(folder, upstream) : haproxyCommand();
 const children = sockets.map((socket) =>
   spawn(process.execPath, [app], { env: { ...process.env, PORT: socket }, stdio: 'inherit' }),
 );
 const waiting = setInterval(() => {
   if (!sockets.every(fs.existsSync)) return;
   clearInterval(waiting);
-  children.push(
-    spawn(proxy, proxies[proxy].args, { env: { PATH: `${process.env.PATH}:/usr/sbin` }, stdio: 'inherit' }),
-  );
+  children.push(spawn(program, words, { stdio: 'inherit' }));
 }, 10);
 process.on('SIGTERM', () => children.forEach((child) => child.kill('SIGKILL')));
 process.on('exit', () => fs.rmSync(folder, { recursive: true }));

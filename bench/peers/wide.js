@@ -1,48 +1,14 @@
 'use strict';
-// The twin of wide.cpp and script_echo.cpp.
+// The twin of bench/wide.cpp.
 const assert = require('node:assert/strict');
-const { execFile, fork, spawn } = require('node:child_process');
+const { execFile, spawn } = require('node:child_process');
 const { once } = require('node:events');
-const fs = require('node:fs');
 const { promisify } = require('node:util');
 const { Worker } = require('node:worker_threads');
-
-let began;
-
-async function echoes(peer, post, count, file) {
-  const payload = JSON.parse(fs.readFileSync(file, 'utf8'));
-  post(1);
-  await once(peer, 'message');
-  began = performance.now();
-  let sent = 0;
-  let received = 0;
-  for (; sent < Math.min(count, 16); sent++) post(payload);
-  const last = await new Promise((resolve) => {
-    peer.on('message', (reply) => {
-      if (sent++ < count) post(payload);
-      if (++received === count) resolve(reply);
-    });
-  });
-  const ended = performance.now();
-  assert.deepEqual(last, payload);
-  began += performance.now() - ended;
-}
 
 const inLanes = (lanes, lane) => Promise.all(Array.from({ length: lanes }, lane));
 
 const cases = {
-  async messages(count, serialization, file) {
-    const child = fork(require.resolve('./process_echo'), { serialization });
-    await echoes(child, (message) => child.send(message), count, file);
-    child.disconnect();
-  },
-
-  async script(count, file) {
-    const worker = new Worker(require.resolve('./echo_worker'));
-    await echoes(worker, (message) => worker.postMessage(message), count, file);
-    worker.unref();
-  },
-
   async capture(bytes) {
     assert.equal(
       (await promisify(execFile)('head', ['-c', bytes, '/dev/zero'], { maxBuffer: bytes, encoding: 'buffer' })).stdout
@@ -74,26 +40,15 @@ const cases = {
         worker.postMessage(trip);
         assert.equal((await once(worker, 'message'))[0], trip);
       }
-      worker.unref();
+      await worker.terminate();
     }),
-
-  async jobs(count, microseconds, piscina) {
-    const threads = require('node:os').availableParallelism();
-    const concurrentTasksPerWorker = microseconds < 1000 ? 128 : 1;
-    const pool = new (require(piscina).Piscina)({
-      filename: require.resolve('./stay_busy'),
-      minThreads: threads,
-      maxThreads: threads,
-      concurrentTasksPerWorker,
-    });
-    await inLanes(threads, () => pool.run(1));
-    began = performance.now();
-    await inLanes(256, async () => {
-      while (count-- > 0) assert.equal(await pool.run(Number(microseconds)), Number(microseconds));
-    });
-  },
 };
 
-const [name, amount, ...rest] = process.argv.slice(2);
-began = performance.now();
-cases[name](Number(amount), ...rest).then(() => console.log(String((performance.now() - began) / 1000)));
+async function main(name, amount) {
+  await cases[name](amount / 10);
+  const began = performance.now();
+  await cases[name](Number(amount));
+  console.log(String((performance.now() - began) / 1000));
+}
+
+main(...process.argv.slice(2));

@@ -4,53 +4,57 @@ const fs = require('node:fs');
 const http = require('node:http');
 const path = require('node:path');
 const timers = require('node:timers/promises');
+const { atMost, times } = require('../figures');
 const {
   built,
   get,
-  isQuick,
-  least,
-  nodes,
+  node,
+  only,
   peer,
   pm2,
   residentMegabytes,
   run,
   timed,
+  underLoad,
   until,
   withServer,
-  wrk,
 } = require('../tools');
 
 const WORKERS = 2;
 
 /** `measure` is also given the supervisor's `command`, and the `pid` of its process. */
-function supervisors(node, measure, { workers = WORKERS, withNode = true, withLimit = false } = {}) {
+function supervisors(measure, workers = WORKERS) {
   const under = (start, more, env) =>
-    withServer([...start, peer('app.js')], { workers, env }, (server) => measure({ ...server, ...more() }));
+    withServer(
+      () => [...start, peer('app.js')],
+      { workers, env },
+      (server) => measure({ ...server, ...more?.() }),
+    );
   const own = [node, peer('primary.js')];
   return {
     Brood: () =>
       under([built('brood'), 'cluster', '-w', workers, '--node', node], () => ({ command: [built('brood')] })),
     pm2() {
-      const command = pm2(node);
+      const command = pm2();
       const daemon = () => ({
         command,
         pid: Number(fs.readFileSync(path.join(process.env.PM2_HOME, 'pm2.pid'), 'utf8')),
       });
       return under(['sh', '-c', '"$@" && exec sleep 600', 'sh', ...command, 'start', '-i', workers], daemon);
     },
-    ...(withNode && { "Node's cluster": () => under(own, () => ({})) }),
-    ...(withLimit && {
-      "limit: Node's unbalanced policy": () => under(own, () => ({}), { NODE_CLUSTER_SCHED_POLICY: 'none' }),
-    }),
+    "Node's cluster": () => under(own),
+    "limit: Node's unbalanced policy": () => under(own, undefined, { NODE_CLUSTER_SCHED_POLICY: 'none' }),
   };
 }
 
-const oneShotLoad = (port, seconds) =>
-  wrk(`http://127.0.0.1:${port}/`, seconds, ['--connections', '32', '--header', 'Connection: close']);
+const besidePm2 = (measure, workers) => only(supervisors(measure, workers), 'Brood', 'pm2');
+const besideBoth = (measure) => only(supervisors(measure), 'Brood', 'pm2', "Node's cluster");
+
+const oneShotLoad = (port) =>
+  underLoad(`http://127.0.0.1:${port}/`, [], ['--connections', '32', '--header', 'Connection: close']);
 
 async function connectionRate({ port }) {
-  await oneShotLoad(port, isQuick ? 2 : 1);
-  const { rate } = await oneShotLoad(port, 2);
+  const { value: rate } = await oneShotLoad(port);
   const served = new Map();
   for (let tries = 0; served.size < WORKERS && tries < 100; tries++) {
     const answers = await Promise.all(Array.from({ length: 8 }, () => get(port, '/served')));
@@ -71,12 +75,11 @@ async function waitsBehindBlockedWorker({ port }) {
   }
   const waits = await Promise.all(pending);
   await blocked;
-  return { value: waits.filter((wait) => wait > 100).length, 'longest ms': Math.max(...waits) };
+  return { value: Math.max(...waits), 'over 100 ms': waits.filter((wait) => wait > 100).length };
 }
 
 async function memoryAfterLoad({ port, pid }) {
-  await timers.setTimeout(1100); // Until the app counts as up.
-  await oneShotLoad(port, 1);
+  await oneShotLoad(port);
   return {
     value: residentMegabytes(pid),
     peak: residentMegabytes(pid, 'VmHWM'),
@@ -141,80 +144,72 @@ function logLines(start) {
   };
 }
 
+const logOptions = ['--plain', '--min-uptime', '1ms', '--log-max-size', '1G'];
+
 module.exports = [
-  ...Object.entries(nodes).map(([version, node], index, all) => ({
-    name: `connections-${version.split(' ')[1]}`,
-    title: `new connections/s, one app on ${WORKERS} workers of ${version}`,
-    contenders: supervisors(node, connectionRate, { withLimit: true }),
-    long: index < all.length - 1,
-    alsoRan: /pm2|limit/,
-    targets: (rate, details) => [
-      {
-        what: 'times the best peer',
-        value: rate.Brood / Math.max(rate["Node's cluster"], rate.pm2 ?? 0),
-        atLeast: 2,
-        chart: `New connections, ${version}`,
-      },
-      { what: '% off an even share', value: details.Brood['% off an even share'], atMost: 10 },
-    ],
-  })),
+  {
+    name: 'connections',
+    work: 'New connections/s to an app with 2 workers',
+    contenders: supervisors(connectionRate),
+    targets: [times(0.95, 'limit'), atMost(10, '% off an even share')],
+    chart: 'New connections to a Node app',
+    busy: true,
+  },
   {
     name: 'blocked',
-    title: 'of 200 new connections, those that wait over 100 ms while one worker is blocked for 1 s',
-    contenders: supervisors(process.execPath, waitsBehindBlockedWorker),
-    alsoRan: /pm2|Node/,
-    targets: (late) => [{ what: 'late', value: late.Brood, atMost: 0 }],
+    work: 'Longest wait of 200 new connections while one worker is blocked for 1 s, ms',
+    lessIsBetter: true,
+    contenders: besideBoth(waitsBehindBlockedWorker),
+    targets: [atMost(0, 'over 100 ms')],
   },
   {
     name: 'memory',
-    title: "the supervisor's resident MB, after load",
-    contenders: supervisors(process.execPath, memoryAfterLoad),
-    alsoRan: /pm2|Node/,
-    targets: (megabytes, details) => [
-      { what: 'peak MB', value: details.Brood.peak, atMost: 10 },
-      { what: 'private MB', value: details.Brood.private, atMost: 1.5 },
-    ],
+    work: "The supervisor's memory after load, MB",
+    lessIsBetter: true,
+    contenders: besideBoth(memoryAfterLoad),
+    targets: [atMost(10, 'peak'), atMost(1.5, 'private')],
+    rounds: 1,
   },
   {
     name: 'status',
-    title: 'ms for the `status` command',
-    contenders: supervisors(process.execPath, statusTime, { withNode: false }),
-    targets: (time) => [{ what: 'times pm2', value: time.pm2 / time.Brood, atLeast: 20, chart: 'The status command' }],
+    work: 'The `status` command, ms',
+    lessIsBetter: true,
+    contenders: besidePm2(statusTime),
+    targets: [times(20)],
   },
   {
     name: 'reload',
-    title: 'requests that fail over ten reloads, under 20 keep-alive clients',
-    contenders: supervisors(process.execPath, failuresOverReloads, { withNode: false }),
-    long: true,
-    targets: (failed) => [{ what: 'failed', value: failed.Brood, atMost: 0 }],
+    work: 'Requests that fail over ten reloads, with 20 keep-alive clients',
+    lessIsBetter: true,
+    contenders: besidePm2(failuresOverReloads),
+    targets: [atMost(0)],
+    rounds: 1,
   },
   {
     name: 'crash',
-    title: 'ms from killing the only worker to an answer from its replacement',
-    contenders: supervisors(process.execPath, timeFromCrashToServing, { workers: 1, withNode: false }),
-    long: true,
-    targets: (time) => [{ what: 'times pm2', value: time.pm2 / time.Brood, atLeast: 1 }],
+    work: 'From killing the only worker to the next answer, ms',
+    lessIsBetter: true,
+    contenders: besidePm2(timeFromCrashToServing, 1),
+    targets: [times(1)],
   },
   {
     name: 'logs',
-    title: 'seconds to start an app and pass its million lines to a file',
+    work: 'Starting an app and logging its million lines, s',
+    lessIsBetter: true,
     contenders: {
       Brood: logLines((log) => [
         built('brood'),
         'cluster',
         '-w1',
+        '--node',
+        node,
         '--detach',
-        '--plain',
-        '--min-uptime',
-        '1ms',
+        ...logOptions,
         '--log',
         log,
-        '--log-max-size',
-        '1G',
       ]),
-      pm2: logLines((log) => [...pm2(process.execPath), 'start', '--output', log]),
+      pm2: logLines((log) => [...pm2(), 'start', '--output', log]),
     },
-    long: true,
-    targets: (time) => [{ what: 'times pm2', value: least(time, 'pm2') / time.Brood, atLeast: 1 }],
+    targets: [times(1)],
   },
 ];

@@ -2,7 +2,8 @@
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
-const { built, cached, condaProgram, least, printed, scaled, timed } = require('../tools');
+const { times } = require('../figures');
+const { built, cached, condaProgram, node, printed, timed } = require('../tools');
 
 /** A table and its ids, made on first use. */
 async function input(shape, megabytes, ids) {
@@ -14,7 +15,7 @@ async function input(shape, megabytes, ids) {
   return { file, list, expected: Number(fs.readFileSync(count, 'utf8')) };
 }
 
-function search(name, title, shape, size, atLeast, chart) {
+function search(name, what, shape, size, atLeast, more) {
   const checked =
     (command, copies = 1) =>
     async () => {
@@ -23,13 +24,14 @@ function search(name, title, shape, size, atLeast, chart) {
       const { seconds, output, ...use } = await timed(command(file, list));
       // Only the id column has a capital C.
       assert.equal(output.toString('latin1').match(/C\d+/g).length, copies * expected);
-      return { value: seconds, ...use };
+      return { value: seconds * 1000, ...use };
     };
   const table = (file) =>
     `read_csv('${file}', all_varchar = true, header = true, delim = ',', quote = '"', escape = '"')`;
   return {
     name,
-    title: `seconds to search ${title}`,
+    work: `Searching ${what}, ms`,
+    lessIsBetter: true,
     contenders: {
       Brood: checked((file, list) => [built('brood'), 'search', file, '--ids', list]),
       // It has no semi-join, so each id comes out twice.
@@ -38,56 +40,63 @@ function search(name, title, shape, size, atLeast, chart) {
       DuckDB: checked((file, list) => [
         condaProgram('duckdb', 'duckdb-cli'),
         '-c',
-        `COPY (SELECT * FROM ${table(file)} WHERE id IN (SELECT id FROM ${table(list)})) TO '/dev/stdout' (USE_TMP_FILE false)`,
+        `COPY (SELECT * FROM ${table(file)} WHERE id IN (SELECT id FROM ${table(list)}))
+         TO '/dev/stdout' (USE_TMP_FILE false)`,
       ]),
       'limit: reading it': async () =>
-        (await timed([built('bench/read_limit'), (await input(shape, ...size)).file])).seconds,
+        (await timed([built('bench/read_limit'), (await input(shape, ...size)).file])).seconds * 1000,
     },
-    long: !chart,
-    alsoRan: /DuckDB|limit/,
-    targets: (time) => [
-      { what: 'times the best peer', value: least(time, 'xsv', 'qsv', 'DuckDB') / time.Brood, atLeast, chart },
-    ],
+    targets: [times(atLeast)],
+    ...more,
   };
 }
 
-const JOBS = scaled(2000);
+const JOBS = 2000;
 
 function jobs(...command) {
   return async () => {
     const list = Array.from({ length: JOBS }, (_, index) => `${index}\n`);
     const { seconds, output, 'CPU s': cpu } = await timed(command, list.join(''));
     assert.deepEqual(String(output).split(/^/m).sort(), list.sort());
-    return { value: seconds, 'CPU s': cpu };
+    return { value: JOBS / seconds, 'CPU s': cpu };
   };
 }
 
+const milliseconds =
+  (...command) =>
+  async () =>
+    (await timed(command, 'id\n1\n')).seconds * 1000;
+
 module.exports = [
-  search(
-    'search',
-    'for 1,000 ids in 1.5 GB with 201 columns',
-    'wide',
-    [scaled(1500), 1000],
-    20,
-    'Searching a 1.5 GB CSV',
-  ),
-  search('search-narrow', '500 MB with 3 columns', 'narrow', [scaled(500), 1000], 5),
-  search('search-quoted', '500 MB of quoted text with line breaks', 'quoted', [scaled(500), 1000], 5),
-  search('search-last', 'the last of 201 columns, in 500 MB', 'last', [scaled(500), 1000], 5),
-  search('search-half', '500 MB of which half the rows match', 'wide', [scaled(500), 0], 5),
+  search('search', '1.5 GB with 201 columns for 1,000 ids', 'wide', [1500, 1000], 20, {
+    chart: 'Searching a CSV file',
+  }),
+  search('search-narrow', '500 MB with 3 columns', 'narrow', [500, 1000], 5, { busy: true }),
+  search('search-quoted', '500 MB of quoted text with line breaks', 'quoted', [500, 1000], 5),
+  search('search-last', 'the last of 201 columns in 500 MB', 'last', [500, 1000], 5),
+  search('search-half', '500 MB in which half the rows match', 'wide', [500, 0], 5),
   search('search-tiny', '1 kB', 'narrow', [0.001, 3], 1),
   {
     name: 'each',
-    title: 'seconds for 2,000 commands, 4 at once',
+    work: 'Commands/s through `each`: 2,000, 4 at once',
     contenders: {
       Brood: jobs(built('brood'), 'each', '-j4', '--', 'echo'),
-      'xargs, output not grouped': jobs('xargs', '-P4', '-n1', 'echo'),
+      xargs: jobs('xargs', '-P4', '-n1', 'echo'),
       'GNU parallel': jobs('parallel', '-j4', 'echo'),
-      'limit: posix_spawn, no pipes': async () => JOBS / (await printed(built('bench/launch'), JOBS, 0, '/bin/echo')),
+      'limit: posix_spawn, no pipes': () => printed(built('bench/launch'), 0, '/bin/echo'),
     },
-    targets: (time) => [
-      { what: 'times xargs', value: least(time, 'xargs') / time.Brood, atLeast: 1, chart: 'Running 2,000 commands' },
-      { what: 'times GNU parallel', value: time['GNU parallel'] / time.Brood, atLeast: 6 },
-    ],
+    targets: [times(1), times(0.9, 'limit')],
+    chart: 'Running 2,000 commands',
+  },
+  {
+    name: 'start',
+    work: 'A command that has next to nothing to do, ms',
+    lessIsBetter: true,
+    contenders: {
+      Brood: milliseconds(built('brood'), 'each', '--', 'true'),
+      Node: milliseconds(node, '-e', ''),
+      xargs: milliseconds('xargs', '-n1', 'true'),
+    },
+    targets: [times(1, 'Node')],
   },
 ];

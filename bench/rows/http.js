@@ -1,53 +1,31 @@
 'use strict';
 const assert = require('node:assert/strict');
 const { once } = require('node:events');
-const fs = require('node:fs');
 const net = require('node:net');
-const os = require('node:os');
-const {
-  best,
-  built,
-  bun,
-  cpuMicroseconds,
-  forEach,
-  get,
-  nodes,
-  peer,
-  residentMegabytes,
-  withServer,
-  wrk,
-} = require('../tools');
+const { atMost, format, times } = require('../figures');
+const { nginxServer } = require('../peers/nginx');
+const { built, bun, cores, get, node, only, peer, residentMegabytes, underLoad, withServer } = require('../tools');
 
-const underLoad =
-  (path, args) =>
-  async ({ port, pids }) => {
-    const cpu = () => pids.reduce((sum, pid) => sum + cpuMicroseconds(pid), 0);
-    const url = `http://127.0.0.1:${port}${path}`;
-    if (!pids.every((pid) => fs.readlinkSync(`/proc/${pid}/exe`).startsWith(built('')))) await wrk(url, 1, args); // For the JIT.
-    const before = cpu();
-    const { rate, requests } = await wrk(url, 2, args);
-    return { value: rate, 'CPU µs a request': (cpu() - before) / requests };
-  };
+const load =
+  (path, clients, ...args) =>
+  ({ port, pids }) =>
+    underLoad(`http://127.0.0.1:${port}${path}`, pids, ['--connections', clients, ...args]);
 
 function servers(measure, workers = 1) {
-  const under = (command) => () => withServer(command(), { workers }, measure);
+  const under = (commandFor) => () => withServer(commandFor, { workers }, measure);
   const primary = workers > 1 ? [peer('primary.js')] : [];
   return {
     Brood: under(() => [built('bench/http_server')]),
-    Bun: under(() => [bun(), peer('bun_server.js')]),
-    ...forEach(nodes, (node) => under(() => [node, ...primary, peer('app.js')])),
+    Bun: under(() => [bun(), ...primary, peer('bun_server.js')]),
+    Node: under(() => [node, ...primary, peer('app.js')]),
+    nginx: under(nginxServer),
     'limit: a canned reply': under(() => [built('bench/http_limit')]),
   };
 }
 
-const only = (contenders, ...prefixes) =>
-  Object.fromEntries(Object.entries(contenders).filter(([who]) => prefixes.some((prefix) => who.startsWith(prefix))));
-
-const besideNode = (measure, workers) => ({
-  contenders: only(servers(measure, workers), 'Brood', Object.keys(nodes).at(-1)),
-  long: true,
-  targets: (rate) => [{ what: 'times Node', value: rate.Brood / best(rate, 'Node'), atLeast: 1 }],
-});
+const besideNginx = (measure) => only(servers(measure), 'Brood', 'Bun', 'Node', 'nginx');
+/** For what only a program can answer. */
+const besideRuntimes = (measure, workers) => only(servers(measure, workers), 'Brood', 'Bun', 'Node');
 
 const browserHeaders = [
   'User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36',
@@ -60,22 +38,18 @@ const browserHeaders = [
 ].flatMap((header) => ['--header', header]);
 
 function sums(workers, clients) {
-  const load = underLoad('/sum', ['--connections', String(clients)]);
+  const sum = Array(100_000)
+    .fill(2 / 3)
+    .reduce((total, addend) => total + addend);
   const checked = async (server) => {
-    assert.equal(
-      await get(server.port, '/sum'),
-      String(
-        Array(100_000)
-          .fill(2 / 3)
-          .reduce((sum, addend) => sum + addend),
-      ),
-    );
-    return load(server);
+    assert.equal(await get(server.port, '/sum'), String(sum));
+    return load('/sum', clients)(server);
   };
   return {
-    name: `sum-${clients}-on-${workers}`,
-    title: `requests/s of 100,000 additions each, ${clients} clients, ${workers} of the cores`,
-    ...besideNode(checked, workers),
+    name: `http-sums-${clients}`,
+    work: `Requests/s of 100,000 additions each: ${format(clients)} clients, ${workers} of the cores`,
+    contenders: besideRuntimes(checked, workers),
+    targets: [times(1, 'Node')],
   };
 }
 
@@ -97,44 +71,45 @@ async function kilobytesPerIdleConnection({ port, pid }) {
 module.exports = [
   {
     name: 'http',
-    title: 'requests/s, one worker, 64 keep-alive clients',
-    contenders: servers(underLoad('/', ['--connections', '64'])),
-    alsoRan: /Bun|Node 20/,
-    targets: (rate) => [
-      { what: 'times Node', value: rate.Brood / best(rate, 'Node'), atLeast: 2 },
-      { what: 'share of the limit', value: rate.Brood / best(rate, 'limit'), atLeast: 0.95 },
-    ],
+    work: 'Requests/s to one worker from 64 keep-alive clients',
+    contenders: servers(load('/', 64)),
+    targets: [times(1), times(2, 'Node'), times(0.95, 'limit')],
+    chart: 'HTTP',
+    busy: true,
   },
   {
     name: 'http-pipelined',
-    title: 'the same, pipelined 16 deep',
-    contenders: only(
-      servers(underLoad('/', ['--connections', '64', '--script', peer('pipeline.lua')])),
-      'Brood',
-      'Bun',
-      'Node',
-    ),
-    alsoRan: /Node/,
-    targets: (rate) => [{ what: 'times Bun', value: rate.Brood / rate.Bun, atLeast: 2, chart: 'Pipelined HTTP' }],
+    work: 'Requests/s, pipelined 16 deep',
+    contenders: besideNginx(load('/', 64, '--script', peer('pipeline.lua'))),
+    targets: [times(2)],
+    chart: 'Pipelined HTTP',
   },
   {
     name: 'http-browser',
-    title: "requests/s with a browser's headers",
-    ...besideNode(underLoad('/', ['--connections', '64', ...browserHeaders])),
+    work: "Requests/s with a browser's headers",
+    contenders: besideNginx(load('/', 64, ...browserHeaders)),
+    targets: [times(1, 'Node')],
   },
   {
     name: 'http-upload',
-    title: 'uploads/s of 1 MB',
-    ...besideNode(underLoad('/', ['--connections', '8', '--script', peer('upload.lua')])),
+    work: 'Uploads/s of 1 MB',
+    contenders: besideRuntimes(load('/', 8, '--script', peer('upload.lua'))),
+    targets: [times(1, 'Node')],
   },
-  { name: 'http-large', title: 'replies/s of 1 MB', ...besideNode(underLoad('/large', ['--connections', '8'])) },
+  {
+    name: 'http-large',
+    work: 'Replies/s of 1 MB',
+    contenders: besideRuntimes(load('/large', 8)),
+    targets: [times(1, 'Node')],
+  },
   {
     name: 'http-idle',
-    title: 'resident kB for each of 10,000 idle connections',
-    contenders: only(servers(kilobytesPerIdleConnection), 'Brood'),
-    long: true,
-    targets: (kilobytes) => [{ what: 'kB', value: kilobytes.Brood, atMost: 4 }],
+    work: 'Memory for each of 10,000 idle connections, kB',
+    lessIsBetter: true,
+    contenders: besideRuntimes(kilobytesPerIdleConnection),
+    targets: [atMost(4)],
+    rounds: 1,
   },
   sums(1, 500),
-  sums(os.availableParallelism(), 3000),
+  sums(cores, 3000),
 ];

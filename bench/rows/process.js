@@ -1,75 +1,87 @@
 'use strict';
-const { best, built, bun, forEach, nodes, peer, printed, scaled } = require('../tools');
+// Starting processes and threads from C++, and the rest of the loop.
+const { atMost, times } = require('../figures');
+const { built, bun, node, peer, printed, timed } = require('../tools');
 
-const LAUNCHES = Math.max(scaled(2000), 500);
+const launchers = (ballast) => ({
+  Brood: () => printed(built('bench/launch'), ballast),
+  'Boost.Process': () => printed(built('bench/peer_boost_process'), ballast),
+  Bun: () => printed(bun(), peer('launch.js'), ballast),
+  Node: () => printed(node, peer('launch.js'), ballast),
+  'limit: posix_spawn, no pipes': () => printed(built('bench/launch'), ballast, '/usr/bin/true'),
+});
 
-function launches(name, title, ballast, nodeCount, targets) {
-  return {
-    name,
-    title,
-    contenders: {
-      Brood: () => printed(built('bench/launch'), LAUNCHES, ballast),
-      Bun: () => printed(bun(), peer('launch.js'), LAUNCHES, ballast),
-      ...forEach(nodes, (node) => () => printed(node, peer('launch.js'), scaled(nodeCount), ballast)),
-      'limit: posix_spawn, no pipes': () => printed(built('bench/launch'), LAUNCHES, ballast, '/usr/bin/true'),
-    },
-    alsoRan: ballast > 0 ? /Node|Bun/ : /Node 20/,
-    targets: (rate) => [
-      { what: 'share of the limit', value: rate.Brood / best(rate, 'limit'), atLeast: 0.85 },
-      ...targets(rate),
-    ],
+const workerStart = (name, language, atLeast, ...script) => ({
+  name,
+  work: `From making a ${language} worker to its first reply, ms`,
+  lessIsBetter: true,
+  contenders: {
+    Brood: () => printed(built('bench/worker_start'), ...script),
+    Bun: () => printed(bun(), peer('worker_start.js')),
+    Node: () => printed(node, peer('worker_start.js')),
+  },
+  targets: [times(atLeast)],
+});
+
+/** For a program that prints the seconds of the part that counts. */
+const selfTimed =
+  (...command) =>
+  async () => {
+    const { output, 'CPU s': cpu } = await timed(command);
+    return { value: Number(output) * 1000, 'CPU s': cpu };
   };
-}
 
-const modes = ['json', 'advanced'];
-const script = peer('process_echo.js');
+const feature = (name, work, amount, more) => ({
+  name,
+  work: `${work}, ms`,
+  lessIsBetter: true,
+  contenders: {
+    Brood: selfTimed(built('bench/wide'), name, amount),
+    Node: selfTimed(node, peer('wide.js'), name, amount),
+  },
+  targets: [times(1)],
+  ...more,
+});
 
-function echoes(name, title, inFlight, count, chart) {
-  const inBothModes = (who, measure) => modes.map((mode) => [`${who}, ${mode}`, () => measure(mode)]);
-  return {
-    name,
-    title,
-    contenders: Object.fromEntries([
-      ...inBothModes('Brood', (mode) =>
-        printed(built('bench/process_echo'), count * 10, inFlight, mode, built('examples/ipc_echo')),
-      ),
-      ...inBothModes('Bun', (mode) => printed(bun(), script, count, inFlight, mode)),
-      ...Object.entries(nodes).flatMap(([who, node]) =>
-        inBothModes(who, (mode) => printed(node, script, count, inFlight, mode)),
-      ),
-    ]),
-    alsoRan: /Node/,
-    targets: (rate) =>
-      modes.map((mode) => ({
-        what: `${mode}, times the best peer`,
-        value: rate[`Brood, ${mode}`] / best(rate, 'Bun', 'Node'),
-        atLeast: 10,
-        chart: mode === 'json' && chart,
-      })),
-  };
-}
+const trickle = (transport) => selfTimed('taskset', '--cpu-list', '0', built('bench/wide'), 'trickle', 1000, transport);
+const compile = ['g++', '-std=c++20', '-O2', '-w', '-I', built('../../include'), '-o', '/dev/null', '-c'];
 
 module.exports = [
-  launches('launch', 'launches/s of `true`, output captured, 4 at once', 0, 1000, (rate) => [
-    { what: 'times Bun', value: rate.Brood / rate.Bun, atLeast: 1, chart: 'Launching programs' },
-    { what: 'times Node', value: rate.Brood / best(rate, 'Node'), atLeast: 3 },
-  ]),
-  launches('launch-large', 'the same from a 1 GiB parent', 1024, 40, () => []),
-  echoes(
-    'process-echo',
-    'echoes/s between processes, a 90-byte object, 1,000 in flight',
-    1000,
-    100_000,
-    'Messages between processes',
-  ),
-  echoes('process-round-trip', 'round trips/s between processes', 1, scaled(20_000), 'Round trips between processes'),
   {
-    name: 'process-node-child',
-    title: 'echoes/s through a Node child, 1,000 in flight',
-    contenders: {
-      'Brood parent': () => printed(built('bench/process_echo'), 200_000, 1000, 'json', script, process.execPath),
-      'Node parent': () => printed(process.execPath, script, 200_000, 1000, 'json'),
-    },
-    targets: (rate) => [{ what: 'times a Node parent', value: rate['Brood parent'] / rate['Node parent'], atLeast: 1 }],
+    name: 'launch',
+    work: 'Launches/s of `true` with its output captured, 4 at once',
+    contenders: launchers(0),
+    targets: [times(1), times(3, 'Node'), times(0.85, 'limit')],
+    chart: 'Launches from C++',
+  },
+  {
+    name: 'launch-large',
+    work: 'Launches/s from a parent of 1 GiB',
+    contenders: launchers(1024),
+    targets: [times(0.85, 'limit')],
+  },
+  workerStart('worker-start', 'C++', 100),
+  {
+    ...workerStart('worker-start-script', 'JavaScript', 5, peer('echo_worker.js')),
+    chart: 'Starting a JavaScript worker',
+  },
+  feature('capture', 'Capturing 1 GB of output', 1e9),
+  feature('lines', 'Reading ten million lines of output', 1e7),
+  feature('timers', '100,000 timers of 1 to 5 ms', 100_000),
+  feature('workers', '64 workers that make 2,000 round trips each', 2000, { busy: true, rounds: 1 }),
+  {
+    name: 'trickle',
+    work: '1,000 round trips between processes on one core, one each millisecond, ms',
+    lessIsBetter: true,
+    contenders: { Brood: trickle('memory'), 'a plain socket': trickle('socket') },
+    // A tenth is the noise between two runs of one of them.
+    targets: [times(0.9)],
+  },
+  {
+    name: 'compile',
+    work: 'Compiling examples/hello_cluster.cpp with `g++ -O2`, s',
+    lessIsBetter: true,
+    contenders: { Brood: async () => (await timed([...compile, built('../../examples/hello_cluster.cpp')])).seconds },
+    targets: [atMost(3)],
   },
 ];

@@ -3,21 +3,8 @@ const { spawn } = require('node:child_process');
 const { once } = require('node:events');
 const fs = require('node:fs');
 const path = require('node:path');
-const {
-  besideBusyCores,
-  best,
-  built,
-  freePort,
-  nodes,
-  npmPackage,
-  oldestAndNewest,
-  ownPackage,
-  peer,
-  run,
-  scaled,
-} = require('../tools');
-
-const node = Object.values(nodes).at(-1);
+const { format, times } = require('../figures');
+const { built, freePort, node, npmPackage, ownPackage, peer, run } = require('../tools');
 
 /** Runs a program in a fresh folder, on the same disk for all, until it has printed a match. */
 async function untilPrinted([command, ...args], pattern, use) {
@@ -25,11 +12,12 @@ async function untilPrinted([command, ...args], pattern, use) {
   const program = spawn(command, args, {
     cwd,
     env: { ...process.env, BROOD_HOME: cwd },
-    stdio: ['ignore', 'pipe', 'ignore'],
+    stdio: ['ignore', 'pipe', 'pipe'],
   });
   const closed = once(program, 'close');
   try {
     let output = '';
+    program.stderr.on('data', (text) => (output += text));
     const printed = new Promise((resolve) =>
       program.stdout.on('data', (text) => pattern.test((output += text)) && resolve(output.match(pattern))),
     );
@@ -45,39 +33,28 @@ async function untilPrinted([command, ...args], pattern, use) {
 
 async function withRedis(use) {
   const port = await freePort();
-  return untilPrinted(
-    [
-      'redis-server',
-      '--bind',
-      '127.0.0.1',
-      '--port',
-      port,
-      '--save',
-      '',
-      '--appendonly',
-      'yes',
-      '--appendfsync',
-      'always',
-    ],
-    /Ready to accept/,
-    () => use(port),
-  );
+  const durable = ['--save', '', '--appendonly', 'yes', '--appendfsync', 'always'];
+  const command = ['redis-server', '--bind', '127.0.0.1', '--port', port, ...durable];
+  return untilPrinted(command, /Ready to accept/, () => use(port));
 }
 
-const rateOf = (command) => untilPrinted(command, /^(?:\[0\] )?(?:rate )?([\d.e+]+)\n/m, ([, rate]) => Number(rate));
-const native =
+const rateOf = (...command) => untilPrinted(command, /^(?:\[0\] )?([\d.e+]+)\n/m, ([, rate]) => Number(rate));
+const fromCpp =
   (...work) =>
   () =>
-    rateOf([built('bench/store'), ...work]);
+    rateOf(built('bench/store'), ...work);
 const fromNode =
-  (binary, ...work) =>
+  (script, ...work) =>
   () =>
-    rateOf([built('brood'), 'cluster', '-w1', '--node', binary, peer('store.js'), ...work, ownPackage()]);
-const redisFromNode =
+    rateOf(built('brood'), 'cluster', '-w1', '--node', node, peer(script), ...work, ownPackage());
+const nodeRedis =
   (...work) =>
   () =>
-    withRedis((port) => rateOf([node, peer('store.js'), ...work, npmPackage('redis'), `redis://127.0.0.1:${port}`]));
+    withRedis((port) => rateOf(node, peer('store.js'), ...work, npmPackage('redis'), `redis://127.0.0.1:${port}`));
+const queueOnRedis = (inFlight, library) => () =>
+  withRedis((port) => rateOf(node, peer('queue.js'), inFlight, library(), port));
 
+/** Filling the keys is its warm-up. */
 const redisBenchmark =
   (verb, count, clients, depth, keys, size = 100) =>
   () =>
@@ -89,86 +66,77 @@ const redisBenchmark =
 
 const KEYS = 10_000;
 
-function reads(name, keys, more) {
-  return {
-    name,
-    title: `reads/s from a C++ worker, one at a time, of ${keys.toLocaleString('en-US')} keys`,
-    contenders: {
-      Brood: native('get', scaled(1e6), 1, keys),
-      'Redis on loopback': redisBenchmark('get', scaled(40_000), 1, 1, keys),
-    },
-    targets: (rate) => [
-      { what: 'times Redis', value: rate.Brood / best(rate, 'Redis'), atLeast: 20, chart: !more && 'Store reads' },
-    ],
-    ...more,
-  };
-}
-
-function writes(name, keys, more) {
-  // Enough for several merges, and for Redis to write its log anew.
-  const count = scaled(2e6);
-  return {
-    name,
-    title: `durable writes/s, 256 in flight, to ${keys.toLocaleString('en-US')} keys at random`,
-    contenders: {
-      Brood: native('set', count, 256, keys),
-      'Redis, 256 clients': redisBenchmark('set', count / 10, 256, 1, keys),
-      'Redis, pipelined': redisBenchmark('set', count, 2, 128, keys),
-    },
-    targets: (rate) => [
-      { what: 'times 256 clients', value: rate.Brood / rate['Redis, 256 clients'], atLeast: 2 },
-      {
-        what: 'times pipelined',
-        value: rate.Brood / rate['Redis, pipelined'],
-        atLeast: 1,
-        chart: !more && 'Durable store writes',
-      },
-    ],
-    ...more,
-  };
-}
-
-const throughNode = (name, title, ...work) => ({
+const reads = (name, keys, more) => ({
   name,
-  title,
-  contenders: { Brood: fromNode(node, ...work, KEYS), 'node-redis': redisFromNode(...work, KEYS) },
-  long: true,
-  targets: (rate) => [{ what: 'times node-redis', value: rate.Brood / rate['node-redis'], atLeast: 1 }],
+  work: `Reads/s from C++, one at a time, of ${format(keys)} keys`,
+  contenders: { Brood: fromCpp('get', 1, keys), Redis: redisBenchmark('get', 30_000, 1, 1, keys) },
+  targets: [times(20)],
+  ...more,
 });
 
-function nodeReads(name, title, [verb, keys, size, atLeast], isBusy) {
-  const measure = (contender) => (isBusy ? () => besideBusyCores(contender) : contender);
-  const own = Object.entries(oldestAndNewest).map(([version, binary]) => [
-    `Brood, ${version}`,
-    measure(fromNode(binary, verb, scaled(size > 1000 ? 20_000 : 300_000), 1, keys)),
-  ]);
-  return {
-    name,
-    title,
-    long: verb !== 'get' || isBusy,
-    contenders: {
-      ...Object.fromEntries(own),
-      'Redis on loopback': measure(redisBenchmark('get', scaled(20_000), 1, 1, keys, size)),
-    },
-    targets: (rate) =>
-      own.map(([who], index) => ({
-        what: who.replace('Brood', 'times Redis'),
-        value: rate[who] / best(rate, 'Redis'),
-        atLeast,
-        chart: name === 'store-node-read' && index > 0 && 'Store reads from Node',
-      })),
-  };
+/** Enough for several merges, and for Redis to write its log anew. */
+const WRITES = 2e6;
+
+const writes = (name, keys, more) => ({
+  name,
+  work: `Durable writes/s from C++, 256 in flight, to ${format(keys)} keys`,
+  contenders: {
+    Brood: fromCpp('set', 256, keys, WRITES),
+    'Redis, 256 clients': redisBenchmark('set', WRITES / 20, 256, 1, keys),
+    'Redis, pipelined': redisBenchmark('set', WRITES, 2, 128, keys),
+  },
+  targets: [times(1), times(2, 'Redis, 256')],
+  rounds: 1,
+  ...more,
+});
+
+const nodeReads = (name, what, [verb, keys, size, atLeast], more) => ({
+  name,
+  work: `Reads/s from Node, one at a time, of ${what}`,
+  contenders: { Brood: fromNode('store.js', verb, 1, keys), Redis: redisBenchmark('get', 20_000, 1, 1, keys, size) },
+  targets: [times(atLeast)],
+  ...more,
+});
+
+const manyFromNode = (name, what, verb, more) => ({
+  name,
+  work: `${what} from Node, 256 in flight`,
+  contenders: { Brood: fromNode('store.js', verb, 256, KEYS), 'node-redis': nodeRedis(verb, 256, KEYS) },
+  targets: [times(1)],
+  ...more,
+});
+
+function bullMq() {
+  npmPackage('ioredis');
+  return npmPackage('bullmq');
 }
 
+const queued = (name, inFlight, more) => ({
+  name,
+  work: `Durable jobs/s through a queue, ${inFlight} in flight`,
+  contenders: {
+    Brood: fromNode('queue.js', inFlight),
+    'Brood, from Node on Redis': queueOnRedis(inFlight, ownPackage),
+    'Brood, from C++': fromCpp('queue', inFlight),
+    BullMQ: queueOnRedis(inFlight, bullMq),
+  },
+  targets: [times(2)],
+  ...more,
+});
+
 module.exports = [
-  reads('store-read', KEYS),
-  reads('store-read-million', 1e6, { long: true }),
-  writes('store-write', KEYS),
-  writes('store-write-million', 1e6, { long: true }),
-  nodeReads('store-node-read', 'reads/s from Node, one at a time, of 100 bytes of text', ['get', KEYS, 100, 10]),
-  nodeReads('store-node-read-busy', 'the same, beside busy processes', ['get', KEYS, 100, 10], true),
-  nodeReads('store-node-read-object', 'the same, of a small object', ['get-object', KEYS, 100, 10]),
-  nodeReads('store-node-read-large', 'the same, of 100 kB of text', ['get-large', 100, 100_000, 1]),
-  throughNode('store-node-reads', 'reads/s from Node, 256 in flight', 'get', 200_000, 256),
-  throughNode('store-node-writes', 'durable writes/s from Node, 256 in flight', 'set', 100_000, 256),
+  reads('store-read', KEYS, { chart: 'Store reads from C++' }),
+  reads('store-read-million', 1e6, { rounds: 1 }),
+  writes('store-write', KEYS, { chart: 'Durable store writes' }),
+  writes('store-write-million', 1e6),
+  nodeReads('store-node-read', '100 bytes of text', ['get', KEYS, 100, 10], {
+    chart: 'Store reads from Node',
+    busy: true,
+  }),
+  nodeReads('store-node-read-object', 'a small object', ['get-object', KEYS, 100, 10]),
+  nodeReads('store-node-read-large', '100 kB of text', ['get-large', 100, 100_000, 1]),
+  manyFromNode('store-node-reads', 'Reads/s', 'get'),
+  manyFromNode('store-node-writes', 'Durable writes/s', 'set', { busy: true }),
+  queued('queue', 256, { chart: 'Jobs through a queue' }),
+  queued('queue-one', 1),
 ];

@@ -1,2 +1,0 @@
-'use strict';
-module.exports = (number) => number + 1;
