@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(brood VERSION 0.1.0 DESCRIPTION "Node.js's way of using every core, in C++" LANGUAGES CXX)
+project(brood VERSION 0.2.0 DESCRIPTION "Node.js's way of using every core, in C++" LANGUAGES CXX)
 
 option(BROOD_DEVELOP "Build the command, the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(BROOD_TESTS "Build the tests too" ON)

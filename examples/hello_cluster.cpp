@@ -3,11 +3,9 @@
 
 using namespace brood;
 
-// NOLINTNEXTLINE(cert-err58-cpp)
-const auto port = static_cast<std::uint16_t>(std::stoi(get_env("PORT").value_or("8000")));
-
 int main() {
   run([]() -> Task<> {
+    const auto port = static_cast<std::uint16_t>(std::stoi(get_env("PORT").value_or("8000")));
     if (cluster::is_primary()) {
       co_await cluster::supervise();  // One worker per core.
     } else {
