@@ -16,7 +16,8 @@ function loadAddon() {
 
 /** @param {string} feature What cannot do without it. */
 function requireAddon(feature) {
-  if (loadAddon()) return loadAddon();
+  const addon = loadAddon();
+  if (addon) return addon;
   const [cause] = String(loaded?.error?.message).split('\n');
   throw Object.assign(new Error(`brood: ${feature} needs the addon, which cannot be loaded: ${cause}`), {
     code: 'ERR_BROOD_NO_ADDON',

@@ -4,26 +4,35 @@
 const { createHash } = require('node:crypto');
 const { store } = require('./store.cjs');
 
-/** How many limiters this process has made with each pair of settings. @type {Map<string, number>} */
+/** How many limiters this process has made with each file and pair of settings. @type {Map<string, number>} */
 const limitersMade = new Map();
+
+/** The name of the file that called where the error was made, without the folder, which changes with each release. */
+const callerOf = (/** @type {Error} */ error) =>
+  String(error.stack)
+    .split('\n')[2]
+    ?.match(/([^/]*):\d+:\d+\)?$/)?.[1] ?? '';
 
 class RateLimitStore {
   localKeys = false;
   #windowMs = 60_000;
+  #madeBy;
 
   /** @param {{prefix?: string}} options */
   constructor({ prefix } = {}) {
     this.prefix = prefix;
+    this.#madeBy = callerOf(new Error());
   }
 
   /**
-   * Each limiter counts by itself, as it would in memory, and is the same one in every worker.
+   * Each limiter counts by itself, as it would in memory, and is the same one in every worker, even if workers load
+   * their routes in different orders.
    * @param {{windowMs: number, limit?: unknown}} options
    */
   init({ windowMs, limit }) {
     this.#windowMs = windowMs;
     if (this.prefix !== undefined) return;
-    const settings = `${windowMs}:${typeof limit === 'number' ? limit : ''}`;
+    const settings = `${this.#madeBy}:${windowMs}:${typeof limit === 'number' ? limit : ''}`;
     const number = limitersMade.get(settings) ?? 0;
     limitersMade.set(settings, number + 1);
     this.prefix = `rate:${settings}:${number}:`;

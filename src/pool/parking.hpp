@@ -21,10 +21,10 @@ class Parking {
   }
   /// Whether it was woken.
   bool park_at_most(std::chrono::nanoseconds time) noexcept {
-    const auto end = (std::chrono::system_clock::now() + time).time_since_epoch();
+    const auto end = (std::chrono::steady_clock::now() + time).time_since_epoch();
     const auto seconds = std::chrono::floor<std::chrono::seconds>(end);
     const timespec deadline{.tv_sec = seconds.count(), .tv_nsec = (end - seconds).count()};
-    return sem_timedwait(&semaphore_, &deadline) == 0;
+    return sem_clockwait(&semaphore_, CLOCK_MONOTONIC, &deadline) == 0;
   }
   void unpark() noexcept { sem_post(&semaphore_); }
 

@@ -35,6 +35,16 @@ test("a job's output reaches a reader that comes after the job has ended", async
   assert.equal(running.matches(/x{100}$/).length, 30_000);
 });
 
+test("the end of a job's output reaches a slow reader", async (t) => {
+  const here = site(t, { 'job.js': "for (let n = 0; n < 5000; n++) console.log(n, 'x'.repeat(100));" });
+  const running = here.start(['cluster', '-w1', '--no-restart', 'job.js']);
+  const { stdout } = running.process;
+  const slowly = () => stdout.pause() && setTimeout(() => stdout.resume(), 300);
+  stdout.on('data', slowly);
+  assert.equal(await running.ended, 0);
+  assert.equal(running.matches(/x{100}$/).length, 5000);
+});
+
 test('a job runs on its schedule, even after a failure, and status has its last result and next run', async (t) => {
   const here = site(t, { 'job.js': counting('process.exitCode = 3') });
   await here.detach('-w1', '--no-restart', '--cron', EVERY_SECOND, 'job.js');

@@ -190,3 +190,23 @@ for (const flags of [[], ['--no-addons']]) {
     assert.equal((await program.waitFor('finished|Error'))[0], 'finished', program.output);
   });
 }
+
+test('limiters with equal settings keep their own counts, whichever a worker loads first', async (t) => {
+  const route = `module.exports = new (require('brood').RateLimitStore)();
+    module.exports.init({ windowMs: 600_000, limit: 5 });`;
+  const app = `const order = process.env.NODE_APP_INSTANCE === '0' ? ['./login', './search'] : ['./search', './login'];
+    order.forEach((file) => require(file));
+    require('http').createServer(async (q, r) => {
+      r.end((await require('./login').increment('a')).totalHits + ' ' + process.pid);
+    }).listen(0);`;
+  const server = await packageSite(t, { 'login.js': route, 'search.js': route, 'app.js': app }).serve([
+    '-w2',
+    'app.js',
+  ]);
+  let hits = 0;
+  await distinct(2, async () => {
+    const [counted, pid] = (await get(server.port)).split(' ');
+    assert.equal(Number(counted), ++hits);
+    return pid;
+  });
+});

@@ -82,8 +82,8 @@ Task<> AppLog::pass_on(std::shared_ptr<detail::WorkerLink> worker, std::shared_p
     if (!errors || !errors->is_private())
       record(*sink, combined.get(), format_lines(config_, lines, errors ? "err" : "out", slot));
     if (errors) errors->add(lines);
-    if (!closing_) co_await sink->room();
-    if (!closing_ && combined) co_await combined->room();
+    co_await sink->room();
+    if (combined) co_await combined->room();
   }
   if (errors) errors->end();
 }
@@ -109,14 +109,15 @@ void AppLog::keep_every_line() {
 }
 
 Task<> AppLog::close(bool waits_for_reader) {
-  closing_ = true;
+  const std::array consoles{console_out_, console_err_};
+  for (const auto& console : consoles) console->stop_pacing();
+  for (const auto& file : files_) file.second->stop_pacing();
   co_await within(readers_.wait(), longest_wait_for_pipes);
   readers_.cancel();
   for (const auto& file : files_) {
     co_await file.second->flushed();
     file.second->give_up();
   }
-  const std::array consoles{console_out_, console_err_};
   for (const auto& console : consoles) {
     const auto writing = waits_for_reader ? console->all_written() : console->flushed();
     co_await writing;

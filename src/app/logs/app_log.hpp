@@ -58,7 +58,6 @@ class AppLog {
   Sink combined_;
   PidFiles pid_files_;
   std::string recent_;
-  bool closing_ = false;
   TaskGroup readers_;
 };
 

@@ -111,24 +111,38 @@ void LogSink::write(std::string_view lines) {
   shared.filled.notify_one();
 }
 
-Task<> LogSink::until_below(std::size_t backlog, bool minds_being_stuck) {
+void LogSink::stop_pacing() noexcept {
+  paces_ = false;
+  shared_->written.notify_all();
+}
+
+template <class Ready>
+Task<> LogSink::until(Ready ready) {
   const auto next_write = [](Shared& shared) -> Task<> { co_await shared.written; };
-  while (shared_->backlog >= backlog && !(minds_being_stuck && shared_->is_stuck())) {
+  while (!ready()) {
     shared_->awaited = true;
-    if (shared_->backlog >= backlog) co_await within(next_write(*shared_), stuck_after / 4);
+    if (!ready()) co_await within(next_write(*shared_), stuck_after / 4);
   }
 }
 
 Task<> LogSink::room() {
-  return until_below(comfortable_backlog, !keeps_every_line_ || shared_->backlog < largest_backlog);
+  return until([this] {
+    const auto backlog = shared_->backlog.load();
+    const bool is_full = keeps_every_line_ && backlog >= largest_backlog;
+    return !paces_ || backlog < comfortable_backlog || (shared_->is_stuck() && !is_full);
+  });
 }
 
-Task<> LogSink::flushed() { return until_below(1, true); }
+Task<> LogSink::flushed() {
+  return until([this] { return shared_->backlog == 0 || shared_->is_stuck(); });
+}
 
-Task<> LogSink::all_written() { return until_below(1, false); }
+Task<> LogSink::all_written() {
+  return until([this] { return shared_->backlog == 0; });
+}
 
-void LogSink::give_up() noexcept { given_up_ = shared_->unwritten_lines; }
-
-std::uint64_t LogSink::dropped() const noexcept { return shared_->dropped + given_up_; }
+std::uint64_t LogSink::dropped() const noexcept {
+  return shared_->dropped + (has_given_up_ ? shared_->unwritten_lines.load() : 0);
+}
 
 }  // namespace brood::app

@@ -21,24 +21,28 @@ class LogSink {
   void write(std::string_view lines);
   /// From now on no line is dropped for being late: `room` waits instead, however long that takes.
   void keep_every_line() noexcept { keeps_every_line_ = true; }
+  /// From now on `room` finishes at once, so that the workers' last output can be taken in.
+  void stop_pacing() noexcept;
   /// Each also finishes when the destination is stuck.
   Task<> room();
   Task<> flushed();
   /// However long that takes.
   Task<> all_written();
   /// For the end: what is still unwritten counts as dropped.
-  void give_up() noexcept;
+  void give_up() noexcept { has_given_up_ = true; }
 
   [[nodiscard]] std::uint64_t dropped() const noexcept;
 
  private:
   struct Shared;
-  Task<> until_below(std::size_t backlog, bool minds_being_stuck);
+  template <class Ready>
+  Task<> until(Ready ready);
 
   std::shared_ptr<Shared> shared_;
   bool started_ = false;
   bool keeps_every_line_ = false;
-  std::uint64_t given_up_ = 0;
+  bool paces_ = true;
+  bool has_given_up_ = false;
 };
 
 }  // namespace brood::app

@@ -3,9 +3,9 @@
 #include <boost/algorithm/hex.hpp>
 #include <fmt/core.h>
 
+#include <array>
 #include <charconv>
 #include <deque>
-#include <functional>
 
 #include <brood/core/limit.hpp>
 #include <brood/io/lines.hpp>
@@ -47,18 +47,22 @@ void check_head(std::string_view line) {
   if (head["brood_store_dump"] != dump_version) throw bad_dump("it is from a newer Brood");
 }
 
-/// A lease or a reply is of use only to a process that is running now. queue/store_broker.hpp has the layout.
-bool is_of_a_kept_job(std::string_view key) {
-  if (!key.starts_with(queue_key_prefix)) return false;
+enum class QueueKey : std::uint8_t { none, of_waiting_job, of_failures };
+
+/// A lease or a reply counts as none: it is of use only to a process that is running now. queue/store_broker.hpp has
+/// the layout.
+QueueKey queue_key_kind(std::string_view key) {
+  if (!key.starts_with(queue_key_prefix)) return QueueKey::none;
   std::size_t name_size = 0;
   const char* colon = std::from_chars(key.data() + queue_key_prefix.size(), key.data() + key.size(), name_size).ptr;
   const auto rest = key.substr(std::min(key.size(), static_cast<std::size_t>(colon - key.data()) + 1 + name_size));
-  return !rest.starts_with("/lease/") && !rest.starts_with("/reply/");
+  if (rest.starts_with("/lease/") || rest.starts_with("/reply/")) return QueueKey::none;
+  return rest.starts_with("/job/") ? QueueKey::of_waiting_job : QueueKey::of_failures;
 }
 
 Packet request_for(const Value& entry, bool takes_jobs) {
   Packet request{.op = Op::set, .key = take_bytes(entry, "key"), .value = take_bytes(entry, "value")};
-  if (!is_of_a_kept_job(request.key)) {
+  if (queue_key_kind(request.key) == QueueKey::none) {
     check_user_key(request.key);
   } else if (!takes_jobs) {
     throw bad_dump("from here on it has queued or failed jobs, which cannot move to Redis; run or discard them first");
@@ -115,10 +119,14 @@ Task<std::uint64_t> dump_store(Backend& store, const Function<void(std::string_v
     const auto keys = co_await pages.next();
     co_await each_limit(keys, reads_at_once, dump_key);
   }
-  for (KeyPages pages(store, std::string(queue_key_prefix)); pages.has_more();) {
-    auto keys = co_await pages.next();
-    std::erase_if(keys, std::not_fn(is_of_a_kept_job));
-    co_await each_limit(keys, reads_at_once, dump_key);
+  // In this order, so that a job which fails meanwhile is found as one or the other.
+  static constexpr std::array kinds{QueueKey::of_waiting_job, QueueKey::of_failures};
+  for (const auto kind : kinds) {
+    for (KeyPages pages(store, std::string(queue_key_prefix)); pages.has_more();) {
+      auto keys = co_await pages.next();
+      std::erase_if(keys, [kind](const std::string& key) { return queue_key_kind(key) != kind; });
+      co_await each_limit(keys, reads_at_once, dump_key);
+    }
   }
   write(text + fmt::format("{{\"keys\":{}}}\n", count));
   co_return count;
