@@ -169,11 +169,11 @@ async function wrk(url, seconds, args) {
 }
 
 /** Warms a server up, and then gives its requests/s and the CPU time of `pids` for each. No request may fail. */
-async function underLoad(url, pids, args, warmUpSeconds = 1) {
+async function underLoad(url, pids, args, { warmUpSeconds = 1, seconds = 1 } = {}) {
   const cpu = () => pids.reduce((sum, pid) => sum + cpuMicroseconds(pid), 0);
   await wrk(url, warmUpSeconds, args);
   const before = cpu();
-  const { rate, requests } = await wrk(url, 1, args);
+  const { rate, requests } = await wrk(url, seconds, args);
   return { value: rate, 'CPU µs each': (cpu() - before) / requests };
 }
 

@@ -43,7 +43,8 @@ function sums(workers, clients) {
     .reduce((total, addend) => total + addend);
   const checked = async (server) => {
     assert.equal(await get(server.port, '/sum'), String(sum));
-    return load('/sum', clients)(server);
+    // Thousands of clients take much of a second to connect.
+    return underLoad(`http://127.0.0.1:${server.port}/sum`, server.pids, ['--connections', clients], { seconds: 3 });
   };
   return {
     name: `http-sums-${clients}`,

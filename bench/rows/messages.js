@@ -64,7 +64,7 @@ function betweenThreads(name, work, inFlight, chart) {
   const asValue = { Brood: brood('thread'), ...runtimes('thread') };
   const asStruct = { Brood: brood('struct'), oneTBB: () => printed(built('bench/peer_tbb'), 'echo', inFlight) };
   return [
-    { name, work: `${work}: a \`Value\``, contenders: asValue, targets: [times(2)], chart, busy: true },
+    { name, work: `${work}: a \`Value\``, contenders: asValue, targets: [times(10)], chart, busy: true },
     { name: `${name}-struct`, work: `${work}: a struct`, contenders: asStruct, targets: [times(1)], busy: true },
   ];
 }
@@ -86,15 +86,17 @@ async function withIceoryx(measure) {
 
 function rawBytes(size, more) {
   const { brood, runtimes } = echoing(1, 'ascii', sizes[size]);
+  const iceoryx = (way) => () => withIceoryx(() => printed(built('bench/peer_iceoryx'), sizes[size] + 2, way));
   return {
     name: `process-bytes-${size}`,
     work: `Round trips/s between processes of ${spaced(size)} of raw bytes`,
     contenders: {
       Brood: brood('bytes'),
-      iceoryx: () => withIceoryx(() => printed(built('bench/peer_iceoryx'), sizes[size] + 2)),
+      'iceoryx, blocking': iceoryx('block'),
+      'iceoryx, polling': iceoryx('poll'),
       ...runtimes('bytes'),
     },
-    targets: [times(1)],
+    targets: [times(1, 'iceoryx, blocking')],
     ...more,
   };
 }

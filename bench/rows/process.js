@@ -5,7 +5,8 @@ const { built, bun, node, peer, printed, timed } = require('../tools');
 
 const launchers = (ballast) => ({
   Brood: () => printed(built('bench/launch'), ballast),
-  'Boost.Process': () => printed(built('bench/peer_boost_process'), ballast),
+  'Boost.Process': () => printed(built('bench/peer_boost_process'), ballast, 'fork'),
+  'Boost.Process, vfork': () => printed(built('bench/peer_boost_process'), ballast, 'vfork'),
   Bun: () => printed(bun(), peer('launch.js'), ballast),
   Node: () => printed(node, peer('launch.js'), ballast),
   'limit: posix_spawn, no pipes': () => printed(built('bench/launch'), ballast, '/usr/bin/true'),

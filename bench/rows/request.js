@@ -71,7 +71,7 @@ function underFullLoad({ port, pid, isProxy }, ...args) {
   const dispatcher = isProxy
     ? fs.readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ').at(-1)
     : pid;
-  return underLoad(`http://127.0.0.1:${port}/`, [dispatcher], ['--connections', 64, ...args], 2);
+  return underLoad(`http://127.0.0.1:${port}/`, [dispatcher], ['--connections', 64, ...args], { warmUpSeconds: 2 });
 }
 
 async function dispatchCost(server) {

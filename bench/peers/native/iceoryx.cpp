@@ -1,4 +1,4 @@
-// iceoryx BYTES: the twin of `echo bytes 1`. Each side blocks while it waits. It needs iox-roudi to be running.
+// iceoryx BYTES block|poll: the twin of `echo bytes 1`. It needs iox-roudi to be running.
 #include <iceoryx_posh/popo/untyped_publisher.hpp>
 #include <iceoryx_posh/popo/untyped_subscriber.hpp>
 #include <iceoryx_posh/popo/wait_set.hpp>
@@ -13,11 +13,13 @@
 
 namespace {
 
+bool polls = false;
+
 class Endpoint {
  public:
   Endpoint(const iox::capro::IdString_t& own, const iox::capro::IdString_t& other)
       : out_({"bench", "echo", own}, with_history()), in_({"bench", "echo", other}, wanting_history()) {
-    if (waiting_.attachState(in_, iox::popo::SubscriberState::HAS_DATA).has_error()) std::abort();
+    if (!polls && waiting_.attachState(in_, iox::popo::SubscriberState::HAS_DATA).has_error()) std::abort();
   }
 
   void send(std::string_view bytes) {
@@ -29,7 +31,9 @@ class Endpoint {
   /// `use` sees the bytes where they are.
   template <class Use>
   void receive(const Use& use) {
-    waiting_.wait();
+    while (!in_.hasData()) {
+      if (!polls) waiting_.wait();
+    }
     const void* chunk = in_.take().value();
     use(std::string_view(static_cast<const char*>(chunk),
                          iox::mepoo::ChunkHeader::fromUserPayload(chunk)->userPayloadSize()));
@@ -85,4 +89,7 @@ void measure(const std::string& payload) {
 
 }  // namespace
 
-int main(int /*argc*/, char** argv) { fork() == 0 ? echo() : measure(std::string(std::stoul(argv[1]), 'x')); }
+int main(int /*argc*/, char** argv) {
+  polls = std::string(argv[2]) == "poll";
+  fork() == 0 ? echo() : measure(std::string(std::stoul(argv[1]), 'x'));
+}
