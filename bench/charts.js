@@ -26,7 +26,7 @@ function ratioChart(results) {
       return { words: row.chart, best, times: ratio(row, figures, 'Brood', best) };
     })
     .sort((a, b) => b.times - a.times);
-  const x = (times) => Math.round(400 + 160 * Math.log10(times));
+  const x = (times) => Math.round(420 + 140 * Math.log10(times));
   const bottom = 44 + bars.length * 22;
   const grid = [0.3, 1, 3, 10, 30].map((times) => [
     line(

@@ -130,8 +130,8 @@ module.exports = {
       'Messages between processes',
     ),
     betweenProcesses('process-round-trip', 'Round trips/s between processes of a small object', 1),
-    rawBytes('16B', { chart: 'Round trips of raw bytes', busy: true }),
-    rawBytes('1MB'),
+    rawBytes('16B', { chart: 'Round trips of 16 raw bytes', busy: true }),
+    rawBytes('1MB', { chart: 'Round trips of 1 MB' }),
     {
       name: 'process-node-child',
       work: 'Echoes/s through a Node child, 1,000 in flight',

@@ -88,7 +88,7 @@ module.exports = [
   tail('request-tail', 700, {
     names: ['Brood', DEFAULT_POLICY, "Node's cluster", 'pm2', ...PROXIES, SHARED],
     targets: [times(8, "Node's cluster")],
-    chart: 'p99 behind blocked workers',
+    chart: 'p99 with --policy request',
     busy: true,
   }),
   tail('request-tail-1400', 1400),
