@@ -243,16 +243,17 @@ const sizes = {
   'Queued jobs': [library('jobs'), 65_536, 1e6, /^6553\d were queued/],
   'Workers in a pool': [library('pool'), 4096, 1e9, /at most 4096/],
   Workers: [manyWorkers, 1024, 1e6, /from 1 to 1024/],
-  "An app's name": [
+  "An app's name, in the names of its files": [
     shell(
       (size) =>
         `name=$(${zeros(size)})
-        brood cluster -d --plain --name $name sleep 1000 | sed "s/.* $name .*/fine/"
+        brood cluster -d --plain --name $name sleep 1000 >/dev/null
+        [[ -d $BROOD_HOME/apps/$name ]] && echo fine || ls $BROOD_HOME/apps
         brood stop >/dev/null`,
     ),
     40,
     100_000,
-    /: 0{23}-\w{16} is running/,
+    /^0{23}-\w{16}$/,
   ],
   "A package's scripts that call each other": [
     shell(() => 'brood cluster -w1 . 2>&1 | grep -o "fine\\|in a circle" | head -1', { files: scriptChain }),
