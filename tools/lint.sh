@@ -12,18 +12,21 @@ units() {
   echo "$programs"
 }
 
-# For the same reason the one-file programs become one source, each in a namespace.
+# For the same reason the one-file programs become one source, each in a namespace. So do the peers, apart from Brood.
 programs=build/clang/programs/all.cpp
+peers=build/clang/programs/peers.cpp
+
+# join_programs OUTPUT PATHSPEC...
 join_programs() {
-  local sources
-  mapfile -t sources < <(files 'examples/*.cpp' 'bench/*.cpp' 'tests/fixtures/*.cpp')
-  mkdir -p "${programs%/*}"
+  local sources index
+  mapfile -t sources < <(files "${@:2}")
+  mkdir -p "${1%/*}"
   {
     grep --no-filename '^#include <' "${sources[@]}" | sort -u
-    files 'bench/*.hpp' | sed "s|.*|#include \"$PWD/&\"|"
+    grep --no-filename '^#include "' "${sources[@]}" | sed -E "s|\"(\.\./)*|\"$PWD/bench/|" | sort -u
     for index in "${!sources[@]}"; do printf 'namespace program_%d {\n#include "%s"\n}\n' "$index" "$PWD/${sources[index]}"; done
-  } >"$programs"
-  printf '%s\n' -std=c++20 "-I$PWD/include" -isystem /usr/include/iceoryx/v* -Wno-return-type >"${programs%/*}/compile_flags.txt"
+  } >"$1"
+  printf '%s\n' -std=c++20 "-I$PWD/include" -isystem /usr/include/iceoryx/v* -Wno-return-type >"${1%/*}/compile_flags.txt"
 }
 
 # with_flags UNIT TOOL...
@@ -76,7 +79,8 @@ fi
   echo 'using namespace brood; using namespace batch; using namespace cluster; using namespace http;'
   grep -rhE 'Task<.*\(.*Options' include | grep -oE '\b[A-Z][A-Za-z]*Options\b' | sort -u | sed 's/.*/static_assert(std::is_trivially_destructible_v<&>);/'
 } | clang++-19 -std=c++20 -Iinclude -fsyntax-only -x c++ -
-join_programs
+join_programs "$programs" 'examples/*.cpp' 'bench/*.cpp' 'tests/fixtures/*.cpp' ':!bench/peers'
+join_programs "$peers" 'bench/peers/*.cpp'
 units | in_parallel bash -c "with_flags \"\$1\" gcc12_shapes" _
 echo "clang-tidy"
-units | in_parallel bash -c "with_flags \"\$1\" clang-tidy-19 --quiet --config-file .clang-tidy" _ 2>&1 | sed '/warnings\? generated/d'
+{ units && echo "$peers"; } | in_parallel bash -c "with_flags \"\$1\" clang-tidy-19 --quiet --config-file .clang-tidy" _ 2>&1 | sed '/warnings\? generated/d'
