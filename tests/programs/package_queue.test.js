@@ -5,7 +5,7 @@ const path = require('node:path');
 const { test } = require('node:test');
 const { Worker } = require('node:worker_threads');
 const { RefusalError } = require('./apps/pool_jobs');
-const { Program, app, build, freePort, npmPackage, packageSite, startRedis } = require('./support');
+const { Program, app, build, freePort, npmPackage, packageSite, startRedis, until } = require('./support');
 
 const { Pool, Queue } = require(npmPackage);
 
@@ -112,4 +112,25 @@ test('a queue that cannot work says why', async (t) => {
   const queue = new Queue('work', { app: 'shop', url: `redis://127.0.0.1:${await freePort(t)}`, timeout: 50 });
   await assert.rejects(queue.run(1), /Redis/);
   await assert.rejects(queue.consume({}), /needs a Pool/);
+});
+
+test('`store get` shows what JSON lacks, and a dump keeps the jobs that are queued', async (t) => {
+  const here = packageSite(t, {
+    'jobs.js': 'exports.note = (text) => console.log("ran", text)',
+    'submit.js': `const { Queue, store } = require('brood');
+      new Queue('a/lease/').call('note', 'the kept job');
+      const value = [new Map([[1, new Set([NaN])]]), -(10n ** 30n) - 7n, /a/g];
+      store.set('odd', value).then(() => require('http').createServer().listen(0));`,
+    'consume.js': `const { Pool, Queue } = require('brood');
+      new Queue('a/lease/').consume(new Pool({ filename: __dirname + '/jobs.js' }));
+      require('http').createServer().listen(0);`,
+  });
+  const first = await here.serve(['-w1', '--name', 'first', 'submit.js']);
+  const shown = `[[[1,["NaN"]]],"-1${'0'.repeat(29)}7n","/a/g"]\n`;
+  assert.equal(await here.succeed('store', 'first', 'get', 'odd'), shown);
+  await until(async () => /Wrote 2 keys/.test(await here.succeed('store', 'first', 'dump', 'backup')));
+  await first.stop();
+  await here.succeed('store', 'second', 'load', 'backup');
+  const second = await here.serve(['-w1', '--name', 'second', 'consume.js']);
+  await second.waitFor(/ran the kept job/);
 });

@@ -4,7 +4,7 @@ const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { packageSite, site, startRedis, until } = require('./support');
+const { packageSite, site, startRedis } = require('./support');
 
 const values = `{
   text: 'two\\nlines é', digits: '7', count: 7, '': null,
@@ -24,27 +24,6 @@ const checker = `const { store } = require('brood');
     const hours = Math.ceil((await store.ttl('brief')) / 3_600_000);
     console.log('whole', (await store.list('n')).length, hours, await store.ttl('text'));
   })();`;
-
-test('get shows what JSON lacks, and a dump keeps the jobs that are queued', async (t) => {
-  const here = packageSite(t, {
-    'jobs.js': 'exports.note = (text) => console.log("ran", text)',
-    'submit.js': `const { Queue, store } = require('brood');
-      new Queue('a/lease/').call('note', 'the kept job');
-      const value = [new Map([[1, new Set([NaN])]]), -(10n ** 30n) - 7n, /a/g];
-      store.set('odd', value).then(() => require('http').createServer().listen(0));`,
-    'consume.js': `const { Pool, Queue } = require('brood');
-      new Queue('a/lease/').consume(new Pool({ filename: __dirname + '/jobs.js' }));
-      require('http').createServer().listen(0);`,
-  });
-  const first = await here.serve(['-w1', '--name', 'first', 'submit.js']);
-  const shown = `[[[1,["NaN"]]],"-1${'0'.repeat(29)}7n","/a/g"]\n`;
-  assert.equal(await here.succeed('store', 'first', 'get', 'odd'), shown);
-  await until(async () => /Wrote 2 keys/.test(await here.succeed('store', 'first', 'dump', 'backup')));
-  await first.stop();
-  await here.succeed('store', 'second', 'load', 'backup');
-  const second = await here.serve(['-w1', '--name', 'second', 'consume.js']);
-  await second.waitFor(/ran the kept job/);
-});
 
 test('keys are read and changed while the app runs, and after it has stopped', async (t) => {
   const here = packageSite(t, {
