@@ -25,3 +25,6 @@ Bun.serve({
     '/sum': () => new Response(String(sum())),
   },
 });
+
+// Unlike Node's, a worker of Bun's cluster would outlive its primary.
+process.on('disconnect', () => process.exit());
