@@ -3,22 +3,11 @@
 #include <brood/script/script_worker.hpp>
 
 #include "../loads.hpp"
+#include "../resize.hpp"
 
 using namespace brood;
 
 namespace {
-
-/// The fields of the object that the thread rows send.
-struct Resize {
-  int id;
-  std::string type;
-  std::string name;
-  std::array<int, 2> size;
-  bool keep;
-  double q;
-
-  bool operator==(const Resize&) const = default;
-};
 
 template <class T>
 Task<> echo_on_thread(Port<T> parent) {
@@ -51,7 +40,7 @@ Task<> measure(std::vector<std::string> words) {
   if (way == "script") return through_worker(script_worker(words[3]), in_flight, payload);
   if (way == "thread") return through_worker(Worker<Value>(echo_on_thread<Value>), in_flight, payload);
   if (way == "struct") {
-    const Resize resize{0, "resize", "holiday-photo.jpg", {1920, 1080}, true, 0.85};
+    const Resize resize;
     return through_worker(Worker<Resize>(echo_on_thread<Resize>), in_flight, resize);
   }
   const auto mode = way == "json" ? Serialization::json : Serialization::advanced;

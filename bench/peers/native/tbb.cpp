@@ -4,7 +4,6 @@
 #include <tbb/global_control.h>
 #include <tbb/task_arena.h>
 
-#include <array>
 #include <cstdlib>
 #include <optional>
 #include <string>
@@ -12,6 +11,7 @@
 
 #include "../../meter.hpp"
 #include "../../pool_job.hpp"
+#include "../../resize.hpp"
 
 namespace {
 
@@ -43,15 +43,6 @@ void print_rate_with(int in_flight, const Send& send, const Receive& receive) {
   std::quick_exit(0);  // A worker may still be inside `push`.
 }
 
-struct Resize {
-  int id;
-  std::string type;
-  std::string name;
-  std::array<int, 2> size;
-  bool keep;
-  double q;
-};
-
 void echo_structs(int in_flight) {
   tbb::concurrent_bounded_queue<std::optional<Resize>> there;
   tbb::concurrent_bounded_queue<std::optional<Resize>> back;
@@ -59,7 +50,7 @@ void echo_structs(int in_flight) {
     std::optional<Resize> message;
     for (there.pop(message); message; there.pop(message)) back.push(std::move(message));
   });
-  const Resize resize{0, "resize", "holiday-photo.jpg", {1920, 1080}, true, 0.85};
+  const Resize resize;
   const auto send = [&] { there.push(resize); };
   print_rate_with(in_flight, send, [&] {
     std::optional<Resize> echo;
