@@ -20,25 +20,28 @@ void print_lines(const std::string& label, std::string lines) {
   print(label + detail::replace_all(lines, "\n", "\n" + label) + "\n");
 }
 
-Task<> print_running_log(app::AppConnection& app, app::ControlRequest request, std::string label) {
-  print_lines(label, (co_await app.ask(request)).as<std::string>());
-  if (request.follow != true) co_return;
-  while (const auto more = co_await app.channel.receive()) print_lines(label, more->value["result"].get<std::string>());
+/// False if it is not running.
+Task<bool> print_running_log(app::KnownApp& app, app::ControlRequest request, std::string label) {
+  const auto recent = co_await app.ask_if_running(request);
+  if (!recent) co_return false;
+  print_lines(label, recent->as<std::string>());
+  if (request.follow != true) co_return true;
+  auto& supervisor = app.supervisor();
+  while (const auto more = co_await supervisor.channel.receive())
+    print_lines(label, more->value["result"].get<std::string>());
   // It may have been upgraded, and not stopped.
   auto known = co_await app::KnownApps::list();
   auto* next = known.find(app.name);
   request.lines = 0;
-  if (next != nullptr && next->running && next->running->pid != app.pid)
-    co_await print_running_log(*next->running, request, label);
+  if (next != nullptr && next->running && next->running->pid != supervisor.pid)
+    co_await print_running_log(*next, request, label);
+  co_return true;
 }
 
 Task<std::string> print_log(app::KnownApp& app, app::ControlRequest request, bool is_labelled) {
   const auto label = is_labelled ? app.name + " | " : "";
-  if (app.running) {
-    co_await print_running_log(*app.running, request, label);
-  } else {
-    print_lines(label, app::remembered_lines(*app.record, *request.lines));
-  }
+  const bool was_running = co_await print_running_log(app, request, label);
+  if (!was_running) print_lines(label, app::remembered_lines(app.remembered(), *request.lines));
   co_return "";
 }
 

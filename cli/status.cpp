@@ -22,12 +22,12 @@ struct StatusArguments {
   bool watch = false;
 };
 
-/// Nothing from one that is suspended, or has just stopped.
+/// Nothing from one that is suspended, or is not running.
 Task<std::optional<Value>> ask_for_status(app::KnownApp& app) {
-  if (!app.running) co_return Value(app::remembered_status(*app.record));
   const app::ControlRequest request{.command = "status"};
   try {
-    co_return co_await within(app.running->ask(request), std::chrono::seconds(5));
+    const auto answer = co_await within(app.ask_if_running(request), std::chrono::seconds(5));
+    co_return answer.value_or(std::nullopt);
   } catch (const Error&) {
     co_return std::nullopt;
   }
@@ -40,21 +40,27 @@ Task<bool> print_status(const StatusArguments& arguments) {
   const auto apps = arguments.name.empty() ? machine.all(filter) : machine.select({arguments.name}, filter);
   if (arguments.all) std::ranges::for_each(machine.faults, print_error);
   Array answers;
-  std::string tables = apps.empty() ? "No app is running.\n" : "";
+  std::string tables;
+  bool is_complete = true;
   for (auto* app : apps) {
-    const auto status = co_await ask_for_status(*app);
-    if (!status) {
+    const bool is_named = app == machine.find(arguments.name);
+    auto status = co_await ask_for_status(*app);
+    if (!status && app->running) {
       print_error(fmt::format("{} (pid {}) does not answer", app->name, app->running->pid));
+      is_complete = false;
       continue;
     }
+    if (!status && !is_named && !(arguments.all && app->record)) continue;  // It has ended since it was listed.
+    if (!status) status = Value(app::remembered_status(app->remembered()));
     const auto known = status->as<app::AppStatus>();
     tables += (answers.empty() ? "" : "\n") + to_table(known, wants_colour(STDOUT_FILENO));
     if (arguments.watch && known.recent) tables += to_graphs(*known.recent);
     answers.push_back(*status);
   }
+  if (answers.empty() && is_complete) tables = "No app is running.\n";
   const bool redraws = arguments.watch && isatty(STDOUT_FILENO) != 0;
   print(arguments.json ? to_json(answers) + "\n" : (redraws ? "\033[H\033[2J" : "") + tables);
-  co_return answers.size() == apps.size();
+  co_return is_complete;
 }
 
 Task<bool> show_status(const StatusArguments& arguments) {

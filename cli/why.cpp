@@ -34,9 +34,9 @@ std::string describe_event(const app::HistoryEvent& event) {
 }
 
 Task<Value> history_of(app::KnownApp& app) {
-  if (!app.running) co_return app::read_history(detail::state_folder(app.record->state_name));
   const app::ControlRequest request{.command = "why"};
-  co_return co_await app.running->ask(request);
+  if (auto events = co_await app.ask_if_running(request)) co_return std::move(*events);
+  co_return app::read_history(detail::state_folder(app.remembered().state_name));
 }
 
 Task<> print_history(const WhyArguments& arguments) {

@@ -10,7 +10,7 @@ const EVERY_SECOND = '* * * * * *';
 const NEW_YEAR = '0 0 1 1 *';
 const counting = (more = '') => `require('fs').appendFileSync('runs', 'x'); ${more}`;
 
-test('--no-restart runs a job once, and exits as it did', async (t) => {
+test('--no-restart runs a job once, and exits 1 if it failed', async (t) => {
   for (const [code, flags] of [
     [0, []],
     [3, []],

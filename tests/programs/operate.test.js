@@ -65,6 +65,29 @@ test('--detach fails with the error of an app that does not come up', async (t) 
   assert.match(output, /did not start[^]*Error: no database/);
 });
 
+test('an app that ends while a command asks it counts as one that is not running', async (t) => {
+  const here = site(t, { 'app.js': `console.log('last line'); ${serverSaying(1)}` });
+  await here.detach('-w1', '--name', 'app', 'app.js');
+  await here.succeed('shutdown');
+  // What a command finds of a supervisor that exits between its connecting and its answer.
+  for (const [name, hangUp] of [
+    ['app', (socket) => socket.destroy()],
+    ['other', (socket) => socket.once('data', () => socket.destroy())],
+  ]) {
+    const ending = net.createServer(hangUp).listen(path.join(here.cwd, `.brood/run/${name}.sock`));
+    t.after(() => ending.close());
+    await once(ending, 'listening');
+  }
+  const states = async (...args) => (await here.status(...args)).map(({ name, state }) => `${name} ${state}`);
+  assert.match(await here.succeed('status'), /^No app is running/);
+  assert.deepEqual(await states('--all'), ['app down']);
+  assert.match(await here.succeed('logs', 'app'), /last line/);
+  assert.match(await here.succeed('why', 'app'), /started from/);
+  assert.match(await here.succeed('stop', 'app', 'other'), /app is not running[^]*other is not running/);
+  assert.deepEqual(await states('app'), ['app stopped']);
+  assert.match(await here.succeed('delete', 'app'), /app is deleted/);
+});
+
 test('the control socket is private, survives nonsense, and a stale one is no obstacle', async (t) => {
   const here = site(t, { 'app.js': serverSaying(1) });
   const first = await here.serve(['-w', '1', '--name', 'app', 'app.js']);

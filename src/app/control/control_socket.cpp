@@ -6,12 +6,22 @@
 
 #include "app/control/claimed_name.hpp"
 #include "base/runtime_folder.hpp"
+#include "ipc/transport.hpp"
 
 namespace brood::app {
 namespace {
 
-Task<AppConnection> connect_at(std::filesystem::path socket) {
-  auto stream = co_await brood::connect({.path = socket.native()});
+/// Nothing if the app has ended, or does so meanwhile.
+Task<std::optional<AppConnection>> connect_at(std::filesystem::path socket) {
+  Stream stream;
+  try {
+    stream = co_await brood::connect({.path = socket.native()});
+  } catch (const Error& error) {
+    const bool is_stale =
+        error.code() == std::errc::connection_refused || error.code() == std::errc::no_such_file_or_directory;
+    if (!is_stale && !detail::is_hang_up(error)) throw;
+    co_return std::nullopt;
+  }
   ucred peer{};
   socklen_t size = sizeof peer;
   getsockopt(stream.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
@@ -21,12 +31,25 @@ Task<AppConnection> connect_at(std::filesystem::path socket) {
 }  // namespace
 
 Task<Value> AppConnection::ask(const ControlRequest& request) {
-  channel.send(Value(request));
+  auto answer = co_await ask_unless_ended(request);
+  if (!answer) throw Error(std::errc::not_connected, name, "", "it has stopped");
+  co_return std::move(*answer);
+}
+
+Task<std::optional<Value>> AppConnection::ask_unless_ended(const ControlRequest& request) {
+  try {
+    channel.send(Value(request));
+  } catch (const Error& error) {
+    if (!detail::is_hang_up(error)) throw;
+    co_return std::nullopt;
+  }
   auto reply = co_await channel.receive();
-  if (!reply) throw Error(std::errc::not_connected, name, "", "it has stopped");
+  if (!reply) co_return std::nullopt;
   if (reply->value["moved"] == true) {
-    *this = co_await connect_at(socket);
-    co_return co_await ask(request);
+    auto successor = co_await connect_at(socket);
+    if (!successor) co_return std::nullopt;
+    *this = std::move(*successor);
+    co_return co_await ask_unless_ended(request);
   }
   if (reply->value["error"].is<std::string>())
     throw Error(std::errc::operation_canceled, name, "", reply->value["error"].get<std::string>());
@@ -40,13 +63,7 @@ Task<std::vector<AppConnection>> connect_to_apps() {
   }
   std::vector<AppConnection> apps;
   for (const auto& path : sockets) {
-    try {
-      apps.push_back(co_await connect_at(path));
-    } catch (const Error& error) {
-      const bool is_stale =
-          error.code() == std::errc::connection_refused || error.code() == std::errc::no_such_file_or_directory;
-      if (!is_stale) throw;
-    }
+    if (auto app = co_await connect_at(path)) apps.push_back(std::move(*app));
   }
   co_return apps;
 }

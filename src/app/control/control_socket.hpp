@@ -14,6 +14,8 @@ namespace brood::app {
 struct AppConnection {
   /// Throws the supervisor's own words if it refuses. It follows an app that is upgraded meanwhile.
   Task<Value> ask(const ControlRequest& request);
+  /// The same, but an app that ends without answering is no error.
+  Task<std::optional<Value>> ask_unless_ended(const ControlRequest& request);
 
   std::string name;
   std::filesystem::path socket;

@@ -11,18 +11,19 @@ namespace brood::app {
 Task<std::shared_ptr<const detail::StoreConfig>> find_store(std::string name, std::string url, bool may_create) {
   auto known = co_await KnownApps::list();
   auto* const app = known.find(name);
+  const ControlRequest request{.command = "store"};
+  std::optional<Value> host;
+  if (app != nullptr && url.empty()) host = co_await app->ask_if_running(request);
   const auto* const record = app != nullptr && app->record ? &*app->record : nullptr;
-  const bool is_running = app != nullptr && app->running;
-  if (url.empty() && !is_running) url = get_env(detail::store_url_variable).value_or("");
+  if (url.empty() && !host) url = get_env(detail::store_url_variable).value_or("");
   const auto tidy = detail::tidy_name(app != nullptr ? app->name : name);
   const auto config = std::make_shared<detail::StoreConfig>(url, tidy, record != nullptr ? record->state_name : tidy);
   const auto refusal = [&](std::string_view cause) {
     return Error(std::errc::no_such_file_or_directory, "cannot open the store of", name, cause);
   };
   if (config->redis) co_return config;
-  if (url.empty() && is_running) {
-    const ControlRequest request{.command = "store"};
-    config->socket = (co_await app->running->ask(request)).as<std::string>();
+  if (host) {
+    config->socket = host->as<std::string>();
     co_return config;
   }
   if (config->is_in_memory()) throw refusal("one in memory is reached only through its running app, with no --store");

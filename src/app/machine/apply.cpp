@@ -39,9 +39,10 @@ Task<std::string> apply_app(const PlannedApp& planned, bool reruns_jobs) {
                                  .launch = escape_bytes(launch),
                                  .variables = escape_bytes(launch.variables),
                                  .restart = reruns_jobs && planned.is_job};
-    co_return (co_await app->running->ask(request)).as<std::string>();
+    if (const auto answer = co_await app->ask_if_running(request)) co_return answer->as<std::string>();
   }
-  if (app != nullptr && app->record->state == AppRecord::finished && !planned.has_schedule && !reruns_jobs)
+  const bool has_finished = app != nullptr && app->record && app->record->state == AppRecord::finished;
+  if (has_finished && !planned.has_schedule && !reruns_jobs)
     co_return planned.name + " has finished; `brood apply --rerun` runs it again";
   co_await detach_app(planned.name, planned.source.to_arguments(), launch);
   co_return "";

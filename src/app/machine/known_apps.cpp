@@ -33,6 +33,20 @@ AppConnection& KnownApp::supervisor() {
               fmt::format("`brood start {}` starts it", detail::quoted_for_shell(name)));
 }
 
+Task<std::optional<Value>> KnownApp::ask_if_running(const ControlRequest& request) {
+  if (!running) co_return std::nullopt;
+  if (auto answer = co_await running->ask_unless_ended(request)) co_return answer;
+  running.reset();
+  if (record && !exists(record->file())) record.reset();
+  if (record) record = read_record(record->file());
+  co_return std::nullopt;
+}
+
+AppRecord& KnownApp::remembered() {
+  if (record) return *record;
+  throw Error(std::errc::no_such_process, name, "", "it has stopped");
+}
+
 Task<KnownApps> KnownApps::list() {
   KnownApps known;
   auto connections = co_await connect_to_apps();

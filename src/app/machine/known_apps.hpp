@@ -9,6 +9,10 @@ namespace brood::app {
 struct KnownApp {
   /// Throws if it does not run.
   AppConnection& supervisor();
+  /// Nothing if it does not run. An app may end at any time after it was listed; this then describes it as it is now.
+  Task<std::optional<Value>> ask_if_running(const ControlRequest& request);
+  /// Throws if it has no record.
+  AppRecord& remembered();
 
   std::string name;
   std::optional<AppConnection> running;

@@ -23,11 +23,13 @@ Task<std::string> revive(KnownApp& app, bool keeps_schedule) {
   co_return "";
 }
 
-Task<std::string> stop_supervisor(AppConnection& app) {
+/// Empty if it was not running.
+Task<std::string> stop_supervisor(KnownApp& app) {
   const ControlRequest request{.command = "stop"};
-  co_await app.ask(request);
-  auto ended = detail::process_ended(app.pid);
-  const auto last = co_await app.channel.receive();
+  const auto answer = co_await app.ask_if_running(request);
+  if (!answer) co_return "";
+  auto ended = detail::process_ended(app.supervisor().pid);
+  const auto last = co_await app.supervisor().channel.receive();
   const auto cuts = last ? last->value["result"].as<std::string>() : "";
   co_await ended;
   co_return detail::join_clauses({app.name + " has stopped", cuts});
@@ -81,8 +83,8 @@ Task<std::string> start_app(KnownApp& app) {
 }
 
 Task<std::string> stop_app(KnownApp& app) {
-  if (app.running) co_return co_await stop_supervisor(*app.running);
-  if (app.record->state == AppRecord::wanted) {
+  if (auto stopped = co_await stop_supervisor(app); !stopped.empty()) co_return stopped;
+  if (app.record && app.record->state == AppRecord::wanted) {
     app.record->state = AppRecord::stopped;
     write_record(*app.record);
   }
@@ -92,8 +94,7 @@ Task<std::string> stop_app(KnownApp& app) {
 Task<std::string> delete_app(KnownApp& app, bool with_store) {
   if (with_store && !app.record)
     throw Error(std::errc::invalid_argument, "cannot delete the store of", app.name, "it is not a detached app");
-  std::string stopped;
-  if (app.running) stopped = co_await stop_supervisor(*app.running);
+  const auto stopped = co_await stop_supervisor(app);
   if (!app.record) co_return stopped;
   const auto folder = detail::state_folder(app.record->state_name);
   const auto of_store = with_store ? delete_store(*app.record) : "its store is kept";
