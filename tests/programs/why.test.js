@@ -4,7 +4,7 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { Program, app, brood, get, isRunning, load, serverSaying, site, until } = require('./support');
+const { Program, app, brood, get, isRunning, load, root, serverSaying, site, until } = require('./support');
 
 const history = async (here) => JSON.parse(await here.succeed('why', '--json'));
 const deaths = async (here) => (await history(here)).filter((event) => event.kind === 'death');
@@ -159,4 +159,19 @@ test("the metrics port serves the app's own metrics from every worker as one pag
 test('what log4js writes in a worker reaches the log', async (t) => {
   const server = await site(t).serve(['-w2', app('log4js.js')]);
   await server.waitFor(/\[INFO\] shop - .*open for business/, 2);
+});
+
+test('so does what a log4js writes that cannot be known by its path, as in a bundle', async (t) => {
+  const here = site(t, {
+    'app.js': `const logger = require('./vendor').getLogger('shop');
+      logger.level = 'info';
+      const order = { id: '7', total: NaN };
+      order.self = order;
+      logger.warn('%d items:', 3, order, undefined, new RangeError('sold out'));
+      require('http').createServer().listen(0);`,
+  });
+  const modules = path.join(root, 'node_modules');
+  fs.cpSync(path.join(modules, 'log4js'), path.join(here.cwd, 'vendor'), { recursive: true });
+  const server = await here.serve(['-w1', 'app.js'], { env: { NODE_PATH: modules } });
+  await server.waitFor(/\[WARN\] shop - 3 items: <ref \*1> { id: '7', total: NaN, .*} undefined RangeError: sold out/);
 });
