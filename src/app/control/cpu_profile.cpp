@@ -34,7 +34,8 @@ std::string hottest_functions(const Value& profile) {
   std::vector<std::pair<std::string, double>> ranking(samples.begin(), samples.end());
   std::ranges::sort(ranking, std::greater(), [](const auto& entry) { return entry.second; });
   ranking.resize(std::min(ranking.size(), most_shown));
-  auto table = fmt::format("It was busy for {:.0f}% of the time. Of that:\n", total > 0 ? 100 - idle / total * 100 : 0);
+  if (ranking.empty()) return "It was idle the whole time.\n";
+  auto table = fmt::format("It was busy for {:.0f}% of the time. Of that:\n", 100 - idle / total * 100);
   for (const auto& [function, hits] : ranking)
     table += fmt::format("{:6.1f}%  {}\n", hits / (total - idle) * 100, function);
   return table;
