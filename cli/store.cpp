@@ -5,6 +5,7 @@
 #include <brood/io/file.hpp>
 #include <brood/value/json.hpp>
 
+#include "app/backup/dump.hpp"
 #include "app/machine/app_store.hpp"
 #include "base/seconds.hpp"
 #include "base/text.hpp"
@@ -12,7 +13,6 @@
 #include "commands.hpp"
 #include "console.hpp"
 #include "readable_json.hpp"
-#include "store/client/dump.hpp"
 #include "store/client/key_pages.hpp"
 #include "store/client/loop_backend.hpp"
 #include "store/stored_value.hpp"
@@ -33,8 +33,7 @@ struct StoreArguments {
   double ttl = Packet::for_ever;
   bool json = false;
   /// Which store that has turned out to be.
-  std::string place;
-  bool is_on_redis = false;
+  std::shared_ptr<const detail::StoreConfig> config;
 
   [[nodiscard]] std::string word(std::size_t index) const { return index < words.size() ? words[index] : ""; }
   [[nodiscard]] bool has_file() const { return !words.empty() && words[0] != "-"; }
@@ -80,11 +79,11 @@ Task<bool> list_keys(Backend& store, const StoreArguments& arguments) {
   co_return true;
 }
 
-Task<bool> dump_keys(Backend& store, const StoreArguments& arguments) {
+Task<bool> dump_keys(Backend& /*store*/, const StoreArguments& arguments) {
   std::optional<WholeFile> file;
   if (arguments.has_file()) file.emplace(arguments.word(0), WholeFile::Access::owner);
   const Function<void(std::string_view)> write = [&](std::string_view text) { file ? file->write(text) : print(text); };
-  const auto count = co_await dump_store(store, write);
+  const auto count = co_await app::dump_store(arguments.config, write);
   if (!file) co_return true;
   file->commit();
   print(fmt::format("Wrote {} to {}\n", detail::count_of(count, "key"), arguments.word(0)));
@@ -97,10 +96,15 @@ Stream open_dump(const std::string& path) {
   return Stream(std::move(file));
 }
 
-Task<bool> load_keys(Backend& store, const StoreArguments& arguments) {
+std::string describe_store(const detail::StoreConfig& config) {
+  if (config.redis) return config.redis->description();
+  return config.socket.empty() ? "the store on disk" : "the running app's store";
+}
+
+Task<bool> load_keys(Backend& /*store*/, const StoreArguments& arguments) {
   auto dump = arguments.has_file() ? open_dump(arguments.word(0)) : standard_input();
-  const auto count = co_await load_store(store, dump, !arguments.is_on_redis);
-  print(fmt::format("Loaded {} into {}\n", detail::count_of(count, "key"), arguments.place));
+  const auto count = co_await app::load_store(arguments.config, dump);
+  print(fmt::format("Loaded {} into {}\n", detail::count_of(count, "key"), describe_store(*arguments.config)));
   co_return true;
 }
 
@@ -121,11 +125,8 @@ const std::map<std::string, StoreVerb>& store_verbs() {
 }
 
 Task<bool> use_store(StoreArguments& arguments, const StoreVerb& verb) {
-  const auto config = co_await app::find_store(arguments.name, arguments.url, arguments.verb == "load");
-  arguments.place = config->socket.empty() ? "the store on disk" : "the running app's store";
-  arguments.is_on_redis = static_cast<bool>(config->redis);
-  if (config->redis) arguments.place = config->redis->description();
-  co_return co_await verb.perform(detail::loop_backend(config), arguments);
+  arguments.config = co_await app::find_store(arguments.name, arguments.url, arguments.verb == "load");
+  co_return co_await verb.perform(detail::loop_backend(arguments.config), arguments);
 }
 
 }  // namespace

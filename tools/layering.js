@@ -22,7 +22,7 @@ const layers = {
     ['queue'],
     ['app'],
   ],
-  app: [['config'], ['logs'], ['system'], ['control'], ['machine', 'upgrade'], ['.']],
+  app: [['config', 'backup'], ['logs'], ['system'], ['control'], ['machine', 'upgrade'], ['.']],
   cluster: [['link'], ['ports'], ['.']],
   http: [['wire'], ['.']],
   store: [['.'], ['lmdb', 'redis'], ['host'], ['client']],

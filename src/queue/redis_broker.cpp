@@ -1,8 +1,8 @@
 #include "queue/redis_broker.hpp"
 
-#include <fmt/core.h>
-
 #include <brood/core/join.hpp>
+
+#include "queue/redis_stream.hpp"
 
 namespace brood::detail {
 namespace {
@@ -18,16 +18,10 @@ redis.call('XADD', KEYS[2], '*', 'ticket', ARGV[2], 'outcome', ARGV[3])
 redis.call('EXPIRE', KEYS[2], ARGV[7])
 if was_pending and ARGV[4] ~= '' then redis.call('XADD', KEYS[3], '*', 'job', ARGV[4], 'error', ARGV[5], 'attempts', ARGV[6]) end)";
 
-/// A stream's entry as Redis gives it: an id, and a list of names and values in turn.
-struct StreamEntry {
-  [[nodiscard]] const std::string& id() const { return (*entry)[0].get<std::string>(); }
-  [[nodiscard]] const std::string& field(std::size_t index) const {
-    return (*entry)[1][index * 2 + 1].get<std::string>();
-  }
-  [[nodiscard]] LeasedJob as_job(int attempt) const { return {id(), field(0), field(1), field(2), attempt}; }
-
-  const Value* entry;
-};
+LeasedJob leased_job(const Value& stream_entry, int attempt) {
+  const StreamEntry entry{&stream_entry};
+  return {entry.id(), entry.field(0), entry.field(1), entry.field(2), attempt};
+}
 
 /// Those of XREAD's or XREADGROUP's reply for one stream.
 const Array& entries_read(const Value& reply) {
@@ -38,9 +32,9 @@ const Array& entries_read(const Value& reply) {
 }  // namespace
 
 RedisBroker::RedisBroker(const StoreConfig& config, std::string_view queue, std::string_view own_name)
-    : jobs_(fmt::format("{}/{}/jobs", config.app, queue)),
-      failed_(fmt::format("{}/{}/failed", config.app, queue)),
-      replies_(fmt::format("{}/{}/replies/{}", config.app, queue, own_name)),
+    : jobs_(stream_key(config.app, queue, "jobs")),
+      failed_(stream_key(config.app, queue, "failed")),
+      replies_(stream_key(config.app, queue, "replies/").append(own_name)),
       commands_(config),
       reads_(config) {
   for (auto* connection : {&commands_, &reads_}) connection->lost().on([this] { lost.emit(); });
@@ -113,7 +107,7 @@ Task<std::vector<LeasedJob>> RedisBroker::take(std::int64_t most, std::chrono::m
   }
   const auto reply = co_await reads_.command("XREADGROUP", "GROUP", consumer_group, consumer_group, "COUNT", most,
                                              "BLOCK", longest_wait.count(), "STREAMS", jobs_, ">");
-  for (const auto& entry : entries_read(reply)) jobs.push_back(StreamEntry{&entry}.as_job(1));
+  for (const auto& entry : entries_read(reply)) jobs.push_back(leased_job(entry, 1));
   co_return jobs;
 }
 
@@ -125,7 +119,7 @@ Task<std::vector<LeasedJob>> RedisBroker::take_idle(std::int64_t most, const std
     if (in_hand.contains(id)) continue;
     const auto claimed = co_await reads_.command("XCLAIM", jobs_, consumer_group, consumer_group, lease_.count(), id);
     // Another consumer may have been quicker.
-    if (claimed[0][1].is<Array>()) jobs.push_back(StreamEntry{&claimed[0]}.as_job(pending[3].as<int>() + 1));
+    if (claimed[0][1].is<Array>()) jobs.push_back(leased_job(claimed[0], pending[3].as<int>() + 1));
   }
   co_return jobs;
 }

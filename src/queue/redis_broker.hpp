@@ -8,6 +8,8 @@
 //     APP/NAME/jobs          a stream with one consumer group: job [name, args], reply-to, ticket
 //     APP/NAME/replies/ID    a stream for each submitter: ticket, outcome {value} or {error}
 //     APP/NAME/failed        a stream: job, error, attempts
+//
+// A job that came from a dump has one more field, origin, which only app/backup reads.
 
 namespace brood::detail {
 

@@ -1,9 +1,8 @@
 #include "queue/store_broker.hpp"
 
-#include <fmt/core.h>
-
 #include <brood/core/join.hpp>
 
+#include "queue/queue_key.hpp"
 #include "store/client/key_pages.hpp"
 #include "store/client/loop_backend.hpp"
 #include "store/lmdb/records.hpp"
@@ -12,8 +11,7 @@ namespace brood::detail {
 namespace {
 
 constexpr std::size_t inbox_size = 1024;
-/// In an id, of its time and of its ticket.
-constexpr std::size_t id_digits = 15;
+constexpr auto id_digits = QueueKey::id_digits;
 
 /// No UTF-8 text begins so.
 std::string topic_for(std::string_view prefix) { return '\xFF' + std::string(prefix.substr(1)); }
@@ -24,7 +22,7 @@ double ttl_of(std::chrono::milliseconds time) { return static_cast<double>(time.
 
 StoreBroker::StoreBroker(std::shared_ptr<const StoreConfig> config, std::string_view queue, std::string own_name)
     : config_(std::move(config)),
-      prefix_(fmt::format("{}{}:{}", queue_key_prefix, queue.size(), queue)),
+      queue_(queue),
       own_name_(std::move(own_name)),
       jobs_{key_of("job", "")},
       replies_{key_of("reply", own_name_ + '/')} {
@@ -34,7 +32,7 @@ StoreBroker::StoreBroker(std::shared_ptr<const StoreConfig> config, std::string_
 }
 
 std::string StoreBroker::key_of(std::string_view kind, std::string_view id) const {
-  return fmt::format("{}/{}/{}", prefix_, kind, id);
+  return QueueKey{queue_, kind, id}.to_string();
 }
 
 Task<Packet> StoreBroker::ask(Op op, std::string key, std::optional<std::string> value, double ttl) const {
@@ -79,7 +77,7 @@ Task<> StoreBroker::refill(Inbox& inbox, std::chrono::milliseconds longest_wait)
 }
 
 Task<std::string> StoreBroker::add(std::int64_t ticket, const std::string& job) {
-  auto id = fmt::format("{:0{}}-{}-{:0{}}", milliseconds_since_1970(), id_digits, own_name_, ticket, id_digits);
+  auto id = QueueKey::make_id(static_cast<std::int64_t>(milliseconds_since_1970()), own_name_, ticket);
   // A full store refuses only this, so that consumers can still empty it.
   const auto adding =
       loop_backend(config_).perform({.op = Op::set, .number = 1, .key = jobs_.prefix + id, .value = job});

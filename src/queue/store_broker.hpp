@@ -7,19 +7,10 @@
 #include "queue/broker.hpp"
 #include "store/backend.hpp"
 
-// A queue in the embedded store, version 1. Each key is a NUL, "q1", the size of the queue's name, ":", that name, and:
-//
-//     /job/ID                [name, args]. ID is TIME-SUBMITTER-TICKET, so the oldest sorts first
-//     /lease/ID              there while a consumer has it, and until its next attempt is due
-//     /attempts/ID           how many have begun
-//     /reply/SUBMITTER/ID    {value} or {error}
-//     /failed/ID             [name, args]
-//     /error/ID              [message, attempts]
-
 namespace brood::detail {
 
 /// Made of the store's own calls, so it is as durable as the store and follows it from host to host. The bus says when
-/// there is a new key, and a list finds any that it has missed.
+/// there is a new key, and a list finds any that it has missed. queue_key.hpp has the keys.
 class StoreBroker final : public Broker {
  public:
   StoreBroker(std::shared_ptr<const StoreConfig> config, std::string_view queue, std::string own_name);
@@ -55,7 +46,7 @@ class StoreBroker final : public Broker {
   Task<std::optional<LeasedJob>> claim(std::string id);
 
   std::shared_ptr<const StoreConfig> config_;
-  std::string prefix_;
+  std::string queue_;
   std::string own_name_;
   std::chrono::milliseconds lease_{};
   Inbox jobs_;

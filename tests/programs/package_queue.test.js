@@ -134,3 +134,36 @@ test('`store get` shows what JSON lacks, and a dump keeps the jobs that are queu
   const second = await here.serve(['-w1', '--name', 'second', 'consume.js']);
   await second.waitFor(/ran the kept job/);
 });
+
+test('waiting and failed jobs move from Redis to disk and back, in order, and only once', async (t) => {
+  const { redis, queue, consume, stop } = await setUp(t);
+  const consuming = consume({ attempts: 1 });
+  await assert.rejects(queue.call('noSuchJob', 7));
+  stop.abort();
+  await consuming;
+  const failure = async (of) => (await of.failed()).map((job) => ({ ...job, id: undefined }));
+  const numbers = [...Array(150).keys()];
+  for (const number of numbers) queue.call('note', number).catch(() => {});
+
+  const here = packageSite(t, {
+    'jobs.js': 'exports.note = (n) => require("worker_threads").parentPort.postMessage(n)',
+  });
+  const onRedis = (...words) => here.succeed('store', ...words, '--store', redis.url);
+  await until(async () => /Wrote 152 keys/.test(await onRedis('shop', 'dump', 'first')));
+  await onRedis('shop', 'load', 'first');
+  assert.equal(await onRedis('shop', 'dump'), here.read('first'));
+  await here.succeed('store', 'local', 'load', 'first');
+  await here.succeed('store', 'local', 'dump', 'second');
+  for (let times = 0; times < 2; times++) await onRedis('moved', 'load', 'second');
+  assert.equal(await onRedis('moved', 'dump'), here.read('first'));
+
+  const moved = new Queue('work', { url: redis.url, app: 'moved' });
+  const pool = new Pool({ filename: path.join(here.cwd, 'jobs.js'), maxThreads: 1 });
+  t.after(() => (moved.close(), pool.destroy()));
+  assert.deepEqual(await failure(moved), await failure(queue));
+  const noted = [];
+  const done = new AbortController();
+  pool.on('message', (number) => noted.push(number) === numbers.length && done.abort());
+  await moved.consume(pool, { signal: done.signal });
+  assert.deepEqual(noted, numbers);
+});

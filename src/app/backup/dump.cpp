@@ -1,23 +1,27 @@
-#include "store/client/dump.hpp"
+#include "app/backup/dump.hpp"
 
 #include <boost/algorithm/hex.hpp>
 #include <fmt/core.h>
 
-#include <array>
-#include <charconv>
 #include <deque>
 
 #include <brood/core/limit.hpp>
 #include <brood/io/lines.hpp>
 #include <brood/value/json.hpp>
 
+#include "app/backup/redis_jobs.hpp"
 #include "base/text.hpp"
 #include "base/wtf8.hpp"
 #include "store/client/key_pages.hpp"
+#include "store/client/loop_backend.hpp"
 #include "store/lmdb/records.hpp"
 
-namespace brood::detail {
+namespace brood::app {
 namespace {
+
+using detail::Op;
+using detail::Packet;
+using detail::QueueKey;
 
 constexpr int dump_version = 1;
 
@@ -26,7 +30,7 @@ Error bad_dump(std::string_view cause) { return {std::errc::bad_message, "read",
 void put_bytes(Value& entry, const std::string& name, const std::string& bytes) {
   // Escaping control characters could make it six times as long.
   const bool is_text =
-      is_utf8(bytes) &&
+      detail::is_utf8(bytes) &&
       std::ranges::count_if(bytes, [](char byte) { return byte >= 0 && byte < ' '; }) * 5 <= std::ssize(bytes);
   entry[is_text ? name : name + "_hex"] = is_text ? bytes : boost::algorithm::hex(bytes);
 }
@@ -47,41 +51,37 @@ void check_head(std::string_view line) {
   if (head["brood_store_dump"] != dump_version) throw bad_dump("it is from a newer Brood");
 }
 
-enum class QueueKey : std::uint8_t { none, of_waiting_job, of_failures };
+bool is_waiting_job(std::string_view key) { return QueueKey::parse(key).value_or(QueueKey()).kind == "job"; }
 
-/// A lease or a reply counts as none: it is of use only to a process that is running now. queue/store_broker.hpp has
-/// the layout.
-QueueKey queue_key_kind(std::string_view key) {
-  if (!key.starts_with(queue_key_prefix)) return QueueKey::none;
-  std::size_t name_size = 0;
-  const char* colon = std::from_chars(key.data() + queue_key_prefix.size(), key.data() + key.size(), name_size).ptr;
-  const auto rest = key.substr(std::min(key.size(), static_cast<std::size_t>(colon - key.data()) + 1 + name_size));
-  if (rest.starts_with("/lease/") || rest.starts_with("/reply/")) return QueueKey::none;
-  return rest.starts_with("/job/") ? QueueKey::of_waiting_job : QueueKey::of_failures;
+/// Leases and replies are left out of a dump: they are of use only to a process that is running now.
+bool is_of_failures(std::string_view key) {
+  const auto kind = QueueKey::parse(key).value_or(QueueKey()).kind;
+  return kind == "attempts" || kind == "error" || kind == "failed";
 }
 
-Packet request_for(const Value& entry, bool takes_jobs) {
+Packet request_for(const Value& entry) {
   Packet request{.op = Op::set, .key = take_bytes(entry, "key"), .value = take_bytes(entry, "value")};
-  if (queue_key_kind(request.key) == QueueKey::none) {
-    check_user_key(request.key);
-  } else if (!takes_jobs) {
-    throw bad_dump("from here on it has queued or failed jobs, which cannot move to Redis; run or discard them first");
-  }
+  if (!is_waiting_job(request.key) && !is_of_failures(request.key)) detail::check_user_key(request.key);
   if (!entry["expires"].is_nullish())
-    request.ttl = std::max(entry["expires"].as<double>() - static_cast<double>(milliseconds_since_1970()), 0.0);
+    request.ttl = std::max(entry["expires"].as<double>() - static_cast<double>(detail::milliseconds_since_1970()), 0.0);
   return request;
 }
 
 /// Keeps enough writes in flight to share each sync, in bounded memory.
 class WriteWindow {
  public:
-  explicit WriteWindow(Backend& store) : store_(&store) {}
+  explicit WriteWindow(const std::shared_ptr<const detail::StoreConfig>& config)
+      : store_(&detail::loop_backend(config)) {
+    if (config->redis) redis_jobs_.emplace(*config);
+  }
 
   Task<> add(Packet request) {
     const auto size = 2048 + request.value.value().size();
-    writes_.emplace_back(store_->perform(std::move(request)), size);
+    if (const auto key = QueueKey::parse(request.key); key && redis_jobs_)
+      co_await redis_jobs_->open(std::string(key->queue));
+    writes_.emplace_back(write(std::move(request)), size);
     bytes_ += size;
-    co_await drain_to(largest_backlog / 2);
+    co_await drain_to(detail::largest_backlog / 2);
   }
 
   Task<> drain_to(std::size_t most_bytes) {
@@ -92,49 +92,67 @@ class WriteWindow {
   }
 
  private:
-  Backend* store_;
-  std::deque<std::pair<Task<Packet>, std::size_t>> writes_;
+  Task<> write(Packet request) {
+    if (const auto key = QueueKey::parse(request.key); key && redis_jobs_) {
+      co_await redis_jobs_->add(*key, std::move(request.value).value());
+    } else {
+      const auto writing = store_->perform(std::move(request));
+      co_await writing;
+    }
+  }
+
+  detail::Backend* store_;
+  std::optional<RedisJobs> redis_jobs_;
+  std::deque<std::pair<Task<>, std::size_t>> writes_;
   std::size_t bytes_ = 0;
 };
 
 }  // namespace
 
-Task<std::uint64_t> dump_store(Backend& store, const Function<void(std::string_view)>& write) {
+Task<std::uint64_t> dump_store(std::shared_ptr<const detail::StoreConfig> config,
+                               const Function<void(std::string_view)>& write) {
   constexpr std::size_t reads_at_once = 64;
+  auto& store = detail::loop_backend(config);
   std::string text = to_json(Object{{"brood_store_dump", dump_version}}) + '\n';
   std::uint64_t count = 0;
-  const auto dump_key = [&](const std::string& key) -> Task<> {
-    const auto reading = store.perform({.op = Op::get, .number = 1, .key = key});
-    const auto found = co_await reading;
-    if (!found.value) co_return;
+  const auto add_line = [&](const std::string& key, const std::string& value, double ttl = -1) {
     Value entry = Object();
     put_bytes(entry, "key", key);
-    put_bytes(entry, "value", *found.value);
-    if (found.number >= 0) entry["expires"] = static_cast<double>(milliseconds_since_1970()) + found.number;
+    put_bytes(entry, "value", value);
+    if (ttl >= 0) entry["expires"] = static_cast<double>(detail::milliseconds_since_1970()) + ttl;
     text.append(to_json(entry)).push_back('\n');
     ++count;
     if (text.size() > std::size_t{64} << 10) write(std::exchange(text, {}));
   };
-  for (KeyPages pages(store, ""); pages.has_more();) {
-    const auto keys = co_await pages.next();
-    co_await each_limit(keys, reads_at_once, dump_key);
-  }
-  // In this order, so that a job which fails meanwhile is found as one or the other.
-  static constexpr std::array kinds{QueueKey::of_waiting_job, QueueKey::of_failures};
-  for (const auto kind : kinds) {
-    for (KeyPages pages(store, std::string(queue_key_prefix)); pages.has_more();) {
+  const auto dump_key = [&](const std::string& key) -> Task<> {
+    const auto reading = store.perform({.op = Op::get, .number = 1, .key = key});
+    const auto found = co_await reading;
+    if (found.value) add_line(key, *found.value, found.number);
+  };
+  const auto dump_keys = [&](std::string_view prefix, bool (*is_wanted)(std::string_view)) -> Task<> {
+    for (detail::KeyPages pages(store, std::string(prefix)); pages.has_more();) {
       auto keys = co_await pages.next();
-      std::erase_if(keys, [kind](const std::string& key) { return queue_key_kind(key) != kind; });
+      std::erase_if(keys, std::not_fn(is_wanted));
       co_await each_limit(keys, reads_at_once, dump_key);
     }
+  };
+  co_await dump_keys("", [](std::string_view) { return true; });
+  if (config->redis) {
+    RedisJobs jobs(*config);
+    const RedisJobs::KeyUser use = add_line;
+    co_await jobs.read(use);
+  } else {
+    // In this order, so that a job which fails meanwhile is found as one or the other.
+    co_await dump_keys(detail::queue_key_prefix, is_waiting_job);
+    co_await dump_keys(detail::queue_key_prefix, is_of_failures);
   }
   write(text + fmt::format("{{\"keys\":{}}}\n", count));
   co_return count;
 }
 
-Task<std::uint64_t> load_store(Backend& store, Stream& dump, bool takes_jobs) {
+Task<std::uint64_t> load_store(std::shared_ptr<const detail::StoreConfig> config, Stream& dump) {
   Lines lines(dump);
-  WriteWindow writes(store);
+  WriteWindow writes(config);
   std::uint64_t line_number = 0;
   std::uint64_t count = 0;
   std::uint64_t loaded = 0;
@@ -143,7 +161,7 @@ Task<std::uint64_t> load_store(Backend& store, Stream& dump, bool takes_jobs) {
   std::string fault;
   while (const auto line = co_await lines.next()) {
     ++line_number;
-    const auto text = trim(without_byte_order_mark(*line));
+    const auto text = detail::trim(detail::without_byte_order_mark(*line));
     if (text.empty()) continue;
     Packet request;
     try {
@@ -157,8 +175,8 @@ Task<std::uint64_t> load_store(Backend& store, Stream& dump, bool takes_jobs) {
         stated_count = entry["keys"].as<std::uint64_t>();
         continue;
       }
-      request = request_for(entry, takes_jobs);
-      check_request(request);
+      request = request_for(entry);
+      detail::check_request(request);
     } catch (const Error& error) {
       fault = fmt::format("line {}: {}", line_number, error.cause());
       break;
@@ -170,9 +188,10 @@ Task<std::uint64_t> load_store(Backend& store, Stream& dump, bool takes_jobs) {
   }
   co_await writes.drain_to(0);
   if (fault.empty() && !stated_count) fault = "it has been cut short";
-  if (fault.empty() && stated_count != count) fault = fmt::format("it should have {}", count_of(*stated_count, "key"));
-  if (!fault.empty()) throw bad_dump(fmt::format("{}; {} loaded", fault, count_of(loaded, "key")));
+  if (fault.empty() && stated_count != count)
+    fault = fmt::format("it should have {}", detail::count_of(*stated_count, "key"));
+  if (!fault.empty()) throw bad_dump(fmt::format("{}; {} loaded", fault, detail::count_of(loaded, "key")));
   co_return loaded;
 }
 
-}  // namespace brood::detail
+}  // namespace brood::app
