@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include <brood/base/error.hpp>
@@ -15,7 +16,8 @@
 namespace brood::detail {
 
 std::string_view Reader::peek(std::size_t size) {
-  constexpr std::size_t step = std::size_t{64} << 10;
+  // Room is cleared before it is filled, which for a small file takes longer than the search.
+  const auto step = std::clamp(size_hint(), std::uint64_t{4} << 10, std::uint64_t{64} << 10);
   if (peeked() < size) ahead_.erase(0, std::exchange(taken_, 0));
   for (std::size_t count = 1; peeked() < size && count > 0;) {
     const auto before = ahead_.size();

@@ -29,6 +29,8 @@ class Reader {
 
  private:
   virtual std::size_t fill(std::span<char> buffer) = 0;
+  /// How many bytes there may be in all.
+  [[nodiscard]] virtual std::uint64_t size_hint() const noexcept { return UINT64_MAX; }
 
   std::string name_;
   std::string ahead_;
@@ -54,6 +56,7 @@ class FileReader final : public Reader {
 
  private:
   std::size_t fill(std::span<char> buffer) override;
+  [[nodiscard]] std::uint64_t size_hint() const noexcept override { return size_ > 0 ? size_ : UINT64_MAX; }
 
   Fd file_;
   Fd interruption_;
