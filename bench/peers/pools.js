@@ -22,7 +22,19 @@ async function makePool() {
       ? (await import(`${library}/dist/index.js`)).Tinypool
       : (require(library).Pool ?? require(library).Piscina);
   const pool = new Pool(settings);
-  return (value, how) => pool.run(value, how);
+  return Object.assign((value, how) => pool.run(value, how), { map: pool.map?.bind(pool) });
+}
+
+/** The peers have no `map`, and are given every item at once. */
+async function printMapRate(run) {
+  const [name, valueFor, isRight] = work.small();
+  const map = run.map ?? ((items, how) => Promise.all(items.map((item) => run(item, how))));
+  const items = Array.from({ length: inFlight }, (_, id) => valueFor(id));
+  await map(items.slice(0, items.length / 10), { name });
+  const began = performance.now();
+  const results = await map(items, { name });
+  console.log(String((items.length * 1000) / (performance.now() - began)));
+  assert.equal(results.filter(isRight).length, items.length);
 }
 
 const rows = (length) =>
@@ -43,8 +55,7 @@ const work = {
   heavy: () => ['heavy', () => 1e8, Number.isInteger],
 };
 
-async function main() {
-  const run = await makePool();
+async function printJobRate(run) {
   const [name, valueFor, isRight] = work[kind]();
   await run(valueFor(0), { name });
   let count = 0;
@@ -52,7 +63,8 @@ async function main() {
     const id = count++;
     assert.ok(isRight(await run(valueFor(id), { name }), id));
   });
-  process.exit();
 }
 
-main();
+makePool()
+  .then(kind === 'map' ? printMapRate : printJobRate)
+  .then(() => process.exit());

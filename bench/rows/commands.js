@@ -51,14 +51,12 @@ function search(name, what, shape, size, atLeast, more) {
   };
 }
 
-const JOBS = 2000;
-
-function jobs(...command) {
+function jobs(count, ...command) {
   return async () => {
-    const list = Array.from({ length: JOBS }, (_, index) => `${index}\n`);
+    const list = Array.from({ length: count }, (_, index) => `${index}\n`);
     const { seconds, output, 'CPU s': cpu } = await timed(command, list.join(''));
     assert.deepEqual(String(output).split(/^/m).sort(), list.sort());
-    return { value: JOBS / seconds, 'CPU s': cpu };
+    return { value: count / seconds, 'CPU s': cpu };
   };
 }
 
@@ -80,13 +78,23 @@ module.exports = [
     name: 'each',
     work: 'Commands/s through `each`: 2,000, 4 at once',
     contenders: {
-      Brood: jobs(built('brood'), 'each', '-j4', '--', 'echo'),
-      xargs: jobs('xargs', '-P4', '-n1', 'echo'),
-      'GNU parallel': jobs('parallel', '-j4', 'echo'),
+      Brood: jobs(2000, built('brood'), 'each', '-j4', '--', 'echo'),
+      xargs: jobs(2000, 'xargs', '-P4', '-n1', 'echo'),
+      'GNU parallel': jobs(2000, 'parallel', '-j4', 'echo'),
       'limit: posix_spawn, no pipes': () => printed(built('bench/launch'), 0, '/bin/echo'),
     },
     targets: [times(1), times(0.9, 'limit')],
     chart: 'Running 2,000 commands',
+  },
+  {
+    name: 'each-many',
+    work: 'Commands/s through `each`: 20,000, 4 at once',
+    contenders: {
+      Brood: jobs(20_000, built('brood'), 'each', '-j4', '--', 'echo'),
+      xargs: jobs(20_000, 'xargs', '-P4', '-n1', 'echo'),
+    },
+    targets: [times(1)],
+    rounds: 1,
   },
   {
     name: 'start',

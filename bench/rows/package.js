@@ -1,6 +1,6 @@
 'use strict';
 // The npm package's pools and launcher. Its store is in store.js.
-const { times } = require('../figures');
+const { format, times } = require('../figures');
 const { node, npmPackage, ownPackage, peer, printed } = require('../tools');
 
 function pool(name, what, value, inFlight, more) {
@@ -11,7 +11,7 @@ function pool(name, what, value, inFlight, more) {
   const piscina = () => npmPackage('piscina');
   return {
     name,
-    work: `Pool jobs/s: ${what}, ${inFlight} in flight`,
+    work: `Pool jobs/s: ${what}, ${format(inFlight)} in flight`,
     contenders: {
       Brood: rateOf(ownPackage),
       piscina: rateOf(piscina),
@@ -44,6 +44,8 @@ module.exports = [
     chart: 'Pool jobs from Node',
     busy: true,
   }),
+  pool('node-pool-many', 'a small object each way', 'small', 2560),
+  pool('node-pool-map', '', 'map', 50_000, { work: 'Items/s through `map`, of an array of 50,000 small objects' }),
   pool('node-pool-one', 'a small object each way', 'small', 1, { busy: true }),
   pool('node-pool-records', '1,000 records each way', 'records', 16),
   pool('node-pool-text', '65 kB of text each way', 'text', 16),

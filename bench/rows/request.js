@@ -81,6 +81,7 @@ async function dispatchCost(server) {
 
 const tailOfComputing = async (server) => p99Of(await lightTimes(server, 70 * cores, () => '/0/0/10', 12));
 const oneShotRate = (server) => underFullLoad(server, '--header', 'Connection: close');
+const manyClientsRate = (server) => underFullLoad(server, '--connections', 640);
 const withExpress = () => ({ EXPRESS: npmPackage('express') });
 
 module.exports = [
@@ -114,6 +115,12 @@ module.exports = [
     work: "The dispatcher's CPU time for a request, µs",
     lessIsBetter: true,
     contenders: only(spreaders('renderer.js', 2, dispatchCost), 'Brood', ...PROXIES),
+    targets: [times(1)],
+  },
+  {
+    name: 'request-many',
+    work: 'Requests/s from 640 keep-alive clients',
+    contenders: only(spreaders('renderer.js', 2, manyClientsRate), 'Brood', DEFAULT_POLICY, ...PROXIES),
     targets: [times(1)],
   },
   {

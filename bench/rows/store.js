@@ -98,13 +98,26 @@ const nodeReads = (name, what, [verb, keys, size, atLeast], more) => ({
   ...more,
 });
 
-const manyFromNode = (name, what, verb, more) => ({
+const manyFromNode = (name, what, verb, inFlight, more) => ({
   name,
-  work: `${what} from Node, 256 in flight`,
-  contenders: { Brood: fromNode('store.js', verb, 256, KEYS), 'node-redis': nodeRedis(verb, 256, KEYS) },
+  work: `${what} from Node, ${format(inFlight)} in flight`,
+  contenders: { Brood: fromNode('store.js', verb, inFlight, KEYS), 'node-redis': nodeRedis(verb, inFlight, KEYS) },
   targets: [times(1)],
   ...more,
 });
+
+function adapter(kind, work, library, usual) {
+  const modules = () => ['redis', usual, library].map(npmPackage).map(path.dirname)[0];
+  return {
+    name: `adapter-${kind}`,
+    work: `${work}, 64 at once`,
+    contenders: {
+      Brood: () => fromNode('adapters.js', kind, modules())(),
+      [usual]: () => withRedis((port) => rateOf(node, peer('adapters.js'), kind, modules(), port)),
+    },
+    targets: [times(1)],
+  };
+}
 
 function bullMq() {
   npmPackage('ioredis');
@@ -113,7 +126,7 @@ function bullMq() {
 
 const queued = (name, inFlight, more) => ({
   name,
-  work: `Durable jobs/s through a queue, ${inFlight} in flight`,
+  work: `Durable jobs/s through a queue, ${format(inFlight)} in flight`,
   contenders: {
     Brood: fromNode('queue.js', inFlight),
     'Brood, from Node on Redis': queueOnRedis(inFlight, ownPackage),
@@ -135,8 +148,13 @@ module.exports = [
   }),
   nodeReads('store-node-read-object', 'a small object', ['get-object', KEYS, 100, 10]),
   nodeReads('store-node-read-large', '100 kB of text', ['get-large', 100, 100_000, 1]),
-  manyFromNode('store-node-reads', 'Reads/s', 'get'),
-  manyFromNode('store-node-writes', 'Durable writes/s', 'set', { busy: true }),
+  manyFromNode('store-node-reads', 'Reads/s', 'get', 256),
+  manyFromNode('store-node-writes', 'Durable writes/s', 'set', 256, { busy: true }),
+  manyFromNode('store-node-writes-many', 'Durable writes/s', 'set', 2560),
+  adapter('sessions', 'Sessions/s that are read and renewed', 'express-session', 'connect-redis'),
+  adapter('rate-limit', 'Hits/s that a rate limiter counts', 'express-rate-limit', 'rate-limit-redis'),
+  adapter('socket.io', 'Messages/s between two socket.io servers', 'socket.io', '@socket.io/redis-adapter'),
   queued('queue', 256, { chart: 'Jobs through a queue' }),
+  queued('queue-many', 2560),
   queued('queue-one', 1),
 ];

@@ -38,12 +38,24 @@ const overTls = (...args) =>
 const overSockets = (kind, clients) =>
   servers(({ port }) => printed(built('bench/web_client'), kind, `ws://127.0.0.1:${port}/${kind}`, clients));
 
-const fetchRate = (...command) =>
+const fetchRate = (clients, ...command) =>
   withServer(
     () => [built('bench/web_server')],
     { workers: 1 },
-    ({ port }) => printed(...command, `http://127.0.0.1:${port}/`, 64),
+    ({ port }) => printed(...command, `http://127.0.0.1:${port}/`, clients),
   );
+
+const fetches = (name, clients, more) => ({
+  name,
+  work: `\`fetch\` requests/s, ${clients} at once`,
+  contenders: {
+    Brood: () => fetchRate(clients, built('bench/web_client'), 'fetch'),
+    Bun: () => fetchRate(clients, bun(), peer('fetch.js')),
+    Node: () => fetchRate(clients, node, peer('fetch.js')),
+  },
+  targets: [times(3, 'Node')],
+  ...more,
+});
 
 module.exports = [
   {
@@ -74,14 +86,11 @@ module.exports = [
     targets: [times(1), times(2, 'Node')],
   },
   {
-    name: 'web-fetch',
-    work: '`fetch` requests/s, 64 at once',
-    contenders: {
-      Brood: () => fetchRate(built('bench/web_client'), 'fetch'),
-      Bun: () => fetchRate(bun(), peer('fetch.js')),
-      Node: () => fetchRate(node, peer('fetch.js')),
-    },
-    targets: [times(3, 'Node')],
-    chart: 'fetch',
+    name: 'web-room-large',
+    work: 'Messages/s that each reach 10,000 WebSockets',
+    contenders: overSockets('room', 10_000),
+    targets: [times(1)],
   },
+  fetches('web-fetch', 64, { chart: 'fetch' }),
+  fetches('web-fetch-many', 640),
 ];
