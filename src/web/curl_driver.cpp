@@ -35,7 +35,6 @@ CurlDriver::CurlDriver() : timer_(this, Loop::current().uv(), uv_timer_init), mu
   curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
   curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, on_timer);
   curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
-  curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, long{most_idle_connections});
 }
 
 CurlDriver::~CurlDriver() { curl_multi_cleanup(multi_); }
@@ -45,6 +44,7 @@ CurlDriver::Easy CurlDriver::lend() {
   auto spare = std::move(spares_.back());
   spares_.pop_back();
   if (!spare) throw std::bad_alloc();
+  set_lent(lent_ + 1);
   return spare;
 }
 
@@ -56,7 +56,14 @@ void CurlDriver::start(CURL* transfer) {
 void CurlDriver::take_back(Easy transfer) noexcept {
   curl_multi_remove_handle(multi_, transfer.get());
   curl_easy_reset(transfer.get());
+  set_lent(lent_ - 1);
   if (spares_.size() < most_idle_connections) spares_.push_back(std::move(transfer));
+}
+
+// libcurl's limit counts the connections that are in use too, and past it closes each one that falls idle.
+void CurlDriver::set_lent(std::size_t count) noexcept {
+  lent_ = count;
+  curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, static_cast<long>(count + most_idle_connections));
 }
 
 // Refusing would fail every transfer, so one whose socket cannot be watched is left to its time-outs.

@@ -156,6 +156,23 @@ ASYNC_TEST(Fetch, FollowsRedirectsAsABrowserDoesAndReusesItsConnection) {
   EXPECT_THAT((co_await failure_of(fetch(url_of(server, "/go/302?to=file:///etc/passwd")))).what(), HasSubstr("file"));
 }
 
+ASYNC_TEST(Fetch, ReusesItsConnectionsWhenMoreAreBusyThanItKeepsIdle) {
+  constexpr std::size_t clients = 300;
+  std::set<std::string> callers;
+  const auto note_caller = [&](http::Request& request, http::Response& response) {
+    callers.insert(request.remote_address().to_string());
+    response.end("noted");
+  };
+  const auto server = co_await http::listen({.host = "127.0.0.1"}, note_caller);
+  const auto ask_thrice = [&]() -> Task<> {
+    for (int count = 0; count < 3; ++count) EXPECT_EQ(co_await answer_to(fetch(url_of(server, "/"))), "200 noted");
+  };
+  TaskGroup asking;
+  for (std::size_t client = 0; client < clients; ++client) asking.add(ask_thrice());
+  co_await asking.wait();
+  EXPECT_LE(callers.size(), clients);
+}
+
 ASYNC_TEST(Fetch, StreamsBothWaysWithinItsLimitsAndCanBeCancelled) {
   const auto server = co_await http::listen({.host = "127.0.0.1"}, shop_routes());
   auto [body, source] = make_pipe();
