@@ -191,6 +191,14 @@ test('any value goes there and back', async (t) => {
     [await blob.text(), String(key.export()), shared.buffer instanceof SharedArrayBuffer],
     ['text', 'key', true],
   );
+  const counters = new Int32Array(new SharedArrayBuffer(8), 4);
+  for (const [view, buffer] of await Promise.all(
+    Array.from({ length: 20 }, () => pool.run([counters, counters.buffer])),
+  )) {
+    assert.equal(view.buffer, buffer);
+    view[0]++;
+  }
+  assert.deepEqual([...new Int32Array(counters.buffer)], [0, 20]);
   for (const value of [{ call() {} }, [Symbol('no')], { inside: new Proxy({}, {}) }])
     await assert.rejects(pool.run(value), { name: 'DataCloneError' });
   await assert.rejects(pool.run('({ call() {} })', { name: 'make' }), { name: 'DataCloneError' });
