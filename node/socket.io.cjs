@@ -8,11 +8,19 @@ const RETRY_PAUSE = 1000;
 /** @param {unknown} value */
 const isBinary = (value) => value instanceof ArrayBuffer || ArrayBuffer.isView(value);
 
+/** What a `toJSON` gives is not known yet. @param {any} value @returns {boolean} */
+const mayHoldBinary = (value) =>
+  typeof value === 'object' &&
+  value !== null &&
+  (isBinary(value) || typeof value.toJSON === 'function' || Object.values(value).some(mayHoldBinary));
+
 /**
  * What a client would get, so that one on another worker gets the same: JSON, with binary data kept.
  * @param {unknown} message
  */
 function pack(message) {
+  // A replacer makes `stringify` several times slower.
+  if (!mayHoldBinary(message)) return JSON.stringify(message);
   /** @type {unknown[]} */
   const binaries = [];
   /** @this {any} @param {string} key @param {unknown} value */

@@ -13,8 +13,10 @@ let base;
 /** For the methods that only express-session calls. */
 const expressSessionBase = () => (base ??= appModule('express-session').Store.prototype);
 
+const withCallback = callbackify((/** @type {() => Promise<unknown>} */ work) => work());
+
 /** @param {() => Promise<unknown>} work @param {(error: any, result?: any) => void} done */
-const finish = (work, done = () => {}) => callbackify(work)(done);
+const finish = (work, done = () => {}) => withCallback(work, done);
 
 /** What a session library expects to get back. @param {unknown} value */
 const throughJson = (value) => JSON.parse(JSON.stringify(value));
