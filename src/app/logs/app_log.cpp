@@ -113,6 +113,8 @@ Task<> AppLog::close(bool waits_for_reader) {
   for (const auto& console : consoles) console->stop_pacing();
   for (const auto& file : files_) file.second->stop_pacing();
   co_await within(readers_.wait(), longest_wait_for_pipes);
+  // A starved supervisor may have spent that time waiting for a core. These turns read more than a pipe holds.
+  for (int turn = 0; turn < 64 && !readers_.empty(); ++turn) co_await immediate();
   readers_.cancel();
   for (const auto& file : files_) {
     co_await file.second->flushed();
