@@ -40,6 +40,10 @@ Task<std::string> apply_app(const PlannedApp& planned, bool reruns_jobs) {
                                  .variables = escape_bytes(launch.variables),
                                  .restart = reruns_jobs && planned.is_job};
     if (const auto answer = co_await app->ask_if_running(request)) co_return answer->as<std::string>();
+    // A job may end by itself meanwhile. Anything else was stopped on purpose, and is not to be started again.
+    const auto& state = app->remembered().state;
+    if (state != AppRecord::finished && state != AppRecord::failed)
+      throw Error(std::errc::not_connected, planned.name, "", "it has stopped");
   }
   const bool has_finished = app != nullptr && app->record && app->record->state == AppRecord::finished;
   if (has_finished && !planned.has_schedule && !reruns_jobs)
