@@ -44,26 +44,25 @@ CurlDriver::Easy CurlDriver::lend() {
   auto spare = std::move(spares_.back());
   spares_.pop_back();
   if (!spare) throw std::bad_alloc();
-  set_lent(lent_ + 1);
   return spare;
 }
 
 void CurlDriver::start(CURL* transfer) {
   if (const auto status = curl_multi_add_handle(multi_, transfer); status != CURLM_OK)
     throw Error(std::errc::io_error, "start", "a request", curl_multi_strerror(status));
+  set_running(running_ + 1);
 }
 
 void CurlDriver::take_back(Easy transfer) noexcept {
   curl_multi_remove_handle(multi_, transfer.get());
   curl_easy_reset(transfer.get());
-  set_lent(lent_ - 1);
   if (spares_.size() < most_idle_connections) spares_.push_back(std::move(transfer));
 }
 
 // libcurl's limit counts the connections that are in use too, and past it closes each one that falls idle.
-void CurlDriver::set_lent(std::size_t count) noexcept {
-  lent_ = count;
-  curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, static_cast<long>(count + most_idle_connections));
+void CurlDriver::set_running(int transfers) noexcept {
+  running_ = transfers;
+  curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, long{transfers} + long{most_idle_connections});
 }
 
 // Refusing would fail every transfer, so one whose socket cannot be watched is left to its time-outs.
@@ -105,6 +104,7 @@ void CurlDriver::set_timer(long milliseconds) noexcept {
 void CurlDriver::act(int socket, int events) {
   int count = 0;
   curl_multi_socket_action(multi_, socket, events, &count);
+  set_running(count);
   while (const CURLMsg* news = curl_multi_info_read(multi_, &count)) {
     Listener* listener = nullptr;
     curl_easy_getinfo(news->easy_handle, CURLINFO_PRIVATE, &listener);

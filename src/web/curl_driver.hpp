@@ -41,7 +41,7 @@ class CurlDriver {
     UvHandle<uv_poll_t> poll;
   };
 
-  void set_lent(std::size_t count) noexcept;
+  void set_running(int transfers) noexcept;
   int watch(int socket, int what) noexcept;
   void set_timer(long milliseconds) noexcept;
   void act(int socket, int events);
@@ -49,7 +49,7 @@ class CurlDriver {
   UvHandle<uv_timer_t> timer_;
   std::map<int, Watch> watches_;
   std::vector<Easy> spares_;
-  std::size_t lent_ = 0;
+  int running_ = 0;
   CURLM* multi_;
 };
 

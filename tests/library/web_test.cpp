@@ -171,6 +171,11 @@ ASYNC_TEST(Fetch, ReusesItsConnectionsWhenMoreAreBusyThanItKeepsIdle) {
   for (std::size_t client = 0; client < clients; ++client) asking.add(ask_thrice());
   co_await asking.wait();
   EXPECT_LE(callers.size(), clients);
+
+  std::vector<Task<FetchResponse>> burst;
+  while (burst.size() < clients) burst.push_back(fetch(url_of(server, "/")));
+  const auto kept_responses = co_await all(std::move(burst));
+  while (server.connections() > 260) co_await immediate();
 }
 
 ASYNC_TEST(Fetch, StreamsBothWaysWithinItsLimitsAndCanBeCancelled) {
