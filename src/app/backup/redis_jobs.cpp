@@ -39,10 +39,15 @@ Task<std::set<std::string>> RedisJobs::find_queues() {
   }
 }
 
+// Only as far as it goes now, since a busy queue may grow as fast as it is read.
 Task<> RedisJobs::read_stream(std::string key, const Function<void(StreamEntry)>& use) {
+  const auto newest = co_await redis_.send(detail::RedisConnection::Access::read, key,
+                                           detail::resp::command("XREVRANGE", key, "+", "-", "COUNT", 1));
+  if (newest.get<Array>().empty()) co_return;
+  const auto last = StreamEntry{&newest[0]}.id();
   for (std::string from = "-";;) {
     const auto page = co_await redis_.send(detail::RedisConnection::Access::read, key,
-                                           detail::resp::command("XRANGE", key, from, "+", "COUNT", 64));
+                                           detail::resp::command("XRANGE", key, from, last, "COUNT", 64));
     const auto& entries = page.get<Array>();
     if (entries.empty()) co_return;
     for (const auto& entry : entries) use({&entry});
