@@ -14,10 +14,7 @@ namespace {
 
 constexpr int bad_usage = 2;
 
-/// Defining them all takes longer than a small search, and these two are the ones that scripts run in loops.
-void add_commands(CLI::App& brood, ExitCodes& exit, std::string_view first_word) {
-  if (first_word == "search") return add_search_command(brood, exit);
-  if (first_word == "each") return add_each_command(brood, exit);
+void add_every_command(CLI::App& brood, ExitCodes& exit) {
   add_cluster_command(brood, exit);
   add_apply_command(brood, exit);
   add_status_command(brood, exit);
@@ -38,7 +35,15 @@ int dispatch(const std::vector<std::string>& words, ExitCodes& exit) {
   CLI::App brood("Runs Node servers and other programs on every core.\n\n  brood cluster server.js\n", "brood");
   brood.set_version_flag("--version", "brood " BROOD_VERSION);
   brood.require_subcommand(0, 1);
-  add_commands(brood, exit, words.empty() ? "" : std::string_view(words.front()));
+  // Defining them all takes longer than a small search, and these two are the ones that scripts run in loops.
+  const auto first_word = words.empty() ? std::string() : words.front();
+  if (first_word == "search") {
+    add_search_command(brood, exit);
+  } else if (first_word == "each") {
+    add_each_command(brood, exit);
+  } else {
+    add_every_command(brood, exit);
+  }
   try {
     parse_verbatim(brood, words);
   } catch (const CLI::Success& request) {
