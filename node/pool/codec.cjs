@@ -83,14 +83,14 @@ function isOrdinary(prototype) {
 }
 
 /**
- * A record in memory of its own, all of which can be transferred or is shared.
- * @typedef {{words: Int32Array, attachments: ArrayBufferLike[]}} Encoded
+ * A record in memory of its own, all of which can be transferred.
+ * @typedef {{words: Int32Array, attachments: ArrayBuffer[]}} Encoded
  */
 
 class Encoder {
   words = new Int32Array(0);
   size = 0;
-  /** @type {ArrayBufferLike[]} */
+  /** @type {ArrayBuffer[]} */
   attachments = [];
   #capacity = 0;
   #bytes = Buffer.alloc(0);
@@ -227,8 +227,6 @@ class Encoder {
       return this.#add(MAP, object.size) && [...object].every((entry) => this.#elements(entry, depth));
     }
     if (prototype === ArrayBuffer.prototype && types.isArrayBuffer(object)) return this.#buffer(object);
-    if (prototype === SharedArrayBuffer.prototype && types.isSharedArrayBuffer(object))
-      return !Reflect.get(object, 'growable') && this.#add(ATTACHMENT, this.attachments.push(object) - 1);
     const kind = VIEW_KINDS.get(prototype);
     if (kind === undefined) return isOrdinary(prototype) && this.#properties(object, depth);
     return (
@@ -283,7 +281,7 @@ class Decoder {
   /** @type {unknown[]} */
   #objects = [];
 
-  /** @param {Int32Array} words @param {ArrayBufferLike[]} attachments */
+  /** @param {Int32Array} words @param {ArrayBuffer[]} attachments */
   constructor(words, attachments = []) {
     this.#attachments = attachments;
     this.#words = words;

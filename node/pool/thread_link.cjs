@@ -2,7 +2,6 @@
 // What a pool shares with one of its threads: a ring of reports, and the words by which each wakes the other.
 // Whatever does not fit in memory goes over their port, where `null` only wakes the receiver, and a number says whose
 // report is next.
-const { isArrayBuffer } = require('node:util').types;
 const { receiveMessageOnPort } = require('node:worker_threads');
 const { Decoder, copyWords, decode, encoder } = require('./codec.cjs');
 const { now } = require('./timing.cjs');
@@ -36,7 +35,7 @@ const CONTROL_WORDS = 160;
 const recordIn = (message) => (Array.isArray(message) ? message : decode(message));
 
 /** @param {import('./codec.cjs').Encoded} encoded */
-const buffersOf = ({ words, attachments }) => [words.buffer, ...attachments].filter(isArrayBuffer);
+const buffersOf = ({ words, attachments }) => [words.buffer, ...attachments];
 
 class PoolEnd {
   memory = new SharedArrayBuffer((CONTROL_WORDS + WORDS) * 4);
