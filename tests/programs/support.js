@@ -23,18 +23,15 @@ process.on('exit', () => folders.forEach(remove));
 
 /** A running program whose output can be waited for. It is killed when the test ends. */
 class Program {
-  marked = '';
+  #lines = '';
+  #unfinished = { stdout: '', stderr: '' };
   #changes = new EventEmitter().setMaxListeners(0);
   #ended = false;
 
   constructor(t, command, args, { env, ...options } = {}) {
     this.process = spawn(command, args, { env: { ...process.env, ...env }, ...options });
-    for (const stream of [this.process.stdout, this.process.stderr]) {
-      stream.setEncoding('utf8').on('data', (text) => {
-        this.marked += text;
-        this.#changes.emit('change');
-      });
-    }
+    for (const name of ['stdout', 'stderr'])
+      this.process[name].setEncoding('utf8').on('data', (text) => this.#add(name, text));
     this.ended = once(this.process, 'close').then(([code, signal]) => {
       this.#ended = true;
       this.#changes.emit('change');
@@ -45,6 +42,22 @@ class Program {
       await this.ended;
       assert.doesNotMatch(this.output, /Sanitizer|runtime error/);
     });
+  }
+
+  // A read can end in the middle of a line, and the other stream must not cut in there.
+  #add(name, text) {
+    const end = text.lastIndexOf('\n') + 1;
+    if (end > 0) {
+      this.#lines += this.#unfinished[name] + text.slice(0, end);
+      this.#unfinished[name] = '';
+    }
+    this.#unfinished[name] += text.slice(end);
+    this.#changes.emit('change');
+  }
+
+  /** Both streams, merged by whole lines. */
+  get marked() {
+    return this.#lines + this.#unfinished.stdout + this.#unfinished.stderr;
   }
 
   /** Without the marks that say which worker printed each line. */
