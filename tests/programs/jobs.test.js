@@ -39,8 +39,14 @@ test("the end of a job's output reaches a slow reader", async (t) => {
   const here = site(t, { 'job.js': "for (let n = 0; n < 5000; n++) console.log(n, 'x'.repeat(100));" });
   const running = here.start(['cluster', '-w1', '--no-restart', 'job.js']);
   const { stdout } = running.process;
-  const slowly = () => stdout.pause() && setTimeout(() => stdout.resume(), 300);
-  stdout.on('data', slowly);
+  let sinceRest = 0;
+  stdout.on('data', (text) => {
+    sinceRest += text.length;
+    if (sinceRest < 60_000) return;
+    sinceRest = 0;
+    stdout.pause();
+    setTimeout(() => stdout.resume(), 300);
+  });
   assert.equal(await running.ended, 0);
   assert.equal(running.matches(/x{100}$/).length, 5000);
 });
