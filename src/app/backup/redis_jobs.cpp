@@ -22,21 +22,15 @@ RedisJobs::RedisJobs(const detail::StoreConfig& config) : app_(config.app), redi
 
 Task<std::set<std::string>> RedisJobs::find_queues() {
   std::set<std::string> queues;
-  std::string cursor = "0";
-  bool was_lost = false;
-  const auto losses = redis_.lost().subscribe([&] { was_lost = true; });
-  while (true) {
-    const auto page = co_await redis_.send(
-        detail::RedisConnection::Access::read, "",
-        detail::resp::command("SCAN", cursor, "MATCH", stream_key(app_, "*", "*"), "COUNT", 2000, "TYPE", "stream"));
-    for (const auto& each : page[1].get<Array>()) {
+  for (std::optional<std::string> cursor = ""; cursor;) {
+    const auto page = co_await redis_.scan("", stream_key(app_, "*", "*"), "stream", *cursor);
+    for (const auto& each : page.keys) {
       const auto key = each.get<std::string>().substr(app_.size() + 1);
       if (key.ends_with("/jobs") || key.ends_with("/failed")) queues.insert(key.substr(0, key.rfind('/')));
     }
-    if (page[0] == "0" && !was_lost) co_return queues;
-    // A cursor means nothing to another server.
-    cursor = std::exchange(was_lost, false) ? "0" : page[0].get<std::string>();
+    cursor = page.cursor;
   }
+  co_return queues;
 }
 
 // Only as far as it goes now, since a busy queue may grow as fast as it is read.

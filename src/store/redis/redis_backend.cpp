@@ -57,10 +57,7 @@ RedisBackend::RedisBackend(const StoreConfig& config)
       role_checks_(set_interval([this] { check_role(); }, config.timeout)) {
   role_checks_.unref();
   // The next connection may reach another server.
-  commands_.lost().on([this] {
-    ++connections_lost_;
-    subscriptions_.disconnect();
-  });
+  commands_.lost().on([this] { subscriptions_.disconnect(); });
   subscriptions_.lost().on([this] { on_subscriptions_lost(); });
   subscriptions_.on_message = [this](std::string_view channel, std::string bytes) {
     channel.remove_prefix(std::min(channel.size(), topic_prefix_.size()));
@@ -152,28 +149,16 @@ Task<Packet> RedisBackend::ask(const Packet& request) {
   co_return answer;
 }
 
-// A cursor means nothing to another server, so it begins with the count of connections that have been lost.
 Task<Packet> RedisBackend::list(Packet request) {
   const auto prefix = key_prefix_ + request.key;
-  const auto backend = weak_from_this();
-  while (true) {
-    const auto mark = fmt::format("{}:", connections_lost_);
-    const bool continues = request.expected && request.expected->starts_with(mark);
-    const auto asking = commands_.send(RedisConnection::Access::read, prefix,
-                                       resp::command("SCAN", continues ? request.expected->substr(mark.size()) : "0",
-                                                     "MATCH", pattern_for(prefix), "COUNT", 2000, "TYPE", "string"));
-    const auto page = co_await asking;
-    if (backend.expired()) throw_cancelled();
-    if (mark != fmt::format("{}:", connections_lost_)) continue;
-
-    Packet answer{.value = ""};
-    for (const auto& each : page[1].get<Array>()) {
-      const auto& key = each.get<std::string>();
-      if (key.find('\0') == std::string::npos) answer.value->append(key, prefix.size()).push_back('\0');
-    }
-    if (page[0] != "0") answer.expected = mark + page[0].get<std::string>();
-    co_return answer;
+  const auto scanning = commands_.scan(prefix, pattern_for(prefix), "string", request.expected.value_or(""));
+  const auto page = co_await scanning;
+  Packet answer{.value = "", .expected = page.cursor};
+  for (const auto& each : page.keys) {
+    const auto& key = each.get<std::string>();
+    if (key.find('\0') == std::string::npos) answer.value->append(key, prefix.size()).push_back('\0');
   }
+  co_return answer;
 }
 
 }  // namespace brood::detail

@@ -25,7 +25,6 @@ class RedisBackend final : public Backend {
   /// By key, the calls from a swap onwards that may need a second try, which nothing may overtake.
   using WaitingLines = std::map<std::string, std::list<Condition>>;
   std::shared_ptr<WaitingLines> lines_ = std::make_shared<WaitingLines>();
-  std::uint64_t connections_lost_ = 0;
   RedisConnection commands_;
   RedisConnection subscriptions_;
   Timer role_checks_;

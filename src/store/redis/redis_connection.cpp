@@ -16,7 +16,9 @@ constexpr int most_tries = 20;
 RedisConnection::RedisConnection(const StoreConfig& config)
     : finder_(config),
       has_sentinels_(config.redis.value().has_sentinels()),
-      connection_(*this, config.redis.value().description(), config.timeout) {}
+      connection_(*this, config.redis.value().description(), config.timeout) {
+  connection_.lost.on([this] { ++losses_; });
+}
 
 Task<Value> RedisConnection::send(Access access, std::string_view subject, std::string command) {
   Command call{connection_.next_serial(), access, stable_hash(subject), std::move(command)};
@@ -28,6 +30,26 @@ Task<Value> RedisConnection::send(Access access, std::string_view subject, std::
     unsent_bytes_ += unsent_.emplace_back(std::move(call)).bytes.size();
   }
   return connection_.answer<Value>();
+}
+
+// A cursor means nothing to another server, so it begins with the count of connections that have been lost.
+Task<RedisConnection::KeyPage> RedisConnection::scan(std::string subject, std::string pattern, std::string type,
+                                                     std::string cursor) {
+  const auto mark = fmt::format("{}:", losses_);
+  const auto position = cursor.starts_with(mark) ? cursor.substr(mark.size()) : "0";
+  bool was_lost = false;
+  const auto watching = lost().subscribe([&] { was_lost = true; });
+  const auto asking =
+      send(Access::read, subject, resp::command("SCAN", position, "MATCH", pattern, "COUNT", 2000, "TYPE", type));
+  auto reply = co_await asking;
+  KeyPage page;
+  if (was_lost) {
+    page.cursor = mark + "0";
+  } else {
+    page.keys = std::move(reply[1].get<Array>());
+    if (reply[0] != "0") page.cursor = mark + reply[0].get<std::string>();
+  }
+  co_return page;
 }
 
 void RedisConnection::transmit(Command command) {

@@ -24,6 +24,14 @@ class RedisConnection final : private Protocol {
     return send(Access::write, "", resp::command(words...));
   }
 
+  struct KeyPage {
+    Array keys{};
+    /// For the next page, if there is one.
+    std::optional<std::string> cursor{};
+  };
+  /// A page of the keys of one type that match. An empty cursor gives the first. After a failover it starts again.
+  Task<KeyPage> scan(std::string subject, std::string pattern, std::string type, std::string cursor);
+
   /// Leaves this server at once.
   void disconnect() noexcept;
 
@@ -63,6 +71,7 @@ class RedisConnection final : private Protocol {
   Stream* stream_ = nullptr;
   /// Whether new commands may go to it.
   bool is_primary_ = false;
+  std::uint64_t losses_ = 0;
   std::deque<Command> unsent_;
   std::size_t unsent_bytes_ = 0;
   std::deque<Command> unanswered_;
