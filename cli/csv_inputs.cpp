@@ -22,10 +22,8 @@ class RecordBatches {
  public:
   RecordBatches(const std::string& path, const csv::SearchOptions& options)
       : table(path, options),
-        dialect_(table.header() != nullptr && options.delimiter == 0 ? table.head.dialect_below(table.first_record - 1)
-                                                                     : table.head.dialect),
-        audit_(table.head, dialect_, table.width(), 0, nullptr),
-        joiner_(detail::Scanner(dialect_, 0, table.has_known_quotes ? nullptr : &audit_), table.name(),
+        audit_(table.head, table.dialect, table.width(), 0, nullptr),
+        joiner_(detail::Scanner(table.dialect, 0, table.has_known_quotes ? nullptr : &audit_), table.name(),
                 table.lines_before) {}
 
   /// None at the end.
@@ -52,12 +50,12 @@ class RecordBatches {
   void add(std::string_view record, std::deque<Input>& records) const {
     Input values;
     std::string room;
-    for (bool more = true; more;) values.emplace_back(unquote(take_field(record, dialect_, more), dialect_, room));
+    for (bool more = true; more;)
+      values.emplace_back(unquote(take_field(record, table.dialect, more), table.dialect, room));
     if (!std::ranges::all_of(values, [](const auto& value) { return detail::trim(value).empty(); }))
       records.push_back(std::move(values));
   }
 
-  detail::Dialect dialect_;
   detail::QuoteAudit audit_;
   detail::RecordJoiner joiner_;
 };

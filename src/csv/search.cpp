@@ -53,8 +53,7 @@ struct FileSearch {
       : table(path, options, likely_names) {}
 
   void prepare(const detail::IdSet& ids, std::size_t column, const SearchOptions& options) {
-    const bool is_guessed = table.header() != nullptr && column == 0 && options.delimiter == 0;
-    const auto dialect = is_guessed ? table.head.dialect_below(table.first_record - 1) : table.head.dialect;
+    const auto dialect = column == 0 ? table.dialect : table.head.dialect;
     selector.emplace(ids, dialect, options);
     if (!table.has_known_quotes) audit.emplace(table.head, dialect, table.width(), column, &ids);
     if (const auto* row = table.header()) {

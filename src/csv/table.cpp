@@ -47,6 +47,7 @@ Table::Table(const std::string& path, const csv::SearchOptions& options, std::sp
       head(file.text(), given_dialect(options, name()), options.has_header && !options.skip),
       first_record(find_first_record(head, options, likely_names)),
       lines_before(skipped_lines + head.skip_to(first_record, file.text())),
+      dialect(header() != nullptr && options.delimiter == 0 ? head.dialect_below(first_record - 1) : head.dialect),
       has_known_quotes(options.quote.has_value()) {
   if (header() == nullptr) return;
   // One that ends inside quotes has swallowed the file.

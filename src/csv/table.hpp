@@ -34,6 +34,8 @@ class Table {
   /// Among the head's rows, and as a number of lines before it.
   std::size_t first_record;
   std::uint64_t lines_before;
+  /// For records that are read from their first field on. Below a header of one field it may have no delimiter.
+  Dialect dialect;
   /// Whether the user has said how its quotes are written.
   bool has_known_quotes;
 };
