@@ -47,13 +47,18 @@ std::shared_ptr<const lmdb::Environment> restore_once(const lmdb::Environment& l
   const auto& folder = lost.folder();
   const auto database = folder / data_file_name;
   const auto is_foreign = [&] { return fs::exists(database) && FileId::at(database) != FileId::of(lost.data_file()); };
-  if (is_foreign() && is_written_to(database))
-    throw Error(std::errc::device_or_resource_busy, "replace", database.native(), "another running app has it");
+  const auto refuse_if_in_use = [&] {
+    if (is_foreign() && is_written_to(database))
+      throw Error(std::errc::device_or_resource_busy, "replace", database.native(), "another running app has it");
+  };
 
+  refuse_if_in_use();
   make_private_folder(folder);
   const auto draft = folder / "restoring";
   const ScopeExit leave_no_draft([&] { unlink(draft.c_str()); });
   const auto copy = copy_open_file(lost.data_file(), draft);
+  // Copying takes long enough for another app to have come.
+  refuse_if_in_use();
   if (is_foreign()) set_database_aside(folder);
   Journal::retire(folder);
   for (const char* name : segment_file_names) fs::remove(folder / name);
