@@ -1,6 +1,7 @@
 // Both sides of an upgrade. upgrade/handover.hpp has the order of things.
 
 #include <fmt/core.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 
@@ -92,6 +93,8 @@ Task<std::string> RunningApp::step_down(std::string program, std::vector<detail:
   if (invocation_.guardian != 0) {
     name_successor(invocation_.guardian, successor);
   } else if (!config().source->detach && !invocation_.is_service) {
+    // Already now, since the successor may leave one of its own before this process has become its guardian.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     ward_ = {std::move(program), name_.get(), successor};
   }
   duties_.add(follow_successor());

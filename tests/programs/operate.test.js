@@ -83,6 +83,7 @@ test('an app that ends while a command asks it counts as one that is not running
   assert.deepEqual(await states('--all'), ['app down']);
   assert.match(await here.succeed('logs', 'app'), /last line/);
   assert.match(await here.succeed('why', 'app'), /started from/);
+  assert.match((await here.run('store', 'app', 'list')).output, /no app of that name runs, or has a store/);
   assert.match(await here.succeed('stop', 'app', 'other'), /app is not running[^]*other is not running/);
   assert.deepEqual(await states('app'), ['app stopped']);
   assert.match(await here.succeed('delete', 'app'), /app is deleted/);

@@ -146,17 +146,33 @@ test('in the foreground, the first process stays: it passes signals on, and ends
   assert.deepEqual(await here.status(), []);
 });
 
-test('the guardian of several apps follows each to its new supervisor', async (t) => {
+test('the guardian of several apps follows each to its new supervisor, even if it is held up', async (t) => {
   const apps = ['a', 'b'].map((name) => ({ name, script: 'app.js', instances: 1, min_uptime: 20 }));
   const here = site(t, { 'app.js': serverSaying(1), 'apps.json': JSON.stringify(apps) });
   const guardian = here.start(['cluster', 'apps.json']);
   await guardian.waitFor(/is listening/, 2);
   const before = await here.status();
+  guardian.process.kill('SIGSTOP');
   await upgrade(here);
   await until(() => !before.some(({ pid }) => isRunning(pid)));
-  assert.equal(await guardian.stop(), 0);
+  guardian.process.kill('SIGTERM');
+  assert.equal(await guardian.stop('SIGCONT'), 0);
   assert.doesNotMatch(guardian.output, /starting it again/);
   assert.deepEqual(await here.status(), []);
+});
+
+test('a command that has connected to a supervisor which then leaves goes on to its successor', async (t) => {
+  const here = site(t, { 'app.js': serverSaying(1) });
+  await here.detach('-w1', '--name', 'new', 'app.js');
+  const socketOf = (name) => path.join(here.cwd, `.brood/run/${name}.sock`);
+  const leaving = net.createServer((command) => {
+    leaving.close();
+    fs.linkSync(socketOf('new'), socketOf('old'));
+    command.destroy();
+  });
+  await once(leaving.listen(socketOf('old')), 'listening');
+  await here.succeed('scale', 'old', '2');
+  assert.equal((await here.workers('new')).length, 2);
 });
 
 test('a service manager is told the new main process, which is no child of the old one', async (t) => {

@@ -41,13 +41,12 @@ Task<std::optional<Value>> AppConnection::ask_unless_ended(const ControlRequest&
     channel.send(Value(request));
   } catch (const Error& error) {
     if (!detail::is_hang_up(error)) throw;
-    co_return std::nullopt;
   }
   auto reply = co_await channel.receive();
-  if (!reply) co_return std::nullopt;
-  if (reply->value["moved"] == true) {
+  // After an upgrade the old supervisor says so, unless it has already gone.
+  if (!reply || reply->value["moved"] == true) {
     auto successor = co_await connect_at(socket);
-    if (!successor) co_return std::nullopt;
+    if (!successor || (!reply && successor->pid == pid)) co_return std::nullopt;
     *this = std::move(*successor);
     co_return co_await ask_unless_ended(request);
   }

@@ -142,6 +142,8 @@ class Guardian {
     const timespec limit{.tv_sec = wait / second, .tv_nsec = Duration(wait % second).count()};
     siginfo_t info{};
     const int signal = sigtimedwait(&signals_, &info, &limit);
+    take_news(signal, info);
+    take_pending_news();
     if (signal == SIGCHLD) reap();
     if (signal == SIGINT || signal == SIGTERM) stop_all(signal);
     if (signal == SIGUSR1 || signal == SIGUSR2)
@@ -150,7 +152,6 @@ class Guardian {
       // One that is still starting may have no handler yet.
       if (signal == SIGHUP && child.is_ready) kill(child.pid, signal);
     }
-    take_news(signal, info);
   }
 
   void take_news(int signal, const siginfo_t& info) {
@@ -161,7 +162,7 @@ class Guardian {
     }
   }
 
-  /// SIGCHLD overtakes what a supervisor has sent just before its exit.
+  /// Every other signal overtakes it, such as the SIGCHLD of a supervisor that has just sent some.
   void take_pending_news() {
     const auto news = signal_set({ready_signal(), successor_signal()});
     const timespec at_once{};
