@@ -83,18 +83,19 @@ bool ProcessHandle::owns_group() const noexcept {
 
 void ProcessHandle::signal_tree(int number, std::vector<Fd>& descendants) const {
   // Found first, because they cannot be traced once their parents have died.
-  if (!status_) {
-    for (const pid_t descendant : descendants_of(pid_)) {
-      if (leads_group_ && getpgid(descendant) == pid_) continue;
-      if (Fd pidfd{static_cast<int>(syscall(SYS_pidfd_open, descendant, 0))}) descendants.push_back(std::move(pidfd));
-    }
+  const auto found = status_ ? std::vector<pid_t>() : descendants_of(pid_);
+  if (owns_group()) kill(-pid_, number);
+  // Only after that, or one that is just leaving the group would be missed both ways.
+  for (const pid_t descendant : found) {
+    if (leads_group_ && getpgid(descendant) == pid_) continue;
+    if (Fd pidfd{static_cast<int>(syscall(SYS_pidfd_open, descendant, 0))}) descendants.push_back(std::move(pidfd));
   }
   // A stopped process acts on no signal but SIGKILL until it is continued.
   for (const int each : {number, SIGCONT}) {
-    if (owns_group()) kill(-pid_, each);
     if (!status_ && (!leads_group_ || getpgid(pid_) != pid_)) signal_pidfd(pidfd_, each);
     for (const auto& descendant : descendants) signal_pidfd(descendant, each);
   }
+  if (owns_group()) kill(-pid_, SIGCONT);
 }
 
 bool ProcessHandle::has_live_group() const { return owns_group() && group_has_live_member(pid_); }

@@ -81,7 +81,7 @@ test('a child that has closed is not kept in memory', async (t) => {
 });
 
 test('killTree ends every descendant, and leaves no descriptor open', async () => {
-  const tree = 'sleep 99 & echo $!; setsid sleep 99 & echo $! $$ end; wait';
+  const tree = 'sleep 600 & echo $!; setsid sleep 600 & echo $! $$ end; wait';
   await once(cp.spawn('true'), 'close');
   const descriptors = fs.readdirSync('/proc/self/fd').length;
   const child = cp.spawn('sh', ['-c', tree], { killTree: true });
@@ -96,8 +96,8 @@ test('killTree ends every descendant, and leaves no descriptor open', async () =
   }).catch((error) => error);
   await gone(pidsIn(stdout));
   // What is left when it exits by itself is asked to end, and then killed.
-  await gone(pidsIn((await promisify(cp.exec)('trap "" TERM; sleep 99 & echo $!', { killTree: true })).stdout));
-  await gone(pidsIn(cp.execSync('sleep 99 & echo $!', { killTree: true })));
+  await gone(pidsIn((await promisify(cp.exec)('trap "" TERM; sleep 600 & echo $!', { killTree: true })).stdout));
+  await gone(pidsIn(cp.execSync('sleep 600 & echo $!', { killTree: true })));
   assert.equal(fs.readdirSync('/proc/self/fd').length, descriptors);
 });
 
@@ -111,7 +111,7 @@ test('dieWithParent ties a child to the process, and not to the thread that star
         setInterval(() => {}, 1000);
       } else {
         spawn('sh', ['-c', 'echo pid $$; exec sleep 99'], { stdio, dieWithParent: true });
-        spawn('sh', ['-c', 'sleep 99 & echo pid $!; wait'], { stdio, killTree: true });
+        spawn('sh', ['-c', 'sleep 600 & echo pid $!; wait'], { stdio, killTree: true });
         parentPort.postMessage('');
       }`,
   });
