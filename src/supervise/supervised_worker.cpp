@@ -101,9 +101,10 @@ bool SupervisedWorker::has_drained(TimePoint now) const {
 }
 
 bool SupervisedWorker::lingers(TimePoint now) const noexcept {
-  // By then it has said which streams it closed.
+  // Time to say which streams it closed, even on a busy machine.
+  const Duration lag = seen.traffic.streams > 0 ? 3s : exit_lag;
   return life.state == WorkerState::draining && terms.requests_until > terms.handler_from &&
-         now >= terms.streams_until + exit_lag;
+         now >= terms.streams_until + lag;
 }
 
 bool SupervisedWorker::is_job() const noexcept {
