@@ -68,8 +68,9 @@ function createAdapter({ prefix = 'socket.io', ...heartbeats } = {}) {
       this.cleanupTimer?.unref();
       this.#topic = `${prefix}:${namespace.name}`;
       openAdapters.add(this);
-      for (const topic of [this.#topic, `${prefix}:${this.uid}`]) this.#subscribe(topic);
-      super.init();
+      const subscribing = [this.#topic, `${prefix}:${this.uid}`].map((topic) => this.#subscribe(topic));
+      // The others answer its first heartbeat, so it must be listening by then.
+      Promise.all(subscribing).then(() => openAdapters.has(this) && super.init());
     }
 
     /** Only some releases of socket.io call this, so the constructor has done it. */
