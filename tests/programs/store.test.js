@@ -4,37 +4,8 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
 const zlib = require('node:zlib');
-const {
-  Program,
-  brood,
-  build,
-  distinct,
-  npmPackage,
-  packageSite,
-  root,
-  site,
-  startRedis,
-  until,
-} = require('./support');
-
-const storeSite = (t, files) => packageSite(t, files, ['express', 'express-session']);
-
-/** The source of a worker that runs `body`, and prints "passed" or "failed". */
-const script = (body) => `import assert from 'node:assert/strict'; import { store, bus } from 'brood';
-  setInterval(() => {}, 1000);
-  const next = async (topic) => {
-    let hear;
-    const heard = new Promise((resolve) => (hear = resolve));
-    await bus.subscribe(topic, hear);
-    return { heard };
-  };
-  process.on('message', (message) => console.log('failed: the app heard', message));
-  try { ${body}; console.log('passed'); } catch (error) { console.log('failed', error); }`;
-
-async function passes(program, count = 1) {
-  await program.waitFor('^(passed|failed)', count);
-  assert.doesNotMatch(program.output, /failed/);
-}
+const { passes, script } = require('./store_support');
+const { Program, build, npmPackage, packageSite, root, site, startRedis, until } = require('./support');
 
 const backEnds = {
   disk: async () => 'disk',
@@ -44,7 +15,7 @@ const backEnds = {
 
 for (const [name, urlOf] of Object.entries(backEnds)) {
   test(`each call works from Node, on ${name}`, async (t) => {
-    const here = storeSite(t, {
+    const here = packageSite(t, {
       'app.mjs': script(`
         assert.equal(await store.get('key'), undefined);
         store.set('key', { a: 1, b: [2] });
@@ -88,7 +59,7 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
   });
 
   test(`C++ and Node see the same values, on ${name}`, async (t) => {
-    const here = storeSite(t, {
+    const here = packageSite(t, {
       'app.mjs': script(`
         const { spawn } = await import('node:child_process');
         const child = spawn(${JSON.stringify(path.join(build, 'tests/store_user'))}, ['mirror']);
@@ -108,7 +79,7 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
   });
 
   test(`a host holds few of the large answers that a stopped worker has asked for, on ${name}`, async (t) => {
-    const here = storeSite(t, {
+    const here = packageSite(t, {
       'app.mjs': script(`
         const writing = store.set('large', 'x'.repeat(4e6));
         const sizes = Array.from({ length: 150 }, () => store.get('large').then((text) => text.length));
@@ -132,7 +103,7 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
   });
 
   test(`four workers count to 40,000 while a fifth is killed again and again, on ${name}`, async (t) => {
-    const here = storeSite(t, {
+    const here = packageSite(t, {
       'app.mjs': script(`
         if (process.env.NODE_APP_INSTANCE === '4') {
           await store.incr('lives');
@@ -154,97 +125,8 @@ for (const [name, urlOf] of Object.entries(backEnds)) {
   });
 }
 
-const shop = `const { SessionStore, bus } = require('brood');
-  const store = new SessionStore();
-  const app = require('express')().use(require('express-session')({
-    store, secret: 's', resave: false, saveUninitialized: false, cookie: { maxAge: 600_000 },
-  }));
-  app.get('/login', (q, r) => q.session.regenerate(() => { q.session.user = 'reader'; r.end(); }));
-  app.get('/logout', (q, r) => q.session.destroy(() => store.length((error, count) => r.end(String(count)))));
-  app.get('/me', (q, r) => r.end(q.session.user + ' ' + process.pid));
-  app.get('/shout', (q, r) => bus.publish('news', 'hello').then(() => r.end()));
-  bus.subscribe('news', (news) => console.log('heard', news), { onGap: () => console.log('gap') })
-    .then(() => app.listen(0));`;
-
-const visit = (server, page, cookie = '') =>
-  new Promise((resolve, reject) => {
-    const answered = async (response) =>
-      resolve({ body: (await response.toArray()).join(''), cookie: response.headers['set-cookie']?.[0].split(';')[0] });
-    require('node:http')
-      .get({ host: '127.0.0.1', port: server.port, path: page, agent: false, headers: { cookie } }, answered)
-      .on('error', reject);
-  });
-
-async function knownToEveryWorker(server, cookie) {
-  for (const answer of await distinct(2, async () => (await visit(server, '/me', cookie)).body))
-    assert.match(answer, /^reader /);
-}
-
-test('an Express login survives moving between workers, a reload and a killed supervisor', async (t) => {
-  const here = storeSite(t, { 'shop.js': shop });
-  let server = await here.serve(['-w2', 'shop.js']);
-  const { cookie } = await visit(server, '/login');
-  await knownToEveryWorker(server, cookie);
-  await here.succeed('reload');
-  await knownToEveryWorker(server, cookie);
-  await server.stop('SIGKILL');
-  server = await here.serve(['-w2', 'shop.js']);
-  await knownToEveryWorker(server, cookie);
-  assert.equal((await visit(server, '/logout', cookie)).body, '0');
-  assert.equal(await server.stop(), 0);
-});
-
-test('a rolling session outlives its first expiry, also when it is saved by hand', async (t) => {
-  const here = storeSite(t, {
-    'app.js': `const store = new (require('brood').SessionStore)();
-      const app = require('express')().use(require('express-session')({
-        store, secret: 's', rolling: true, resave: false, saveUninitialized: false, cookie: { maxAge: 600_000 },
-      }));
-      // Each request comes nine minutes after the last, by the app's clock.
-      const { now } = Date;
-      let skipped = 0;
-      Date.now = () => now() + skipped;
-      app.get('/login', (q, r) => { q.session.user = 'reader'; r.end(); });
-      app.get('/later', (q, r) => { skipped += 540_000; r.end(q.session.user + ' ' + (q.session.cookie.maxAge > 0)); });
-      app.get('/slow-save', (q, r) => { skipped += 660_000; q.session.save(() => r.end()); });
-      app.get('/expire', (q, r) => { q.session.cookie.maxAge = -1; q.session.save(() => r.end()); });
-      app.listen(0);`,
-  });
-  const server = await here.serve(['-w1', 'app.js']);
-  const { cookie } = await visit(server, '/login');
-  const later = async () => (await visit(server, '/later', cookie)).body;
-  for (let count = 0; count < 3; count++) assert.equal(await later(), 'reader true');
-  await visit(server, '/slow-save', cookie);
-  assert.match(await later(), /^reader /);
-  await visit(server, '/expire', cookie);
-  assert.match(await later(), /^undefined /);
-});
-
-test('two supervisors share sessions and broadcasts through Redis, and show no password', async (t) => {
-  const redis = await startRedis(t, '--requirepass', 'hush');
-  const url = redis.url.replace('//', '//:hush@');
-  const [here, there] = [storeSite(t, { 'shop.js': shop }), storeSite(t, { 'shop.js': shop })];
-  const first = await here.serve(['-w2', '--store', url, 'shop.js']);
-  const second = await there.serve(['-w2', 'shop.js'], { env: { BROOD_STORE: url } });
-  await knownToEveryWorker(second, (await visit(first, '/login')).cookie);
-
-  await redis.program.stop('SIGKILL');
-  await redis.start();
-  for (const server of [first, second]) await server.waitFor('^gap', 2);
-  await visit(first, '/shout');
-  for (const server of [first, second]) await server.waitFor('heard hello', 2);
-  const shown = [
-    await here.succeed('status'),
-    await here.succeed('status', '--json'),
-    await here.succeed('systemd'),
-    first.output,
-  ].join('');
-  assert.match(shown, /redis:\/\/\*\*\*@127/);
-  assert.doesNotMatch(shown, /hush/);
-});
-
 test('a stopped subscriber holds up nobody, and is told how much it missed', async (t) => {
-  const here = storeSite(t, {
+  const here = packageSite(t, {
     'app.mjs': script(`
       if (process.env.NODE_APP_INSTANCE === '0') {
         let heard = 0;
@@ -266,7 +148,7 @@ test('a stopped subscriber holds up nobody, and is told how much it missed', asy
 
 test('apps share no store by accident, and one that never uses it has none', async (t) => {
   const counter = script("console.log('count', await store.incr('runs'))");
-  const here = storeSite(t, {
+  const here = packageSite(t, {
     'a/app.mjs': counter,
     'b/app.mjs': counter,
     'idle.js': 'setInterval(() => {}, 1000); console.log("up")',
@@ -279,98 +161,6 @@ test('apps share no store by accident, and one that never uses it has none', asy
   for (const app of ['a/app.mjs', 'b/app.mjs'])
     assert.equal((await here.start(['cluster', '-w1', app]).waitFor('count (\\d+)'))[1], '1');
   await here.start(['cluster', '-w1', 'a/app.mjs']).waitFor('another running copy of this app has it');
-});
-
-test('a store whose folder is deleted loses no write', async (t) => {
-  const here = storeSite(t, {
-    'app.mjs': script(`
-      await store.incr('count');
-      const fs = await import('node:fs');
-      fs.renameSync('.brood/apps', 'trash');
-      fs.rmSync('trash', { recursive: true });
-      console.log('count', await store.incr('count'))`),
-  });
-  for (const expected of ['2', '4']) {
-    const program = here.start(['cluster', '-w1', 'app.mjs']);
-    assert.equal((await program.waitFor('count (\\d+)'))[1], expected);
-    await program.stop('SIGKILL');
-  }
-});
-
-test('a full disk fails writes, kills nobody, and is forgotten once there is room', async (t) => {
-  const here = storeSite(t, {
-    'app.mjs': script(`
-      const fs = await import('node:fs');
-      const fill = (spared = 0) => {
-        assert.throws(() => fs.writeFileSync('.brood/apps/filler', Buffer.alloc(8 << 20)), { code: 'ENOSPC' });
-        fs.truncateSync('.brood/apps/filler', fs.statSync('.brood/apps/filler').size - spared);
-      };
-      const makeRoom = () => fs.rmSync('.brood/apps/filler');
-      // The disk fills at each step of making the store: the lock file, the two first pages, the first commit, the
-      // index.
-      for (const spared of [0, 4, 516, 520, 524, 1100, 2600]) {
-        fs.rmSync('.brood/apps/app/store/lock.mdb', { force: true });
-        fill(spared << 10);
-        await assert.rejects(store.set('kept', 0), { code: 'ENOSPC' }, spared + ' KiB');
-        makeRoom();
-      }
-      await store.set('kept', 1);
-      for (const spared of [0, 8192]) {
-        fill(spared);
-        await assert.rejects(store.set('large', 'x'.repeat(1e6)), { code: 'ENOSPC' });
-        const writes = await Promise.allSettled(
-          Array.from({ length: 10 }, (_, key) => store.set('key' + key, 'x'.repeat(1e6))));
-        assert.ok(writes.every(({ reason }) => reason.code === 'ENOSPC'));
-        assert.deepEqual([await store.get('kept'), await store.list()], [1, ['kept']]);
-        makeRoom();
-      }
-      // Each C++ reader takes a line of the lock file, and these are more than its first page holds.
-      fill();
-      const { spawn } = await import('node:child_process');
-      const program = ${JSON.stringify(path.join(build, 'tests/store_user'))};
-      const reader = spawn(program, ['read', '70'], { stdio: 'inherit' });
-      assert.equal(await new Promise((resolve) => reader.on('exit', (code, signal) => resolve(code ?? signal))), 0);
-      makeRoom();
-      await store.set('large', 'x'.repeat(1e5));
-      assert.deepEqual(await store.list(), ['kept', 'large'])`),
-  });
-  const shell = `mkdir -p -m 700 .brood .brood/apps &&
-    mount -t tmpfs -o size=6m,huge=never none .brood/apps &&
-    exec "$0" cluster -w1 --name app app.mjs`;
-  await passes(new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', shell, brood], here.settings()));
-});
-
-test('a second copy with a temporary folder of its own is refused the store', async (t) => {
-  const here = storeSite(t, { 'app.mjs': script("await store.incr('runs')") });
-  // Each has the same state folder, and a runtime folder that the other cannot see.
-  const shell = `mkdir -p -m 700 .brood .brood/run &&
-    mount -t tmpfs -o mode=700 none .brood/run &&
-    exec "$0" cluster -w1 --name app app.mjs`;
-  const start = () =>
-    new Program(t, 'unshare', ['--map-root-user', '--mount', 'sh', '-c', shell, brood], here.settings());
-  await passes(start());
-  await start().waitFor('another running copy of this app has it');
-});
-
-test('a host that is killed while writes are only in the journal loses none', async (t) => {
-  const here = storeSite(t, {
-    'app.mjs': script(`
-      const life = await store.incr('lives');
-      const keys = await store.list('written');
-      console.log('found', keys.length, await store.get('count'));
-      await Promise.all(
-        [...Array(500).keys()].flatMap((key) => [store.set('written ' + life + ' ' + key, key), store.incr('count')]));
-      console.log('acknowledged');
-      for (;;) await store.incr('noise')`),
-  });
-  const holds = (name) => fs.readFileSync(path.join(here.cwd, '.brood/apps/app/store', name)).includes('written 1 499');
-  for (const found of ['0 undefined', '500 500', '1000 1000']) {
-    const program = here.start(['cluster', '-w1', '--name', 'app', 'app.mjs']);
-    assert.equal((await program.waitFor('found (.*)'))[1], found);
-    await program.waitFor('acknowledged');
-    await program.stop('SIGKILL');
-    if (found.startsWith('0')) assert.deepEqual([holds('data.mdb'), holds('journal-1')], [false, true]);
-  }
 });
 
 test("values are kept in version 15 of V8's format, whichever this Node writes", async (t) => {
@@ -390,7 +180,7 @@ test("values are kept in version 15 of V8's format, whichever this Node writes",
 });
 
 test('a store that version 0.1 left with an unreplayed journal opens whole', async (t) => {
-  const here = storeSite(t, {
+  const here = packageSite(t, {
     'app.mjs': script(`
       assert.deepEqual(await store.list(), ['count', 'expiring', 'object', 'text']);
       assert.deepEqual(await store.get('object'), { list: [1, 2n], date: new Date(5), bytes: Buffer.from([255]) });
@@ -409,7 +199,7 @@ test('a store that version 0.1 left with an unreplayed journal opens whole', asy
 
 test("the manual's JavaScript runs", async (t) => {
   const [, code] = fs.readFileSync(path.join(root, 'docs/store.md'), 'utf8').match(/```js\n([^]*?)```/);
-  const here = storeSite(t, { 'app.js': `(async () => { ${code} })()` });
+  const here = packageSite(t, { 'app.js': `(async () => { ${code} })()` });
   await here.start(['cluster', '-w1', 'app.js']).waitFor(code.match(/Prints (.*)/)[1]);
 });
 
@@ -432,7 +222,7 @@ test('a C++ worker that subscribes still stops in good order', async (t) => {
 
 test('under plain node the store says what it needs', async (t) => {
   const program = new Program(t, process.execPath, ['app.js'], {
-    cwd: storeSite(t, { 'app.js': "require('brood').store.get('key')" }).cwd,
+    cwd: packageSite(t, { 'app.js': "require('brood').store.get('key')" }).cwd,
   });
   assert.equal(await program.ended, 1);
   assert.match(program.output, /start this program with `brood cluster`/);
