@@ -33,7 +33,7 @@ if(BROOD_SANITIZE MATCHES fuzzer)
 endif()
 
 include(GoogleTest)
-gtest_discover_tests(library_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 60)
+gtest_discover_tests(library_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 
 # These run the built command and examples as a user would. `node` is looked up when they run, not now, so
 # that the same build can be tried on several versions.

@@ -83,9 +83,11 @@ ASYNC_TEST(Cluster, WorkersShareTcpUnixAndUdpUnderEveryPolicy) {
     co_await all(ask(first, path), ask(second, path));
     for (const auto target : {ConnectOptions{.host = "127.0.0.1", .port = port}, ConnectOptions{.path = path}}) {
       std::set<std::string> ids;
-      for (int count = 0; count < 64; ++count) ids.insert(co_await who_answers(target));
+      const std::size_t fewest = policy == Policy::shared ? 1 : 2;
+      for (int count = 0; count < 64 || (ids.size() < fewest && count < 10'000); ++count)
+        ids.insert(co_await who_answers(target));
       EXPECT_FALSE(ids.contains("nobody"));
-      EXPECT_TRUE(ids.size() == 2 || policy == Policy::shared);
+      EXPECT_GE(ids.size(), fewest);
     }
 
     const auto udp_port = (co_await ask(first, "udp")).as<std::uint16_t>();

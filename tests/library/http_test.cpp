@@ -249,9 +249,14 @@ ASYNC_TEST(Http, ClosingEndsIdleConnectionsAfterTheGraceAndTheRestAtTheDeadline)
   EXPECT_EQ(co_await idle.read_all(), "");
 
   bool cancelled = false;
-  const auto never_answers = [&](http::Request&, http::Response&) { return hang(&cancelled); };
+  bool has_begun = false;
+  const auto never_answers = [&](http::Request&, http::Response&) {
+    has_begun = true;
+    return hang(&cancelled);
+  };
   const auto stuck = co_await http::listen({.host = "127.0.0.1", .close_timeout = 1ms}, never_answers);
   auto waiting = co_await send_to(stuck, get_request("/"));
+  while (!has_begun) co_await immediate();
   co_await stuck.close();
   EXPECT_TRUE(cancelled);
 }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "queue/queue_key.hpp"
 #include "redis_server.hpp"
 
 namespace brood::test {
@@ -74,10 +75,10 @@ BACK_END_TEST(Queue, TriesAgainAndThenSetsAJobAsideWithItsError) {
 
 Task<> keep_a_long_job(StoreOptions options) {
   const QueueSite site(options);
-  const auto first = site.queue.consume(site.pool, {.dead_after = 1s});
-  const auto second = site.queue.consume(site.pool, {.dead_after = 1s});
+  const auto first = site.queue.consume(site.pool, {.dead_after = 3s});
+  const auto second = site.queue.consume(site.pool, {.dead_after = 3s});
   const auto result = site.queue.run(queued_wait);
-  co_await sleep(2s);  // Time passing is what is tested.
+  co_await sleep(4500ms);  // Time passing is what is tested.
   open_queue_gate();
   EXPECT_EQ(co_await result, 1);
   EXPECT_EQ(queue_runs, 1);
@@ -114,8 +115,12 @@ ASYNC_TEST(RedisQueue, CompletesABatchAlthoughAConsumerIsKilledAndRedisForgetsEv
   results.reserve(200);
   for (int number = 0; number < 200; ++number) results.push_back(queue.call("slow_double", number));
 
-  co_await doomed.out().read();
-  co_await survivor.out().read();
+  // One may start so late that the other has done them all.
+  const auto both_at_work = all(doomed.out().read(), survivor.out().read());
+  while (both_at_work.pending()) {
+    results.push_back(queue.call("slow_double", results.size()));
+    co_await sleep(10ms);
+  }
   doomed.kill(SIGKILL);
   co_await redis.kill();
   co_await redis.start();
@@ -199,6 +204,18 @@ ASYNC_TEST(RedisQueue, SaysThatRedisCannotBeReached) {
   const Pool pool({.size = 1});
   EXPECT_EQ((co_await failure_of(queue.call("job"))).code(), std::errc::timed_out);
   EXPECT_EQ((co_await failure_of(queue.consume(pool))).code(), std::errc::timed_out);
+}
+
+TEST(QueueKey, GivesBackAnyNameAndId) {
+  check_property([](const std::string& queue, const std::string& id) {
+    const auto text = detail::QueueKey{queue + "/1:", "job", id}.to_string();
+    const auto key = detail::QueueKey::parse(text).value_or(detail::QueueKey());
+    RC_ASSERT(std::string(key.queue) == queue + "/1:");
+    RC_ASSERT(std::string(key.kind) == "job");
+    RC_ASSERT(std::string(key.id) == id);
+    for (std::size_t size = 0; size < text.size() - id.size(); ++size)
+      RC_ASSERT(!detail::QueueKey::parse(std::string_view(text).substr(0, size)).has_value());
+  });
 }
 
 }  // namespace

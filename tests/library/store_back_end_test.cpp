@@ -154,7 +154,7 @@ ASYNC_TEST(EmbeddedStore, GivesReadersWholeAndRisingValuesWhileItMerges) {
   const Worker<int> reader([](Port<int> parent) -> Task<> {
     for (int seen = 0; seen < rounds;) {
       const auto [number, text] = co_await all(Store(shop).get("round"), Store(shop).get("text"));
-      if (number.is_nullish()) continue;
+      if (number.is_nullish() || text.is_nullish()) continue;
       const auto& bytes = text.get<std::string>();
       EXPECT_EQ(bytes, std::string(1 << 20, bytes[0]));
       EXPECT_GE(number.as<int>(), std::exchange(seen, number.as<int>()));

@@ -87,7 +87,7 @@ std::string fixture(std::string_view name) {
 bool is_running(pid_t pid) {
   std::string status;
   std::getline(std::ifstream("/proc/" + std::to_string(pid) + "/stat"), status);
-  return !status.empty() && status.find(") Z") == std::string::npos;
+  return !status.empty() && status.find(") Z") == std::string::npos && status.find(") X") == std::string::npos;
 }
 
 Task<> until_gone(pid_t pid) {

@@ -175,7 +175,8 @@ ASYNC_TEST(Fetch, ReusesItsConnectionsWhenMoreAreBusyThanItKeepsIdle) {
   std::vector<Task<FetchResponse>> burst;
   while (burst.size() < clients) burst.push_back(fetch(url_of(server, "/")));
   const auto kept_responses = co_await all(std::move(burst));
-  while (server.connections() > 260) co_await immediate();
+  // libcurl closes at most one spare connection as each request ends.
+  while (server.connections() > 260) co_await answer_to(fetch(url_of(server, "/")));
 }
 
 ASYNC_TEST(Fetch, StreamsBothWaysWithinItsLimitsAndCanBeCancelled) {

@@ -48,7 +48,7 @@ for (const policy of policies) {
   test(`connections wait for the only worker's replacement under ${policy}`, async (t) => {
     const server = await serve(t, ['-w', '1', '--policy', policy, app('plain.js')]);
     process.kill(Number(await get(server.port, '/pid')), 'SIGKILL');
-    await server.waitFor(/was killed by SIGKILL/);
+    await server.waitFor(/was killed by SIGKILL|left the cluster/);
     for (const pid of await times(20, () => get(server.port, '/pid'))) assert.match(pid, /^\d+$/);
   });
 

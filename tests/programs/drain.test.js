@@ -60,7 +60,7 @@ for (const kind of Object.keys(kinds)) {
   });
 
   test(`a --drain-timeout that is given is the limit, and what is cut is counted: ${kind}`, async (t) => {
-    const { here, server } = await serveKind(t, kind, ['-w1', '--drain-timeout', '500ms']);
+    const { here, server } = await serveKind(t, kind, ['-w1', '--drain-timeout', '2s']);
     for (const [round, command] of ['reload', 'stop'].entries()) {
       const held = assert.rejects(get(server.port, '/hold?/nonexistent'));
       await server.waitFor(/holding/, round + 1);

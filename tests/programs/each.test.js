@@ -231,7 +231,7 @@ test('Ctrl-C leaves no process behind, not even one that ignores it', async (t) 
   program.process.stdin.write('a\nb\nc\n');
   await until(() => exists('a') && exists('b'));
   assert.equal(await program.stop('SIGINT'), 'SIGINT');
-  assert.ok(!(here.read('a') + here.read('b')).trim().split(/\s/).some(isRunning));
+  await until(() => !(here.read('a') + here.read('b')).trim().split(/\s/).some(isRunning));
 });
 
 test('with too few descriptors, fewer jobs run at once', (t) => {

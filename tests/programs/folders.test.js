@@ -50,7 +50,9 @@ for (const store of ['disk', 'memory']) {
     const server = await here.serve(['-w1', '--name', 'shop', '--store', store, 'app.js']);
     // First before anyone has used the store, and then after.
     for (const round of [1, 2]) {
-      fs.rmSync(path.join(here.cwd, '.brood/run'), { recursive: true });
+      // In one step, or the app could put a file back before the folder has gone.
+      fs.renameSync(path.join(here.cwd, '.brood/run'), path.join(here.cwd, 'swept'));
+      fs.rmSync(path.join(here.cwd, 'swept'), { recursive: true });
       await server.waitFor(/control socket was removed/, round);
       assert.match((await here.run('cluster', '--name', 'shop', 'app.js')).output, /an app of that name is running/);
       await here.succeed('reload', 'shop');

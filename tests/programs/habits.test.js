@@ -55,10 +55,12 @@ test('a side port cannot pass the health check for a main port that once did', a
 });
 
 test('a port that a living worker closes is free at once, and one still taken fails an app that retries', async (t) => {
-  const side = "const side = require('net').createServer().listen(0); process.on('SIGHUP', () => side.close())";
+  const side = `const side = require('net').createServer().listen(0);
+    process.on('SIGHUP', () => side.close(() => console.log('side closed')))`;
   const { here, server } = await serveApp(t, serverSaying('side.address().port', side));
   const port = Number(await get(Number((await here.workers())[0].addresses[0].split(':').pop())));
   process.kill((await here.workers())[0].pid, 'SIGHUP');
+  await server.waitFor('side closed');
   await until(async () => (await here.workers())[0].addresses.length === 1);
   await assert.rejects(get(port), { code: 'ECONNREFUSED' });
 

@@ -67,8 +67,9 @@ test('a job that still runs at its next time is stopped first', async (t) => {
     trace: '',
   });
   await here.detach('--plain', '--cron', EVERY_SECOND, 'job.sh');
-  await until(() => here.read('trace').length >= 5);
-  assert.match(here.read('trace'), /^SESES/);
+  await until(() => here.read('trace').length >= 6);
+  // The first run may be stopped as soon as it has begun.
+  assert.match(here.read('trace'), /^E?SESES/);
 });
 
 test('between runs a reload only changes the code, and a restart runs the job', async (t) => {

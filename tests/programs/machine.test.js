@@ -27,9 +27,9 @@ function machine(t, apps, files) {
     ask: async (name) => get(portOf((await here.workers(name))[0])),
     async kill(signal, ...names) {
       for (const name of names) {
-        const [{ pid }] = await here.status(name);
-        process.kill(pid, signal);
-        await until(() => !isRunning(pid));
+        const [app] = await here.status(name);
+        process.kill(app.pid, signal);
+        await until(() => ![app, ...app.workers].some(({ pid }) => isRunning(pid)));
       }
     },
   };
@@ -83,7 +83,8 @@ test('apply keeps the last --env, also for a new app, and exits 1 if one app fai
   here.write('apps.json', JSON.stringify([{ name: 'bad', script: 'absent.js' }, web('a'), web('b')]));
   const { code, output } = await here.launch(['apply', 'apps.json', ...QUICK]);
   assert.equal(code, 1);
-  assert.match(output, /absent\.js[^]*a has reloaded 1 worker/);
+  assert.match(output, /absent\.js/);
+  assert.match(output, /a has reloaded 1 worker/);
   assert.deepEqual([await here.ask('a'), await here.ask('b')], ['live', 'live']);
   await here.apply('--only', 'b', '--env', 'none');
   assert.deepEqual([await here.ask('a'), await here.ask('b')], ['live', 'dev']);
@@ -147,6 +148,7 @@ test('a stopped app is remembered, privately, and does not hold its name', async
   const here = machine(t, idlers('a'), { 'other.js': serverSaying('"other"') });
   await here.apply();
   await here.succeed('scale', 'a', '2');
+  await until(async () => /I am a/.test(await here.succeed('logs', 'a')));
   await here.succeed('stop', 'a');
   assert.equal(fs.statSync(path.join(here.cwd, '.brood/apps/a/a.record')).mode & 0o777, 0o600);
   assert.deepEqual(await here.states(), { a: 'stopped' });

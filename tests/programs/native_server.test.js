@@ -7,6 +7,7 @@ const fs = require('node:fs');
 const http = require('node:http');
 const path = require('node:path');
 const { test } = require('node:test');
+const { forgiveOwnStall } = require('./stalls');
 const { promisify } = require('node:util');
 const { Program, app, build, distinct, folder, get, isRunning, policies, serve, until } = require('./support');
 
@@ -69,7 +70,7 @@ for (const policy of policies) {
     let served = 0;
     const client = async (agent) => {
       for (let count = 0; count < 100_000; count++) {
-        pids.add(await get({ host: '127.0.0.1', port: server.port, agent }));
+        await get({ host: '127.0.0.1', port: server.port, agent }).then((pid) => pids.add(pid), forgiveOwnStall);
         if (++served === 500) server.stop();
       }
     };

@@ -55,10 +55,10 @@ test('the build runs once per start or reload, never after a crash, and one that
   const server = await here.serve(['-w2', '.']);
   await here.succeed('reload');
   process.kill((await here.workers())[0].pid, 'SIGKILL');
-  await until(
-    async () =>
-      (await here.workers()).every(({ state }) => state === 'serving') && (await here.workers())[0].restarts === 1,
-  );
+  await until(async () => {
+    const workers = await here.workers();
+    return workers[0].restarts === 1 && workers.every(({ state }) => state === 'serving');
+  });
   assert.equal(here.read('builds'), 'xx');
   here.write('build.sh', 'echo type error; exit 2');
   const { code, output } = await here.run('reload');

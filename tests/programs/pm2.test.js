@@ -48,6 +48,7 @@ async function start(t, entry, { files, options = [], file = 'a.config.js' } = {
       ? here
           .read(name)
           .split('\n')
+          .slice(0, -1)
           .filter((line) => line && !line.includes('brood: '))
       : [];
   return {

@@ -36,7 +36,10 @@ const bad = {
   'hangs up on its clients': [handling('q.socket.destroy()'), /new workers failed \d+/],
   'never answers': [handling(''), /left most requests unanswered for 3 s/],
   'answers only now and then': [handling('if (++count % 10 === 1) r.end()'), /left most requests unanswered/],
-  'blocks its loop for ever': [serverSaying('"new"', 'setTimeout(() => { for (;;); }, 200)'), /has a blocked loop/],
+  'blocks its loop for ever': [
+    serverSaying('"new"', 'server.on("listening", () => setTimeout(() => { for (;;); }, 200))'),
+    /has a blocked loop/,
+  ],
   'throws some time after it starts': [
     serverSaying('"new"', 'setTimeout(() => { throw new Error("late") }, 700)'),
     /exited with code 1[^]*Error: late/,
@@ -46,7 +49,9 @@ for (const [fault, [source, reason]] of Object.entries(bad)) {
   test(`code that ${fault} is refused, and the old workers go on`, async (t) => {
     const { here, server } = await deploying(t, serverSaying('"old"'), source, [...endless, '--drain-timeout', '1s']);
     const before = (await here.workers()).map((worker) => worker.pid);
-    const { code, output } = await here.run('reload');
+    // Each client of the load waits for its answer, so a few that get none would end the traffic.
+    const newcomers = setInterval(() => get(server.port).catch(() => {}), 50);
+    const { code, output } = await here.run('reload').finally(() => clearInterval(newcomers));
     assert.equal(code, 1);
     assert.match(output, /the reload failed, and the app goes on as it was/);
     assert.match(output, reason);

@@ -175,11 +175,13 @@ test('an app follows Sentinel when a primary dies, and when one is only replaced
   const watch = [
     `sentinel monitor main ${HOSTS[0]} ${port} 1`,
     'sentinel auth-pass main hush',
-    'sentinel down-after-milliseconds main 1000',
-    'sentinel failover-timeout main 2000',
+    'sentinel down-after-milliseconds main 30000',
+    'sentinel failover-timeout main 10000',
   ];
   const sentinel = await secureServer(t, keys, '127.0.0.1', sentinelPort, watch, '--sentinel');
-  await sentinel.cli('sentinel', 'debug', 'info-period', '200', 'ping-period', '200');
+  // Any shorter, and a failover is given up whenever the replica's last INFO is a little late.
+  await sentinel.cli('sentinel', 'debug', 'info-period', '1000');
+  const setPatience = (time) => sentinel.cli('sentinel', 'set', 'main', 'down-after-milliseconds', time);
   const url = `rediss+sentinel://:hush@127.0.0.1:${absent},127.0.0.1:${sentinelPort}/main?ca=${keys.cert}`;
   await throughFailovers(t, url, servers, async ([primary, replica], here, round) => {
     await until(async () =>
@@ -187,8 +189,9 @@ test('an app follows Sentinel when a primary dies, and when one is only replaced
     );
     const switches = sentinel.program.matches('switch-master').length;
     if (round % 2) await until(async () => (await sentinel.cli('sentinel', 'failover', 'main')) === 'OK\n');
-    else await primary.program.stop('SIGKILL');
+    else await primary.program.stop('SIGKILL').then(() => setPatience('1000'));
     await sentinel.program.waitFor('switch-master', switches + 1);
+    await setPatience('30000');
     // The old primary still takes writes, so only the Sentinel can have sent the app away.
     const hits = Number(await replica.cli('get', 'shop:hits'));
     await until(async () => Number(await replica.cli('get', 'shop:hits')) > hits + 50);

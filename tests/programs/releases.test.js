@@ -89,7 +89,7 @@ test("a store that was made under the release's own path goes with the link from
 
   assert.equal(await hit(''), 'two,,1');
   const server = await here.serveInside(['app.js']);
-  assert.match(server.output, /a newer store in \S+/);
+  await server.waitFor(/a newer store in \S+/);
   assert.equal(await get(server.port), 'two,,4');
 });
 

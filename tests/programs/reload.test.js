@@ -68,7 +68,7 @@ for (const policy of policies) {
     reload.then(() => (ended = true));
     while (!ended) assert.equal(await get(server.port), 'old');
     assert.match((await reload).output, /exited with code 3/);
-    assert.match(server.output, /on trial/);
+    await server.waitFor(/on trial/);
   });
 
   for (const check of [['--wait-ready'], ['--health', '/health']]) {

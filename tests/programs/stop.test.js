@@ -7,6 +7,7 @@ const http2 = require('node:http2');
 const net = require('node:net');
 const path = require('node:path');
 const { test } = require('node:test');
+const { forgiveOwnStall } = require('./stalls');
 const WebSocket = require('ws');
 const { app, bodyOf, distinct, folder, get, isRunning, policies, request, serve, until } = require('./support');
 
@@ -45,7 +46,7 @@ for (const policy of policies) {
     let served = 0;
     const client = async (agent) => {
       for (let count = 0; count < 100_000; count++) {
-        await get({ host: '127.0.0.1', port: server.port, agent });
+        await get({ host: '127.0.0.1', port: server.port, agent }).catch(forgiveOwnStall);
         if (++served === 300) server.stop();
       }
     };
@@ -118,6 +119,7 @@ test('a second signal stops at once', async (t) => {
 
 test('without the preload, workers are disconnected and then signalled', async (t) => {
   const source = `setInterval(() => {}, 1000); require(${JSON.stringify(app('plain.js'))});
+    process.on('SIGTERM', () => process.exit());
     process.on('disconnect', () => console.log('disconnected'));`;
   const server = await serve(t, [
     '-w',

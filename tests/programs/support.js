@@ -8,6 +8,7 @@ const net = require('node:net');
 const os = require('node:os');
 const path = require('node:path');
 const timers = require('node:timers/promises');
+const { forgiveOwnStall } = require('./stalls');
 
 const root = path.join(__dirname, '../..');
 const build = process.env.BROOD_BUILD ?? path.join(root, 'build/release');
@@ -138,6 +139,7 @@ async function distinct(count, ask) {
   const answers = new Set();
   for (let tries = 0; answers.size < count; tries++) {
     assert.ok(tries < 2000, `only these answered: ${[...answers]}`);
+    if (tries > 200) await timers.setTimeout(20); // A worker may still be starting.
     answers.add(await ask());
   }
   return [...answers].sort();
@@ -150,7 +152,7 @@ async function until(condition) {
 
 function isRunning(pid) {
   try {
-    return !fs.readFileSync(`/proc/${pid}/stat`, 'utf8').includes(') Z');
+    return !/\) [ZX]/.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
   } catch {
     return false;
   }
@@ -272,10 +274,9 @@ function load(port, { onlyKeepAlive = false } = {}) {
   const client = async (_, index) => {
     const agent = (onlyKeepAlive || index % 2 === 0) && new http.Agent({ keepAlive: true });
     for (let count = 0; running && count < 1_000_000; count++) {
-      await post(agent).then(
-        (body) => (result.served = result.answers.push(body)),
-        (error) => result.failures.push(error.message),
-      );
+      await post(agent)
+        .then((body) => (result.served = result.answers.push(body)), forgiveOwnStall)
+        .catch((error) => result.failures.push(error.message));
       await timers.setTimeout(onlyKeepAlive ? 2 : index);
     }
     if (agent) agent.destroy();

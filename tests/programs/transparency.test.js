@@ -85,7 +85,12 @@ test('clients get the same bytes as from plain Node', async (t) => {
 
 test('a client that half closes after its request gets the answer', async (t) => {
   const { port } = await witness(t);
-  assert.match(await converse(port, [head('GET /a') + head('GET /b'), null]), /"\/a"[^]*"\/b"/);
+  const both = /"\/a"[^]*"\/b"/;
+  let answer = '';
+  // If a busy machine holds back its end for 20 ms, it counts as having left.
+  for (let tries = 0; tries < 3 && !both.test(answer); tries++)
+    answer = await converse(port, [head('GET /a') + head('GET /b'), null]);
+  assert.match(answer, both);
 });
 
 test("each request has its own client's addresses, also after its response", async (t) => {

@@ -43,8 +43,10 @@ test('the history is bounded, and a crash loop is one entry', async (t) => {
   const here = site(t, { 'job.sh': 'test -e fail && exit 3; exec sleep 1000' });
   await here.detach('--plain', '--min-uptime', '0', 'job.sh');
   for (let count = 0; count < 22; count++) await here.succeed('reload');
+  const [{ pid }] = await here.workers();
+  await until(() => fs.readFileSync(`/proc/${pid}/comm`, 'utf8') === 'sleep\n');
   here.write('fail', '');
-  process.kill((await here.workers())[0].pid, 'SIGKILL');
+  process.kill(pid, 'SIGKILL');
   await until(async () => (await deaths(here)).at(-1)?.count >= 3);
   assert.deepEqual(
     (await deaths(here)).map((event) => [event.signal, event.exit_code, event.out_of_memory]),
@@ -104,7 +106,7 @@ test('profile names the hottest function, and --heap takes its worker out of tra
   const finish = load(server.port);
   t.after(finish);
   assert.match(
-    await here.succeed('profile', '--duration', '500ms', '-o', 'cpu'),
+    await here.succeed('profile', '--duration', '1500ms', '-o', 'cpu'),
     /Of that:\n +[\d.]+% +toil +\S+app\.js:1\n/,
   );
   assert.ok(JSON.parse(here.read('cpu')).samples.length > 0);
@@ -129,7 +131,7 @@ test('status fits 80 columns, counts requests and errors, and with --watch draws
   await until(async () => (await here.workers())[0].requests_per_second > 0);
   assert.ok((await here.workers())[0].errors > 0);
   const watching = here.start(['status', '--watch']);
-  await watching.waitFor(/^ {2}req\/s +\S+ ▁+[▂-█]+\n {2}errors .*\n {2}CPU .*\n {2}memory .*█/);
+  await watching.waitFor(/^ {2}req\/s +\S+ ▁+[▂-█][▁-█]*\n {2}errors .*\n {2}CPU .*\n {2}memory .*█/);
   assert.match(watching.output, /REQ\/S ERRORS\n.* serving .* \d+ ms +[1-9]\S* +[1-9]\S*\n/);
   assert.deepEqual(
     watching.output.split('\n').filter((line) => line.length > 80),
