@@ -87,6 +87,12 @@ Value::Value(const Value& other) {
     if (type_ == Type::boolean) boolean_ = other.boolean_;
     if (type_ == Type::number) number_ = other.number_;
     if (type_ == Type::date) new (&date_) Date(other.date_);
+  } else if (other.type_ == Type::string) {
+    emplace<std::string>(other.string_);
+  } else if (other.type_ == Type::array) {
+    emplace<Array>(other.array_);
+  } else if (other.type_ == Type::object) {
+    emplace<Object>(other.object_);
   } else {
     Value copy = visit_owning(other, [](const auto& contents) { return Value(contents); });
     take(copy);
